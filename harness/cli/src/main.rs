@@ -1,3 +1,52 @@
-//! The cargo subcommand.
+//! `cargo session-test` runs a suite concurrently, shakes out flaky tests, and names the test that
+//! interferes. It drives stock libtest binaries, so it works on any suite.
+//!
+//! Imports point down this list:
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `cli`, `commands` | One module for each command, with its arguments and its report |
+//! | `suite` | The tests of one binary, and the set-ups in which they can run |
+//! | `libtest`, `cargo` | Talking to a test binary, and to cargo |
+//! | `process` | Children that cannot outlive their run |
+//! | `output`, `error`, `shell`, `suggest` | What the user reads |
 
-fn main() {}
+#[cfg(not(unix))]
+compile_error!("cargo-session-test needs Unix signals; on Windows, install it under WSL");
+
+mod cargo;
+mod cli;
+mod commands;
+mod error;
+mod libtest;
+mod output;
+mod process;
+mod shell;
+mod suggest;
+mod suite;
+
+use std::process::ExitCode;
+
+use crate::cli::{Cli, Command};
+use crate::commands::{bisect, run, stress};
+use crate::error::{Exit, Result};
+use crate::output::Format;
+
+fn main() -> ExitCode {
+    if let Some(exit) = cargo::probe::answer() {
+        return exit;
+    }
+    let (command, format) = Cli::from_env();
+    execute(command, format)
+        .unwrap_or_else(|error| format.fail(&error))
+        .into()
+}
+
+fn execute(command: Command, format: Format) -> Result<Exit> {
+    process::take_charge()?;
+    match command {
+        Command::Run(args) => format.emit(&run::execute(&args, format)?),
+        Command::Stress(args) => format.emit(&stress::execute(&args)?),
+        Command::Bisect(args) => format.emit(&bisect::execute(&args)?),
+    }
+}

@@ -1,0 +1,6 @@
+//! Each command has `Args`, and an `execute` that returns a [`Report`](crate::output::Report).
+
+pub mod bisect;
+pub mod run;
+pub mod stress;
+mod tally;

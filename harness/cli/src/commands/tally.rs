@@ -1,0 +1,29 @@
+//! Counting failures.
+
+use std::fmt;
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    pub failures: usize,
+    pub trials: usize,
+}
+
+impl Tally {
+    pub fn record(&mut self, failed: bool) {
+        self.failures += usize::from(failed);
+        self.trials += 1;
+    }
+
+    /// The share of trials that failed, or 0 if there were none.
+    pub fn rate(self) -> f64 {
+        self.failures as f64 / self.trials.max(1) as f64
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {}", self.failures, self.trials)
+    }
+}
