@@ -83,7 +83,7 @@ pub enum Error {
 
     #[error(
         "the names of the tests to run in {binary} exceed the system's limit on arguments\n\
-         help: select fewer tests, or raise the limit, which is a quarter of `ulimit -s` on Linux"
+         help: raise the hard limit of `ulimit -s` to 24 MiB, or split the tests between binaries"
     )]
     TooManyNames { binary: String },
 

@@ -133,7 +133,8 @@ impl Suite {
     fn command(&self, setup: &Setup<'_>, mut args: Vec<String>) -> String {
         args.push(threads_flag(setup.thread_count()));
         let command = self.binary.cargo_test(&args);
-        match setup.jitter {
+        let inherited = || self.binary.launch.var(JITTER)?.parse().ok();
+        match setup.jitter.or_else(inherited) {
             Some(seed) => format!("{JITTER}={seed} {command}"),
             None => command,
         }

@@ -127,7 +127,7 @@ impl Args {
                 .min(tests);
         };
         let wanted = requested.map_or(tests, |threads| threads.get().min(tests));
-        limits::make_room_for(wanted);
+        limits::make_room_for_tests(wanted);
         let room = limits::tests_at_once();
         if requested.is_some() || wanted <= room {
             return wanted;

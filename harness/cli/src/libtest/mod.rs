@@ -15,7 +15,7 @@ pub use self::trial::{Incident, Trial};
 use crate::cargo::Binary;
 use crate::error::{Context, Error, Result};
 use crate::output::excerpt;
-use crate::process::{Child, Piped};
+use crate::process::{Child, Piped, limits};
 
 /// The variable that makes `#[session_test]`s delay their start.
 pub const JITTER: &str = "SESSION_TEST_JITTER";
@@ -23,6 +23,8 @@ pub const JITTER: &str = "SESSION_TEST_JITTER";
 const DEPRECATION: &[u8] = b"warning: `--logfile` is deprecated";
 /// A test that prints in an endless loop must not use up the memory before it times out.
 const MOST_OUTPUT: usize = 64 << 20;
+/// A timeout that suits quick tests may be too short for the first start of a large binary.
+const LEAST_TIME_TO_LIST: Duration = Duration::from_secs(10);
 
 /// When a binary counts as hung.
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -58,6 +60,9 @@ impl<'a> Invocation<'a> {
     /// The names of the tests that the arguments select, ignored ones included.
     pub fn list(mut self) -> Result<BTreeSet<String>> {
         self.args.push("--list".into());
+        if !self.patience.timeout.is_zero() {
+            self.patience.timeout = self.patience.timeout.max(LEAST_TIME_TO_LIST);
+        }
         match self.execute()? {
             (Ending::Exited(status), log, _) if status.success() => Ok(log::names(&log).collect()),
             (ending, _, output) => Err(Error::Listing {
@@ -120,6 +125,9 @@ impl<'a> Invocation<'a> {
         let binary = self.binary.target.to_string();
         match Child::spawn(command, piped) {
             Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
+                if limits::make_room_for_arguments() {
+                    return self.spawn(log);
+                }
                 Err(Error::TooManyNames { binary })
             }
             spawned => spawned.context(format!("start {binary}")),

@@ -1,4 +1,4 @@
-//! How many tests one process can run at once.
+//! The system's limits on how many tests one process can be given, and can run at once.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -9,6 +9,8 @@ const DESCRIPTORS_SHARED: u64 = 32;
 /// Each test may start threads of its own, and Linux's default limit on memory maps is reached at
 /// about 16,000 threads.
 const MOST_THREADS: usize = 4096;
+/// Linux gives arguments a quarter of the stack limit, up to 6 MiB.
+const STACK_FOR_MOST_ARGUMENTS: u64 = 24 << 20;
 
 /// The number of tests that fit within the descriptor limit.
 pub fn tests_at_once() -> usize {
@@ -17,13 +19,24 @@ pub fn tests_at_once() -> usize {
     tests.clamp(1, MOST_THREADS as u64) as usize
 }
 
-/// Raises the descriptor limit, which children inherit, as far as `tests` need and the system
-/// allows. If it refuses, [`tests_at_once`] still tells the truth.
-pub fn make_room_for(tests: usize) {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+/// Raises the descriptor limit as far as `tests` need and the system allows.
+pub fn make_room_for_tests(tests: usize) {
     let needed = DESCRIPTORS_SHARED + DESCRIPTORS_PER_TEST * tests.min(MOST_THREADS) as u64;
-    if current.is_some_and(|current| current < needed) {
-        let current = Some(needed.min(maximum.unwrap_or(u64::MAX)));
-        setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
-    }
+    raise(Resource::Nofile, needed);
+}
+
+/// Makes all the room for arguments that the system allows, and says whether there is now more.
+pub fn make_room_for_arguments() -> bool {
+    raise(Resource::Stack, STACK_FOR_MOST_ARGUMENTS)
+}
+
+/// Raises a soft limit, which children inherit, towards `wanted`, and says whether it rose.
+fn raise(resource: Resource, wanted: u64) -> bool {
+    let Rlimit { current, maximum } = getrlimit(resource);
+    let wanted = wanted.min(maximum.unwrap_or(u64::MAX));
+    let raised = Rlimit {
+        current: Some(wanted),
+        maximum,
+    };
+    current.is_some_and(|current| current < wanted) && setrlimit(resource, raised).is_ok()
 }

@@ -35,7 +35,7 @@ pub fn execute(args: &Args) -> Result<Report> {
     let mut runs = 0;
     let stopped_by = match repeat(&mut campaigns, args, &mut runs) {
         Ok(()) => None,
-        // What a long session has found by now is worth keeping.
+        // What has been found by now is worth keeping.
         Err(Error::Interrupted { signal }) => Some(signal),
         Err(error) => return Err(error),
     };

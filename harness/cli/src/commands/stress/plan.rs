@@ -26,7 +26,7 @@ const RUNS_PER_STEADY_RUN: usize = 4;
 pub fn setup<'a>(seed: u64, run: usize, tests: &Tests<'a>) -> Setup<'a> {
     let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ run as u64).fork();
     let (threads, share) = match run {
-        // The two extremes find most faults, so even the shortest session has both.
+        // The two extremes find most faults, so they come first.
         1 => (Threads::All, 1.0),
         2 => (Threads::SERIAL, 1.0),
         _ => (
@@ -48,20 +48,20 @@ pub fn setup<'a>(seed: u64, run: usize, tests: &Tests<'a>) -> Setup<'a> {
 mod tests {
     use super::*;
 
-    fn session(seed: u64) -> Vec<Setup<'static>> {
+    fn runs(seed: u64) -> Vec<Setup<'static>> {
         let tests = ["a", "b", "c", "d", "e", "f", "g", "h"].into();
         (1..=60).map(|run| setup(seed, run, &tests)).collect()
     }
 
     #[test]
     fn the_seed_decides_everything() {
-        assert_eq!(session(7), session(7));
-        assert_ne!(session(7), session(8));
+        assert_eq!(runs(7), runs(7));
+        assert_ne!(runs(7), runs(8));
     }
 
     #[test]
-    fn a_session_varies_threads_subsets_and_jitter() {
-        let runs = session(7);
+    fn runs_vary_threads_subsets_and_jitter() {
+        let runs = runs(7);
         for threads in THREADS {
             assert!(runs.iter().any(|run| run.threads == threads));
         }

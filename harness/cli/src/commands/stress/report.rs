@@ -18,7 +18,7 @@ pub struct Report {
     success: bool,
     seed: u64,
     runs: usize,
-    /// The signal that ended the session early.
+    /// The signal that cut the runs short.
     stopped_by: Option<u8>,
     binaries: Vec<BinaryReport>,
     skipped: Vec<Target>,

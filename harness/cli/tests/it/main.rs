@@ -1,0 +1,11 @@
+//! The program, run as a user runs it, on small suites with planted faults.
+
+mod bisect;
+mod environment;
+mod errors;
+mod faults;
+#[cfg(target_os = "linux")]
+mod processes;
+mod project;
+mod run;
+mod stress;
