@@ -1,1 +1,25 @@
-//! Macros.
+//! The attributes of [`session-test`](https://docs.rs/session-test), which re-exports and documents them.
+//!
+//! Each goes through the same stages: parse into a small model, validate, expand. An error never
+//! stops the expansion, so an editor still sees the item.
+
+mod arguments;
+mod errors;
+mod function;
+mod proxy;
+mod test;
+mod tokens;
+
+use proc_macro::TokenStream;
+
+#[expect(missing_docs, reason = "documented at its re-export, where examples can run")]
+#[proc_macro_attribute]
+pub fn session_test(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    test::attribute(arguments.into(), item.into()).into()
+}
+
+#[expect(missing_docs, reason = "documented at its re-export, where examples can run")]
+#[proc_macro_attribute]
+pub fn session_proxy(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    proxy::attribute(arguments.into(), item.into()).into()
+}

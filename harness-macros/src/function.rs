@@ -1,0 +1,58 @@
+//! A function whose body stays as tokens, so that a half-typed body does not hide the item.
+
+use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use quote::{ToTokens, TokenStreamExt};
+use syn::parse::{Parse, ParseStream};
+use syn::{AttrStyle, Attribute, Signature, Token, Visibility, token};
+
+pub(crate) struct Function {
+    /// Those inside the body too, as outer ones.
+    pub attrs: Vec<Attribute>,
+    pub vis: Visibility,
+    pub sig: Signature,
+    pub body: Option<Body>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Body {
+    pub brace: token::Brace,
+    pub statements: TokenStream,
+}
+
+impl Parse for Function {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let (mut attrs, vis, sig) = (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
+        if input.parse::<Option<Token![;]>>()?.is_some() {
+            return Ok(Self { attrs, vis, sig, body: None });
+        }
+        let content;
+        let brace = syn::braced!(content in input);
+        attrs.extend(
+            content.call(Attribute::parse_inner)?.into_iter().map(|attr| Attribute { style: AttrStyle::Outer, ..attr }),
+        );
+        Ok(Self { attrs, vis, sig, body: Some(Body { brace, statements: content.parse()? }) })
+    }
+}
+
+impl Body {
+    /// Puts other statements in the user's braces, so that the function ends where the user's does.
+    pub fn around(&self, statements: TokenStream) -> TokenStream {
+        let mut tokens = TokenStream::new();
+        self.brace.surround(&mut tokens, |tokens| tokens.extend(statements));
+        tokens
+    }
+}
+
+/// As a nested block. Its braces count as generated, or `unused_braces` would blame the user.
+impl ToTokens for Body {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let mut block = Group::new(Delimiter::Brace, self.statements.clone());
+        block.set_span(Span::call_site().located_at(self.brace.span.join()));
+        tokens.append(block);
+    }
+}
+
+/// Whether the attribute's path ends in `name`.
+pub(crate) fn is_named(attr: &Attribute, name: &str) -> bool {
+    attr.path().segments.last().is_some_and(|segment| segment.ident == name)
+}

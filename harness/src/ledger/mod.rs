@@ -1,0 +1,229 @@
+//! Who owns which session of one manager: a state machine with no I/O, locks or clocks.
+//!
+//! Ownership comes only from recorded creates. When a manager hands an id out again, the newest
+//! create owns it, and the earlier owner leaves it alone.
+
+#[cfg(test)]
+mod model;
+mod records;
+
+use std::borrow::Borrow;
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::Arc;
+
+pub use self::records::EventKind;
+pub(crate) use self::records::{Book, Fate, Refusal, Session, Site, Stamp};
+
+/// One test's hold on the manager. After [`Ledger::leave`] it owns nothing, and can come to own nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Holder {
+    slot: usize,
+    serial: u64,
+}
+
+/// A create in flight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Flight(u64);
+
+/// A session's position in its owner's book. Unlike its id, this never comes to mean another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Index(usize);
+
+#[derive(Debug)]
+pub(crate) struct Ledger<Id> {
+    /// The latest create of each id, for as long as the test that made it runs.
+    latest: HashMap<Id, (usize, Index)>,
+    /// Ids that creates in flight have chosen.
+    claims: Vec<(Id, Flight, usize, Site)>,
+    books: Vec<Option<Book<Id>>>,
+    serial: u64,
+}
+
+impl<Id: Clone + Eq + Hash> Ledger<Id> {
+    pub fn new() -> Self {
+        Self { latest: HashMap::new(), claims: Vec::new(), books: Vec::new(), serial: 0 }
+    }
+
+    pub fn join(&mut self, test: Arc<str>) -> Holder {
+        self.serial += 1;
+        let mut book = Book::new(self.serial, test);
+        for other in self.books.iter_mut().flatten() {
+            other.neighbours.add(&book.test);
+            book.neighbours.add(&other.test);
+        }
+        let slot = self.books.iter().position(Option::is_none).unwrap_or_else(|| {
+            self.books.push(None);
+            self.books.len() - 1
+        });
+        self.books[slot] = Some(book);
+        Holder { slot, serial: self.serial }
+    }
+
+    /// Forgets the holder, and gives the ids that it created and did not see closed.
+    pub fn leave(&mut self, holder: Holder) -> Vec<Id> {
+        let Some(book) = self.books[holder.slot].take_if(|book| book.serial == holder.serial) else {
+            return Vec::new();
+        };
+        self.claims.retain(|(_, _, slot, _)| *slot != holder.slot);
+        for session in &book.sessions {
+            if self.latest.get(&session.id).is_some_and(|(slot, _)| *slot == holder.slot) {
+                self.latest.remove(&session.id);
+            }
+        }
+        book.sessions.into_iter().filter(|session| session.fate.may_remain()).map(|session| session.id).collect()
+    }
+
+    pub fn book(&self, holder: Holder) -> Option<&Book<Id>> {
+        self.books[holder.slot].as_ref().filter(|book| book.serial == holder.serial)
+    }
+
+    fn book_mut(&mut self, holder: Holder) -> Option<&mut Book<Id>> {
+        self.books[holder.slot].as_mut().filter(|book| book.serial == holder.serial)
+    }
+
+    /// Whether the holder may touch `id`: yes if it owns it, which gives its index, or if nobody does.
+    pub fn check(&self, holder: Holder, id: &Id) -> Result<Option<Index>, Refusal> {
+        let is_other = |book: &&Book<Id>| book.serial != holder.serial;
+        if let Some(&(slot, index)) = self.latest.get(id)
+            && let Some(book) = &self.books[slot]
+            && let session = &book.sessions[index.0]
+            && session.fate.is_owned()
+        {
+            return match is_other(&book) {
+                true => Err(Refusal::Owned { by: Arc::clone(&book.test), site: session.site }),
+                false => Ok(Some(index)),
+            };
+        }
+        let claimant = self.claims.iter().filter(|(claimed, ..)| claimed == id).find_map(|(_, _, slot, site)| {
+            let book = self.books[*slot].as_ref().filter(is_other)?;
+            Some(Refusal::Claimed { by: Arc::clone(&book.test), site: *site })
+        });
+        claimant.map_or(Ok(None), Err)
+    }
+
+    pub fn owns(&self, id: &Id) -> bool {
+        let fate = |&(slot, index): &(usize, Index)| Some(&self.books[slot].as_ref()?.sessions[index.0].fate);
+        self.latest.get(id).and_then(fate).is_some_and(Fate::is_owned)
+    }
+
+    /// Whether the latest create of `id` was the holder's, be the session still open or not.
+    pub fn created_last(&self, holder: Holder, id: &Id) -> bool {
+        self.book(holder).is_some() && self.latest.get(id).is_some_and(|(slot, _)| *slot == holder.slot)
+    }
+
+    pub fn begin_create(&mut self, holder: Holder, site: Site, cancel_safe: bool) -> Flight {
+        self.serial += 1;
+        let flight = Flight(self.serial);
+        if let Some(book) = self.book_mut(holder) {
+            book.flights.push(records::InFlight { flight, site, cancel_safe });
+        }
+        flight
+    }
+
+    /// Keeps others off `id` until the flight ends.
+    pub fn claim(&mut self, holder: Holder, flight: Flight, id: &Id, site: Site) -> Result<(), Refusal> {
+        self.check(holder, id)?;
+        if self.book(holder).is_some() {
+            self.claims.push((id.clone(), flight, holder.slot, site));
+        }
+        Ok(())
+    }
+
+    /// False if the flight had been given up on.
+    pub fn end_create(&mut self, holder: Holder, flight: Flight) -> bool {
+        self.claims.retain(|(_, claimant, ..)| *claimant != flight);
+        let Some(book) = self.book_mut(holder) else { return false };
+        let position = book.flights.iter().rposition(|in_flight| in_flight.flight == flight);
+        position.map(|position| book.flights.remove(position)).is_some()
+    }
+
+    /// Stops counting the holder's creates in flight, and gives the sites of those that may leak.
+    pub fn give_up_creates(&mut self, holder: Holder) -> Vec<Site> {
+        let flights = self.book_mut(holder).map(|book| std::mem::take(&mut book.flights)).unwrap_or_default();
+        flights.into_iter().filter(|flight| !flight.cancel_safe).map(|flight| flight.site).collect()
+    }
+
+    /// Makes the holder the owner of `id`. If the holder has left, the id is handed back.
+    pub fn record(&mut self, holder: Holder, id: Id, site: Site, order: u64, stamp: Stamp) -> Result<(), Id> {
+        let Some(book) = self.book(holder) else { return Err(id) };
+        let fresh = (holder.slot, Index(book.sessions.len()));
+        let latest = self.latest.entry(id.clone()).or_insert(fresh);
+        let (slot, index) = std::mem::replace(latest, fresh);
+        if (slot, index) != fresh {
+            let heir = self.books[holder.slot].as_ref().map(|book| Arc::clone(&book.test));
+            if let (Some(book), Some(heir)) = (&mut self.books[slot], heir)
+                && book.sessions[index.0].fate.is_owned()
+            {
+                if slot == holder.slot {
+                    *latest = (slot, index);
+                    book.resume(index, stamp);
+                    return Ok(());
+                }
+                book.sessions[index.0].fate = Fate::Superseded { by: Box::new(heir) };
+            }
+        }
+        if let Some(book) = &mut self.books[holder.slot] {
+            book.open(id, site, order, stamp);
+        }
+        Ok(())
+    }
+
+    /// Checks a close or suspension before the call. Each index that it gives must be ended.
+    pub fn begin_close(&mut self, holder: Holder, id: &Id) -> Result<Option<Index>, Refusal> {
+        let index = self.check(holder, id)?;
+        if let (Some(index), Some(book)) = (index, self.book_mut(holder)) {
+            book.sessions[index.0].calls += 1;
+        }
+        Ok(index)
+    }
+
+    /// `outcome` is nothing if the call failed or was dropped.
+    pub fn end_close(&mut self, holder: Holder, index: Index, outcome: Option<(EventKind, Stamp)>) {
+        let Some(book) = self.book_mut(holder) else { return };
+        book.sessions[index.0].calls -= 1;
+        match outcome {
+            Some((EventKind::Closed, stamp)) => book.close(index, stamp),
+            Some((_, stamp)) => book.suspend(index, stamp),
+            None => {}
+        }
+    }
+
+    /// Gives the id, if the holder owned it.
+    pub fn disown<Q: Eq + Hash + ?Sized>(&mut self, holder: Holder, id: &Q) -> Option<Id>
+    where
+        Id: Borrow<Q>,
+    {
+        let &(_, index) = self.latest.get(id).filter(|(slot, _)| *slot == holder.slot)?;
+        let session = Some(&mut self.book_mut(holder)?.sessions[index.0]).filter(|session| session.fate.is_owned())?;
+        session.fate = Fate::Disowned;
+        Some(session.id.clone())
+    }
+
+    /// The order of the newest session that awaits cleanup.
+    pub fn newest(&mut self, holder: Holder) -> Option<u64> {
+        let book = self.book_mut(holder)?;
+        book.newest().map(|index| book.sessions[index.0].order)
+    }
+
+    /// Takes the newest session for cleanup. It is still owned, but never taken again.
+    pub fn begin_cleanup(&mut self, holder: Holder) -> Option<(Index, Id)> {
+        let book = self.book_mut(holder)?;
+        let index = book.newest()?;
+        book.sessions[index.0].fate = Fate::Cleaning;
+        Some((index, book.sessions[index.0].id.clone()))
+    }
+
+    /// Gives the session its last fate, unless something else has settled it meanwhile.
+    pub fn end_cleanup(&mut self, holder: Holder, index: Index, fate: Fate, stamp: Stamp) {
+        match self.book_mut(holder).filter(|book| book.sessions[index.0].fate == Fate::Cleaning) {
+            Some(book) if fate == Fate::CleanedUp => book.close(index, stamp),
+            Some(book) => book.sessions[index.0].fate = fate,
+            None => {}
+        }
+    }
+
+    pub fn session(&self, holder: Holder, index: Index) -> Option<&Session<Id>> {
+        self.book(holder).map(|book| &book.sessions[index.0])
+    }
+}

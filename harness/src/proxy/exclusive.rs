@@ -1,0 +1,34 @@
+//! A proxy that no other test holds meanwhile.
+
+use std::ops::Deref;
+
+use super::declared::Declared;
+use super::shared;
+use crate::error::BoxError;
+use crate::scope::{Fixture, Needs, Scope};
+
+/// The proxy `P`, with every other test that takes `P` kept out until this one has been torn down.
+///
+/// It derefs to `P`, and is what `#[exclusive]` methods require. Tests that do not use `P` run
+/// on, and the time spent queueing does not count against the timeout.
+#[derive(Clone, Debug)]
+pub struct Exclusive<P>(pub(super) P);
+
+impl<P: Declared> Fixture for Exclusive<P> {
+    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
+        Ok(Self(scope.fixture().await?))
+    }
+
+    fn needs(needs: &mut Needs) {
+        needs.fixture::<P>();
+        needs.claim(shared::claim::<P>(true));
+    }
+}
+
+impl<P> Deref for Exclusive<P> {
+    type Target = P;
+
+    fn deref(&self) -> &P {
+        &self.0
+    }
+}

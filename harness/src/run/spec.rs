@@ -1,0 +1,92 @@
+//! A test as the attribute describes it.
+
+use std::any::Any;
+use std::time::Duration;
+
+use crate::background::Job;
+use crate::scope::{Fixture, Needs, Scope};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    CurrentThread,
+    Local,
+    MultiThread,
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShouldPanic {
+    No,
+    Yes,
+    Containing(&'static str),
+}
+
+/// The attribute's options. Generated code names those that differ from `ASYNC` or `SYNC`.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub is_async: bool,
+    pub should_panic: ShouldPanic,
+    pub flavor: Flavor,
+    pub worker_threads: Option<usize>,
+    pub start_paused: bool,
+    pub runtime_name: Option<&'static str>,
+    pub timeout: Option<Duration>,
+    pub teardown_timeout: Option<Duration>,
+    pub deny_task_panics: bool,
+    pub locks: &'static [&'static str],
+    pub isolate: bool,
+    pub env: &'static [(&'static str, &'static str)],
+}
+
+impl Options {
+    pub const ASYNC: Self = Self {
+        is_async: true,
+        should_panic: ShouldPanic::No,
+        flavor: Flavor::CurrentThread,
+        worker_threads: None,
+        start_paused: false,
+        runtime_name: None,
+        timeout: None,
+        teardown_timeout: None,
+        deny_task_panics: false,
+        locks: &[],
+        isolate: false,
+        env: &[],
+    };
+    pub const SYNC: Self = Self { is_async: false, ..Self::ASYNC };
+}
+
+pub(super) type Argument = Box<dyn Any + Send>;
+
+/// A fixture with its type erased. Its code is generated once for each type, not for each test.
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    pub(super) declare: fn(&mut Needs),
+    pub(super) set_up: for<'a> fn(&'a Scope) -> Job<'a, Argument>,
+}
+
+impl Parameter {
+    #[must_use]
+    pub const fn of<T: Fixture>() -> Self {
+        Self {
+            declare: Needs::fixture::<T>,
+            set_up: |scope| {
+                Box::pin(async {
+                    match scope.fixture::<T>().await {
+                        Ok(fixture) => Ok(Box::new(fixture) as Argument),
+                        Err(error) => Err(error.to_string()),
+                    }
+                })
+            },
+        }
+    }
+}
+
+/// All of a test but its body.
+#[derive(Debug)]
+pub struct Spec {
+    /// "package kind crate function", in one literal because that is the least to compile.
+    pub origin: &'static str,
+    pub options: Options,
+    pub parameters: &'static [Parameter],
+}

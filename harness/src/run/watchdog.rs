@@ -1,0 +1,151 @@
+//! The deadlines of a running test, kept by libtest's thread.
+//!
+//! One thread at a time is on [`Shift`], and says what it is doing and for how long it may. When
+//! time is up it is first asked to stop. If it does not, it is replaced.
+
+use std::sync::Arc;
+use std::task::{Context, Wake, Waker};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::scope::Label;
+
+/// The watchdog looks at least this often, so that starting a step seldom has to wake it.
+const PATROL: Duration = Duration::from_secs(1);
+
+/// The parts of a test's life, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    Body,
+    Creates,
+    Tasks,
+    Undo,
+    Shutdown,
+}
+
+#[derive(Clone)]
+pub(super) struct Work {
+    pub stage: Stage,
+    pub label: Option<Label>,
+    pub limit: Option<Duration>,
+}
+
+pub(super) struct Watchdog {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+struct State {
+    shift: u32,
+    work: Work,
+    deadline: Option<Instant>,
+    expired: bool,
+    /// The body is to end although its time is not up.
+    stopped: bool,
+    finished: bool,
+    worker: Option<Waker>,
+    next_look: Instant,
+}
+
+/// The right to work on the test.
+#[derive(Clone)]
+pub(super) struct Shift {
+    watchdog: Arc<Watchdog>,
+    number: u32,
+}
+
+/// The thread's shift is over, and it must leave the test alone.
+pub(super) struct Replaced;
+
+impl Watchdog {
+    /// Starts the body's time.
+    pub fn start(timeout: Option<Duration>) -> (Arc<Self>, Shift) {
+        let now = Instant::now();
+        let state = State {
+            shift: 0,
+            work: Work { stage: Stage::Body, label: None, limit: timeout },
+            deadline: timeout.map(|timeout| now + timeout),
+            expired: false,
+            stopped: false,
+            finished: false,
+            worker: None,
+            next_look: now,
+        };
+        let watchdog = Arc::new(Self { state: Mutex::new(state), changed: Condvar::new() });
+        (Arc::clone(&watchdog), Shift { watchdog, number: 0 })
+    }
+
+    /// Returns nothing when the test has finished, or else the work that blocks its thread with a
+    /// new shift for whoever carries on.
+    ///
+    /// `expired` is called when time is up, and told whether the body was stopped early. It runs
+    /// before the worker can know, so what it records comes before anything unwinds.
+    pub fn watch(self: &Arc<Self>, grace: Duration, expired: impl Fn(&Work, bool)) -> Option<(Work, Shift)> {
+        let mut state = self.state.lock();
+        while !state.finished {
+            let now = Instant::now();
+            let stopped = state.stopped && state.work.stage == Stage::Body && !state.expired;
+            if !stopped && state.deadline.is_none_or(|deadline| now < deadline) {
+                let next_look = state.deadline.map_or(now + PATROL, |deadline| deadline.min(now + PATROL));
+                state.next_look = next_look;
+                self.changed.wait_until(&mut state, next_look);
+            } else if state.expired || state.work.stage == Stage::Shutdown {
+                state.shift += 1;
+                state.deadline = None;
+                return Some((state.work.clone(), Shift { watchdog: Arc::clone(self), number: state.shift }));
+            } else {
+                expired(&state.work, stopped);
+                state.expired = true;
+                state.deadline = Some(Instant::now() + grace);
+                state.worker.take().into_iter().for_each(Waker::wake);
+            }
+        }
+        None
+    }
+
+    pub fn finish(&self) {
+        self.state.lock().finished = true;
+        self.changed.notify_one();
+    }
+}
+
+/// Waking the watchdog ends the body at once.
+impl Wake for Watchdog {
+    fn wake(self: Arc<Self>) {
+        self.state.lock().stopped = true;
+        self.changed.notify_one();
+    }
+}
+
+impl Shift {
+    pub fn begin(&self, work: Work) -> Result<(), Replaced> {
+        let mut state = self.watchdog.state.lock();
+        if state.shift != self.number {
+            return Err(Replaced);
+        }
+        state.deadline = work.limit.map(|limit| Instant::now() + limit);
+        state.expired = false;
+        state.work = work;
+        if state.deadline.is_some_and(|deadline| deadline < state.next_look) {
+            self.watchdog.changed.notify_one();
+        }
+        Ok(())
+    }
+
+    /// Whether the present work should stop. If not, the task is woken when it should.
+    pub fn is_over(&self, cx: &Context<'_>) -> bool {
+        let mut state = self.watchdog.state.lock();
+        let is_over = state.expired || state.shift != self.number;
+        if !is_over && state.worker.as_ref().is_none_or(|known| !known.will_wake(cx.waker())) {
+            state.worker = Some(cx.waker().clone());
+        }
+        is_over
+    }
+
+    /// The future's output, or nothing if the present work should stop first.
+    pub async fn limit<T>(&self, future: impl Future<Output = T>) -> Option<T> {
+        let mut future = std::pin::pin!(future);
+        std::future::poll_fn(|cx| if self.is_over(cx) { None.into() } else { future.as_mut().poll(cx).map(Some) }).await
+    }
+}

@@ -1,0 +1,106 @@
+//! What only Linux has: inotify, a working directory for each thread, and `/proc`.
+
+use std::ffi::{CString, OsStr};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::Change;
+use super::unix::checked;
+
+#[derive(Debug)]
+pub(crate) struct Inotify(File);
+
+impl Inotify {
+    pub fn new() -> io::Result<Self> {
+        // SAFETY: the call takes only a flag, and nothing else owns the descriptor that it returns.
+        unsafe { Ok(Self(File::from_raw_fd(checked(libc::inotify_init1(libc::IN_CLOEXEC))?))) }
+    }
+
+    /// Watches a file, or a directory's entries. The same inode always gives the same number.
+    pub fn watch(&self, path: &Path) -> io::Result<i32> {
+        const CHANGES: u32 = libc::IN_CREATE
+            | libc::IN_MODIFY
+            | libc::IN_CLOSE_WRITE
+            | libc::IN_ATTRIB
+            | libc::IN_MOVE
+            | libc::IN_MOVE_SELF
+            | libc::IN_DELETE
+            | libc::IN_DELETE_SELF;
+        let path = CString::new(path.as_os_str().as_bytes())?;
+        // SAFETY: the path is a C string that outlives the call.
+        checked(unsafe { libc::inotify_add_watch(self.0.as_raw_fd(), path.as_ptr(), CHANGES) })
+    }
+
+    pub fn unwatch(&self, watch: i32) {
+        // SAFETY: it takes only numbers. Failure means that the inode has gone, and its watch too.
+        unsafe { libc::inotify_rm_watch(self.0.as_raw_fd(), watch) };
+    }
+
+    /// Blocks until something has changed.
+    pub fn read<'a>(&self, buffer: &'a mut [u8]) -> io::Result<impl Iterator<Item = Change<'a>> + use<'a>> {
+        let length = (&self.0).read(buffer)?;
+        let mut rest = &buffer[..length];
+        Ok(std::iter::from_fn(move || {
+            let (header, tail) = rest.split_first_chunk::<16>()?;
+            let &[watch, mask, _cookie, length] = header.as_chunks::<4>().0 else { return None };
+            let (padded, tail) = tail.split_at_checked(u32::from_ne_bytes(length) as usize)?;
+            rest = tail;
+            if u32::from_ne_bytes(mask) & libc::IN_Q_OVERFLOW != 0 {
+                return Some(Change::Unknown);
+            }
+            let name = OsStr::from_bytes(padded.split(|byte| *byte == 0).next()?);
+            Some(Change::At { watch: i32::from_ne_bytes(watch), name })
+        }))
+    }
+}
+
+/// Gives this thread, and those that it starts from now on, a working directory of their own.
+pub(crate) fn unshare_working_dir() -> io::Result<()> {
+    // SAFETY: it takes only a flag.
+    checked(unsafe { libc::unshare(libc::CLONE_FS) }).map(drop)
+}
+
+/// Moves this thread to the working directory of the process's main thread.
+pub(crate) fn restore_working_dir() {
+    let _ = std::env::set_current_dir("/proc/self/cwd");
+}
+
+/// The live processes that descend from a child, as (pid, whether it has left the child's group).
+///
+/// Those that left are known by `marker`, a variable that they inherited.
+pub(crate) fn descendants(leader: u32, marker: &str) -> Option<Vec<(u32, bool)>> {
+    let born = Stat::read(leader)?.born;
+    let variable = format!("{marker}=");
+    let is_marked = |pid| {
+        let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        environment.split(|byte| *byte == 0).any(|entry| entry.starts_with(variable.as_bytes()))
+    };
+    let found = fs::read_dir("/proc").ok()?.filter_map(|entry| {
+        let pid = entry.ok()?.file_name().to_str()?.parse().ok()?;
+        let stat = Stat::read(pid).filter(|stat| stat.alive && stat.born >= born)?;
+        let stray = stat.group != leader;
+        (!stray || pid == leader || is_marked(pid)).then_some((pid, stray))
+    });
+    Some(found.collect())
+}
+
+struct Stat {
+    alive: bool,
+    group: u32,
+    born: u64,
+}
+
+impl Stat {
+    fn read(pid: u32) -> Option<Self> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        // The name before the fields may hold anything, parentheses included.
+        let fields: Vec<_> =
+            str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?.split_whitespace().collect();
+        // A process whose main thread has ended shows as a zombie while its other threads run.
+        let alive = !matches!(*fields.first()?, "Z" | "X") || *fields.get(17)? != "1";
+        Some(Self { alive, group: fields.get(2)?.parse().ok()?, born: fields.get(19)?.parse().ok()? })
+    }
+}

@@ -1,0 +1,142 @@
+//! One inotify instance for all waits, since a user may have only 128.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::ErrorKind::{Interrupted, NotADirectory, NotFound};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::Waker;
+
+use parking_lot::Mutex;
+
+use crate::background;
+use crate::sys::{Change, Inotify};
+
+/// For each watch, its listeners by subscription. Watches are added and removed under this lock,
+/// since the kernel gives all who watch one inode the same watch.
+static LISTENERS: Mutex<BTreeMap<i32, BTreeMap<u64, Listener>>> = Mutex::new(BTreeMap::new());
+
+struct Listener {
+    /// The one entry of a directory that matters, if only one does.
+    name: Option<OsString>,
+    waker: Waker,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Following {
+    /// Through the watches that were in place already.
+    Still,
+    /// Through at least one new watch.
+    Anew,
+    /// Not at all, so the caller must poll.
+    Not,
+}
+
+/// One wait's watches.
+#[derive(Debug)]
+pub(super) struct Subscription {
+    id: u64,
+    watches: Vec<i32>,
+}
+
+impl Subscription {
+    /// Watches the path if it exists, and the nearest existing directory above it.
+    pub fn follow(&mut self, path: &Path, waker: &Waker) -> Following {
+        let Some(inotify) = inotify() else { return Following::Not };
+        let mut listeners = LISTENERS.lock();
+        let (mut watches, mut refused) = (Vec::new(), false);
+        let mut listen = |place: &Path, name: Option<OsString>| match inotify.watch(place) {
+            Ok(watch) => {
+                listeners.entry(watch).or_default().insert(self.id, Listener { name, waker: waker.clone() });
+                watches.push(watch);
+                true
+            }
+            Err(error) => {
+                refused |= !matches!(error.kind(), NotFound | NotADirectory);
+                refused
+            }
+        };
+        path.ancestors()
+            .zip(path.ancestors().skip(1))
+            .any(|(entry, dir)| listen(dir, entry.file_name().map(Into::into)));
+        listen(path, None);
+
+        let is_new = watches.iter().any(|watch| !self.watches.contains(watch));
+        let stale = std::mem::replace(&mut self.watches, watches);
+        let _dropped_after_the_lock =
+            self.leave(&mut listeners, stale.into_iter().filter(|watch| !self.watches.contains(watch)));
+        drop(listeners);
+        match (refused, is_new) {
+            (true, _) => Following::Not,
+            (false, true) => Following::Anew,
+            (false, false) => Following::Still,
+        }
+    }
+
+    fn leave(
+        &self,
+        all: &mut BTreeMap<i32, BTreeMap<u64, Listener>>,
+        watches: impl Iterator<Item = i32>,
+    ) -> Vec<Listener> {
+        let leave = |watch| {
+            let listeners = all.get_mut(&watch)?;
+            let listener = listeners.remove(&self.id);
+            // At once, not lazily: exiting with a live watch costs a process several milliseconds.
+            if listeners.is_empty() {
+                all.remove(&watch);
+                inotify()?.unwatch(watch);
+            }
+            listener
+        };
+        watches.filter_map(leave).collect()
+    }
+}
+
+impl Default for Subscription {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT.fetch_add(1, Ordering::Relaxed), watches: Vec::new() }
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        if !self.watches.is_empty() {
+            let _dropped_after_the_lock = self.leave(&mut LISTENERS.lock(), self.watches.iter().copied());
+        }
+    }
+}
+
+/// Started on first use. Nothing if the system refuses.
+fn inotify() -> Option<&'static Inotify> {
+    static INOTIFY: OnceLock<Option<Inotify>> = OnceLock::new();
+    INOTIFY.get_or_init(|| Inotify::new().ok().inspect(|_| background::spawn("watcher", dispatch))).as_ref()
+}
+
+fn dispatch() {
+    let Some(inotify) = inotify() else { return };
+    let (mut buffer, mut wakers) = (vec![0; 16 * 1024], Vec::new());
+    loop {
+        let changes = match inotify.read(&mut buffer) {
+            Ok(changes) => changes,
+            Err(error) if error.kind() == Interrupted => continue,
+            // The waits' own timers take over.
+            Err(_) => return,
+        };
+        let listeners = LISTENERS.lock();
+        for change in changes {
+            let (watches, changed) = match change {
+                Change::At { watch, name } => (watch..=watch, Some(name).filter(|name| !name.is_empty())),
+                Change::Unknown => (i32::MIN..=i32::MAX, None),
+            };
+            let cares = |listener: &&Listener| {
+                listener.name.as_deref().zip(changed).is_none_or(|(name, changed)| name == changed)
+            };
+            let all = listeners.range(watches).flat_map(|(_, listeners)| listeners.values());
+            wakers.extend(all.filter(cares).map(|listener| listener.waker.clone()));
+        }
+        drop(listeners);
+        wakers.drain(..).for_each(Waker::wake);
+    }
+}
