@@ -1,0 +1,68 @@
+//! The proxies. Each manager is a plain `tokio_postgres::Client`, so their methods have bodies.
+
+use session_test::prelude::*;
+use tokio_postgres::{Client, Error, NoTls};
+
+pub const URL_VARIABLE: &str = "EXAMPLES_POSTGRES_URL";
+
+pub fn url() -> String {
+    std::env::var(URL_VARIABLE).unwrap_or_else(|error| panic!("{URL_VARIABLE}: {error}"))
+}
+
+pub async fn connect(url: &str) -> Result<Client, Error> {
+    let (client, connection) = tokio_postgres::connect(url, NoTls).await?;
+    tokio::spawn(connection);
+    Ok(client)
+}
+
+/// Every schema in the client's database, apart from those it began with.
+pub async fn schema_names(client: &Client) -> Result<Vec<String>, Error> {
+    let query = "SELECT nspname FROM pg_namespace
+                 WHERE nspname !~ '^(pg_.*|information_schema|public)$'";
+    client.query_scalar(query, &[]).await
+}
+
+#[session_proxy(manager = Client, id = String)]
+pub impl Schemas {
+    #[shared(external = url())]
+    async fn start() -> Result<Client, Error> {
+        connect(&url()).await
+    }
+
+    #[creates(claims = name)]
+    pub async fn create(&self, name: &str) -> Result<(), Error> {
+        self.batch_execute(&format!("CREATE SCHEMA {name}")).await
+    }
+
+    #[closes]
+    async fn remove(&self, name: &str) -> Result<(), Error> {
+        self.batch_execute(&format!("DROP SCHEMA IF EXISTS {name} CASCADE")).await
+    }
+
+    #[lists]
+    pub async fn names(&self) -> Result<Vec<String>, Error> {
+        schema_names(self).await
+    }
+}
+
+#[session_proxy(manager = Client, id = String)]
+pub impl Databases {
+    #[shared(external = url())]
+    async fn start() -> Result<Client, Error> {
+        connect(&url()).await
+    }
+
+    /// Gives the URL of the new database.
+    #[creates(claims = name)]
+    pub async fn create(&self, name: &str) -> Result<String, Error> {
+        self.batch_execute(&format!("CREATE DATABASE {name}")).await?;
+        let server = url();
+        let separator = if server.contains('?') { '&' } else { '?' };
+        Ok(format!("{server}{separator}dbname={name}"))
+    }
+
+    #[closes]
+    async fn remove(&self, name: &str) -> Result<(), Error> {
+        self.batch_execute(&format!("DROP DATABASE IF EXISTS {name} (FORCE)")).await
+    }
+}
