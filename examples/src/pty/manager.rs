@@ -70,10 +70,6 @@ impl Manager {
 
     /// The ids of all sessions, oldest first. One whose shell has exited stays until it is closed.
     pub fn ids(&self) -> Vec<String> {
-        lock(&self.table)
-            .terminals
-            .iter()
-            .map(|(id, _)| id.clone())
-            .collect()
+        lock(&self.table).terminals.iter().map(|(id, _)| id.clone()).collect()
     }
 }
