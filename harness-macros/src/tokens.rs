@@ -16,6 +16,15 @@ pub(crate) fn generated_at(at: Span) -> Span {
     Span::call_site().located_at(at)
 }
 
+/// Moves a path to `at`, so that an error about an expression that starts with it points there.
+pub(crate) fn locate(path: &TokenStream, at: Span) -> TokenStream {
+    let relocate = |mut tree: TokenTree| {
+        tree.set_span(tree.span().located_at(at));
+        tree
+    };
+    path.clone().into_iter().map(relocate).collect()
+}
+
 /// Whether any token, at any depth, satisfies `test`, which also gets the token before it.
 pub(crate) fn any(tokens: impl ToTokens, test: &impl Fn(Option<&TokenTree>, &TokenTree) -> bool) -> bool {
     let trees: Vec<_> = tokens.into_token_stream().into_iter().collect();

@@ -54,6 +54,7 @@ pub(crate) fn with_sources(error: &dyn std::error::Error) -> String {
 }
 
 /// Panics at the test's own line, for helpers whose failure can only mean a failed test.
+#[cfg(feature = "interpose")]
 #[track_caller]
 pub(crate) fn or_panic<T>(result: Result<T, Error>) -> T {
     match result {

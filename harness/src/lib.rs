@@ -1,4 +1,4 @@
-//! Front page.
+#![doc = include_str!("front_page.md")]
 
 mod admission;
 mod alarm;
@@ -38,7 +38,69 @@ mod wakers;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use session_test_macros::{session_proxy, session_test, session_test as test};
+/// Declares a proxy: a stand-in for your manager that records what each test creates.
+///
+/// The [front page](crate) has an example. The block that gives `manager = Type` and `id = Type`
+/// declares a new type, which is private unless it is written `pub impl`. That type is a
+/// [`Fixture`] and a [`Proxy`], is `Clone + Send + Sync + Debug`, and derefs to the manager.
+///
+/// A method without a body forwards to the manager's method of that name. Any may be sync or
+/// async, and return a value or a `Result`. **Calls that are not declared are not seen**, and a
+/// returned handle is never kept alive.
+///
+/// | Role | Meaning |
+/// |---|---|
+/// | `#[shared]` | Builds the one manager of the process. Options: `runtime`, `slots = N`, `external = url`. It may take a [`SharedScope`] |
+/// | `#[per_test]` | Builds a manager for each test, from fixtures |
+/// | `#[creates]` | On success the test owns the id that is returned, or that `id = \|value\| …` gives, or that the caller chose in `claims = expr`. If the future may be dropped in flight, add `shield` or `cancel_safe` |
+/// | `#[closes]` | The session is gone. Its id is the first argument, or `id = expr`. Refused if it is another test's |
+/// | `#[suspends]` | Guarded in the same way, but the session stays the test's |
+/// | `#[cleanup]` | `(&self, id: &Id)`: how teardown gets rid of a session, if not by the first `#[closes]` |
+/// | `#[exists]` | `(&self, id) -> bool`: teardown skips sessions that are gone, and a claim skips those that were there |
+/// | `#[lists]` | Cuts a collection down to this test's ids; `id = \|item\| …` for records |
+/// | `#[exclusive]` | Affects every session, so it needs [`Exclusive`] |
+/// | `#[audit]` | `(manager: &M) -> Vec<Id>`: at exit, fails the run if sessions appeared that no test created |
+/// | `#[shutdown]` | `(manager: &M)`: stops the manager, after its test or at exit |
+///
+/// Further blocks, marked `#[session_proxy]` without types, add methods or implement the
+/// manager's traits, so that middleware can be given the proxy. Put `#[async_trait]` below it.
+/// `crate = path` names this crate where it is renamed or re-exported.
+pub use session_test_macros::session_proxy;
+/// Makes a function a test that owns what it creates.
+///
+/// The function is sync or async, returns any [`Termination`](std::process::Termination), and takes
+/// any [fixtures](Fixture). An async body need not be `Send`. A sync body runs beside its runtime,
+/// so blocking clients work in it.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `flavor`, `worker_threads`, `start_paused`, `name` | As in `tokio::test`. `flavor = "shared"` is the process-long runtime |
+/// | `timeout = "5s"` | Real time for set-up and body, not counting queueing. The default is 60 s |
+/// | `teardown_timeout = "5s"` | Real time for each teardown step. The default is 10 s |
+/// | `deny_task_panics` | Any panic in the test's tasks and threads fails it, even one that is caught |
+/// | `lock = "name"` | Keeps out other tests that name it, in any process of this user. It may repeat |
+/// | `isolate`, `env(KEY = "value")` | A process of its own, with `HOME`, `TMPDIR` and the working directory in its project dir |
+/// | `crate = path` | This crate, where it is renamed or re-exported |
+///
+/// `SESSION_TEST_TIMEOUT` replaces the default timeout (`0` turns every limit off),
+/// `SESSION_TEST_TIMEOUT_SCALE` multiplies every limit, and `SESSION_TEST_KEEP` says whose project
+/// dirs stay: `failed`, `always` or `never`.
+///
+/// ```test_harness
+/// use std::time::Duration;
+/// use session_test::prelude::*;
+///
+/// #[session_test(start_paused = true, timeout = "5s")]
+/// async fn a_day_passes_at_once(clock: Clock) {
+///     let start = clock.now();
+///     tokio::time::sleep(Duration::from_hours(24)).await;
+///     assert_eq!(clock.now(), start + Duration::from_hours(24));
+/// }
+/// ```
+pub use session_test_macros::session_test;
+/// [`session_test`](macro@session_test) under the name that rstest recognises.
+pub use session_test_macros::session_test as test;
+
 
 pub use self::child::{Child, FromChild};
 pub use self::clock::{Clock, now};

@@ -185,7 +185,7 @@ impl<'a> Expansion<'a> {
 
     /// An `Option` of the id that `reference` points to.
     fn id_of(&self, reference: &TokenStream, at: Span) -> TokenStream {
-        let (private, id) = (&self.private, self.block.declared("Id"));
+        let (private, id) = (tokens::locate(&self.private, at), self.block.declared("Id"));
         // Bound first, so that a type that holds no id is blamed at `at`.
         quote_spanned!(generated_at(at)=> match #reference { session_test_holder => #private::IdOf::<#id, _, _>::new(session_test_holder).get() })
     }

@@ -38,10 +38,12 @@ pub(super) fn test(function: Function, options: &Options) -> TokenStream {
         .unzip();
     let (origin, settings) = (origin(&sig.ident), settings(options, &sig, &attrs, &private));
     let call = call(&sig, &body, &context, &private);
+    let spec =
+        quote!(&#private::Spec = &#private::Spec { origin: #origin, options: #settings, parameters: &[#(#table),*] });
     let statements = body.around(quote! {
         #private::run(
             {
-                const SPEC: &#private::Spec = &#private::Spec { origin: #origin, options: #settings, parameters: &[#(#table),*] };
+                const SPEC: #spec;
                 SPEC
             },
             |#context| { #(#bindings)* #call },
@@ -51,7 +53,13 @@ pub(super) fn test(function: Function, options: &Options) -> TokenStream {
     // Last, so that other attributes see it and do not add a second one, which would run the test twice.
     let test = (!attrs.iter().any(is_builtin_test)).then(|| quote!(#[::core::prelude::v1::test]));
     let Signature { fn_token, ident, .. } = &sig;
-    quote!(#(#attrs)* #test #vis #fn_token #ident() #statements)
+    quote! {
+        #(#attrs)* #test #vis #fn_token #ident() #statements
+
+        // Outside a test build the function is dropped unchecked, and with it any mistake in its description.
+        #[cfg(not(test))]
+        const _: #spec;
+    }
 }
 
 /// The function as it was, less what would add errors of its own.
@@ -81,7 +89,14 @@ fn call(sig: &Signature, body: &Body, context: &Ident, private: &TokenStream) ->
         (Some(output), None) => quote!(::core::option::Option::Some(#private::call::<#output>(|| #body))),
         (Some(output), Some(_)) => quote!(#context.block_on::<#output>(#future)),
     };
-    quote_spanned!(generated_at(sig.output.span())=> #private::Returned::new(#value).judge(#context);)
+    // An `impl Trait` is left to inference above, and yet its import must not become unused.
+    let mention = match &sig.output {
+        ReturnType::Type(_, ty) if tokens::mentions(ty, "impl") => {
+            Some(quote!(#[allow(dead_code)] fn session_test_output(_: #ty) {}))
+        }
+        _ => None,
+    };
+    quote_spanned!(generated_at(sig.output.span())=> #mention #private::Returned::new(#value).judge(#context);)
 }
 
 fn settings(options: &Options, sig: &Signature, attrs: &[Attribute], private: &TokenStream) -> TokenStream {
@@ -99,6 +114,7 @@ fn settings(options: &Options, sig: &Signature, attrs: &[Attribute], private: &T
         let message = format!("`{name} = {:?}` is not a duration; write it like \"500ms\", \"1.5s\" or \"2 min\"", text.value());
         let field = quote::format_ident!("{name}", span = proc_macro2::Span::call_site());
         // Evaluated in a constant, so the runtime's own parser gives the compile error.
+        let private = tokens::locate(private, text.span());
         let checked = quote_spanned!(generated_at(text.span())=> ::core::option::Option::expect(#private::parse_duration(#text), #message));
         quote!(#field: #some(#checked))
     }));

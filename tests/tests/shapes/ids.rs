@@ -73,7 +73,7 @@ impl Names {
         Ok(self.all().into_iter().map(|name| (name.clone(), name.len())).collect())
     }
 
-    #[lists(id = |session| session.name())]
+    #[lists(id = |session| &session.name)]
     async fn sessions(&self) -> Vec<Session> {
         self.all().into_iter().map(|name| Session { name, parent: None }).collect()
     }

@@ -16,7 +16,7 @@ impl Table {
     }
 
     #[creates(claims = key)]
-    fn insert(&self, key: u32, mut value: String, _: ()) {
+    fn insert(&self, key: u32, mut value: String, _: bool) {
         value.push('!');
         let _ = self.lock().unwrap().insert(key, value);
     }
@@ -56,8 +56,8 @@ impl Table {
 
 #[session_test]
 async fn methods_keep_their_signatures(table: Table) {
-    table.insert(1, "one".into(), ());
-    table.insert(2, "two".into(), ());
+    table.insert(1, "one".into(), true);
+    table.insert(2, "two".into(), true);
     assert_eq!(table.take(2).as_deref(), Some("two!"));
     assert_eq!(table.with(Ok::<_, &str>), Ok(2));
     assert_eq!(table.keys().collect::<Vec<_>>(), [1]);
@@ -115,7 +115,7 @@ mod without_a_prelude {
     impl Bare {
         #[shared(slots = 2)]
         fn start() -> crate::registry::Registry {
-            ::std::default::Default::default()
+            <crate::registry::Registry as ::std::default::Default>::default()
         }
 
         #[creates(shield)]

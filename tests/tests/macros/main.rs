@@ -1,0 +1,11 @@
+//! `#[session_test]` among other attributes and tools, and the compile errors of both attributes.
+
+#![warn(clippy::pedantic, clippy::nursery)]
+
+mod like_tokio;
+mod stacking;
+
+#[test]
+fn bad_use_is_a_clear_compile_error() {
+    trybuild::TestCases::new().compile_fail("ui/*.rs");
+}

@@ -1,0 +1,6 @@
+use session_test::prelude::*;
+
+#[session_test(flavor = "multi-thread")]
+async fn mistyped() {}
+
+fn main() {}

@@ -1,0 +1,7 @@
+use session_test::prelude::*;
+
+#[session_test]
+#[tokio::test]
+async fn twice() {}
+
+fn main() {}
