@@ -1,7 +1,7 @@
 //! The state of one test's wall clock. Reading it takes no lock, as the libc hooks do so.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
@@ -11,34 +11,28 @@ pub(crate) type Nanos = i128;
 
 pub(crate) const SECOND: Nanos = 1_000_000_000;
 
-/// The time is `era + offset + followed`.
-///
-/// No atomic is wide enough for nanoseconds over millennia. So `era` changes only when `offset`
-/// cannot span the jump, and every other change is one atomic write.
-#[derive(Debug)]
+/// The time is `base + ticked + followed`. The last two only grow, so no change can undo a
+/// concurrent one.
+#[derive(Debug, Default)]
 pub(crate) struct Timebase {
-    era_seconds: AtomicI64,
-    offset: AtomicI64,
+    base: Wide,
+    ticked: AtomicU64,
     followed: AtomicU64,
-    step: AtomicI64,
+    step: AtomicU64,
     writer: Mutex<()>,
 }
 
 impl Timebase {
     /// Frozen at the present, on a whole second.
     pub fn new() -> Self {
-        Self {
-            era_seconds: AtomicI64::new(to_nanos(SystemTime::now()).div_euclid(SECOND) as i64),
-            offset: AtomicI64::new(0),
-            followed: AtomicU64::new(0),
-            step: AtomicI64::new(0),
-            writer: Mutex::new(()),
-        }
+        let clock = Self::default();
+        clock.base.store(to_nanos(SystemTime::now()).div_euclid(SECOND) * SECOND);
+        clock
     }
 
     /// The time, without ticking.
     pub fn peek(&self) -> Nanos {
-        self.at(self.offset.load(SeqCst))
+        self.at(self.ticked.load(SeqCst))
     }
 
     /// The time, one step after the last read.
@@ -46,35 +40,25 @@ impl Timebase {
         match self.step.load(SeqCst) {
             0 => self.peek(),
             step => {
-                let tick = |offset: i64| offset.saturating_add(step);
-                self.at(tick(self.offset.update(SeqCst, SeqCst, tick)))
+                let tick = |ticked: u64| ticked.saturating_add(step);
+                self.at(tick(self.ticked.update(SeqCst, SeqCst, tick)))
             }
         }
     }
 
-    /// Whether ticks have used up the offset, so that reads have stopped advancing.
+    /// Whether ticks add up to the 584 years that can be counted, so that reads have stopped advancing.
     pub fn is_exhausted(&self) -> bool {
-        self.offset.load(SeqCst) == i64::MAX
+        self.ticked.load(SeqCst) == u64::MAX && self.step.load(SeqCst) > 0
     }
 
     /// Moves to the time that `to` gives for the present one. False if it gives none.
     pub fn change(&self, to: impl FnOnce(Nanos) -> Option<Nanos>) -> bool {
-        const CENTURY: Nanos = 100 * 365 * 86_400 * SECOND;
         let _writer = self.writer.lock();
-        let offset = self.offset.load(SeqCst);
-        let now = self.at(offset);
-        let Some(mut jump) = to(now).map(|target| target - now) else { return false };
-        if (Nanos::from(offset) + jump).abs() > CENTURY {
-            let seconds = (Nanos::from(offset) + jump) / SECOND;
-            self.era_seconds.fetch_add(seconds as i64, SeqCst);
-            jump -= seconds * SECOND;
-        }
-        // Added, not stored, so that a concurrent tick is kept.
-        self.offset.fetch_add(jump as i64, SeqCst);
-        true
+        let now = self.peek();
+        to(now).map(|target| self.base.store(self.base.load() + target - now)).is_some()
     }
 
-    pub fn set_step(&self, nanos: i64) {
+    pub fn set_step(&self, nanos: u64) {
         self.step.store(nanos, SeqCst);
     }
 
@@ -83,10 +67,39 @@ impl Timebase {
         self.followed.fetch_max(u64::try_from(elapsed.as_nanos()).unwrap_or(u64::MAX), SeqCst);
     }
 
-    fn at(&self, offset: i64) -> Nanos {
-        Nanos::from(self.era_seconds.load(SeqCst)) * SECOND
-            + Nanos::from(offset)
-            + Nanos::from(self.followed.load(SeqCst))
+    fn at(&self, ticked: u64) -> Nanos {
+        self.base.load() + Nanos::from(ticked) + Nanos::from(self.followed.load(SeqCst))
+    }
+}
+
+/// An atomic that is wide enough for nanoseconds over millennia, for one writer at a time.
+///
+/// The writer fills the copy that is not in use, and then switches. With a single copy, a reader
+/// in a signal handler would wait for ever for the writer that it has interrupted.
+#[derive(Debug, Default)]
+struct Wide {
+    version: AtomicU64,
+    copies: [[AtomicU64; 2]; 2],
+}
+
+impl Wide {
+    fn load(&self) -> Nanos {
+        loop {
+            let version = self.version.load(SeqCst);
+            let [high, low] = &self.copies[version as usize % 2];
+            let value = Nanos::from(high.load(SeqCst)) << 64 | Nanos::from(low.load(SeqCst));
+            if self.version.load(SeqCst) == version {
+                return value;
+            }
+        }
+    }
+
+    fn store(&self, value: Nanos) {
+        let version = self.version.load(SeqCst) + 1;
+        let [high, low] = &self.copies[version as usize % 2];
+        high.store((value >> 64) as u64, SeqCst);
+        low.store(value as u64, SeqCst);
+        self.version.store(version, SeqCst);
     }
 }
 

@@ -95,8 +95,11 @@ impl Clock {
     ///
     /// If the time is outside the years 0000 to 9999.
     #[track_caller]
-    pub fn set(&self, time: impl Into<SystemTime>) {
-        let time = time.into();
+    pub fn set(&self, time: impl TryInto<SystemTime, Error: fmt::Display>) {
+        let time = match time.try_into() {
+            Ok(time) => time,
+            Err(error) => panic!("cannot set the clock: {error}"),
+        };
         assert!(self.change(|_| timebase::to_nanos(time)), "cannot set the clock to {time:?}: {OUT_OF_RANGE}");
     }
 
@@ -129,7 +132,7 @@ impl Clock {
             step <= Duration::from_hours(24 * 366 * 100),
             "a step of {step:?} would overflow the clock; use at most a century"
         );
-        self.0.timebase().set_step(step.as_nanos() as i64);
+        self.0.timebase().set_step(step.as_nanos() as u64);
     }
 
     /// Makes `SystemTime::now()`, and with it chrono, time and jiff, read this clock in every task

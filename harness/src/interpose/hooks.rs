@@ -22,7 +22,7 @@ use crate::timebase::SECOND;
 /// in code that knows nothing of the harness.
 ///
 /// Call it once, at the top level of a test binary. It defines `clock_gettime`, `gettimeofday`,
-/// `time`, `getenv` and `pthread_create`, which answer from the calling test's
+/// `time`, `timespec_get`, `getenv`, `secure_getenv` and `pthread_create`, which answer from the test's
 /// [`Clock::intercept`](crate::Clock::intercept) and [`Env`](crate::Env), and otherwise pass the
 /// call on to libc.
 ///
@@ -56,7 +56,9 @@ macro_rules! interpose {
                 fn clock_gettime(id: c::clockid_t, out: *mut c::timespec) -> c::c_int;
                 fn gettimeofday(out: *mut c::timeval, zone: *mut c::c_void) -> c::c_int;
                 fn time(out: *mut c::time_t) -> c::time_t;
+                fn timespec_get(out: *mut c::timespec, base: c::c_int) -> c::c_int;
                 fn getenv(name: *const c::c_char) -> *mut c::c_char;
+                fn secure_getenv(name: *const c::c_char) -> *mut c::c_char;
                 fn pthread_create(
                     thread: *mut c::pthread_t,
                     attributes: *const c::pthread_attr_t,
@@ -84,6 +86,7 @@ struct Next(&'static CStr, AtomicPtr<c_void>);
 static CLOCK_GETTIME: Next = Next::new(c"clock_gettime");
 static GETTIMEOFDAY: Next = Next::new(c"gettimeofday");
 static TIME: Next = Next::new(c"time");
+static TIMESPEC_GET: Next = Next::new(c"timespec_get");
 static GETENV: Next = Next::new(c"getenv");
 static PTHREAD_CREATE: Next = Next::new(c"pthread_create");
 
@@ -106,7 +109,7 @@ impl Next {
 }
 
 pub extern "C" fn resolve() {
-    [&CLOCK_GETTIME, &GETTIMEOFDAY, &TIME, &GETENV, &PTHREAD_CREATE].into_iter().for_each(Next::resolve);
+    [&CLOCK_GETTIME, &GETTIMEOFDAY, &TIME, &TIMESPEC_GET, &GETENV, &PTHREAD_CREATE].into_iter().for_each(Next::resolve);
 }
 
 /// The calling test's time, if it intercepts the clock.
@@ -171,6 +174,25 @@ pub unsafe fn time(out: *mut time_t) -> time_t {
         }
         now.tv_sec
     }
+}
+
+#[inline]
+pub unsafe fn timespec_get(out: *mut timespec, base: c_int) -> c_int {
+    const TIME_UTC: c_int = 1;
+    // SAFETY: `out` is writable by the contract, and the type given to `get` is libc's.
+    unsafe {
+        match TIMESPEC_GET.get::<unsafe extern "C" fn(*mut timespec, c_int) -> c_int>() {
+            _ if base == TIME_UTC && clock_gettime(libc::CLOCK_REALTIME, out) == 0 => base,
+            Some(next) => next(out, base),
+            None => 0,
+        }
+    }
+}
+
+#[inline]
+pub unsafe fn secure_getenv(name: *const c_char) -> *mut c_char {
+    // SAFETY: `getauxval` takes only a number, and `getenv` has the same contract as this.
+    unsafe { if libc::getauxval(libc::AT_SECURE) == 0 { getenv(name) } else { ptr::null_mut() } }
 }
 
 #[inline]

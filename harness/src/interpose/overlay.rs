@@ -75,6 +75,10 @@ impl Overlay {
 
     /// Puts this thread, and those that it starts, under the overlay.
     pub fn enter(self) {
+        // A thread that inherited the overlay shares its starter's directory, and must go on sharing it.
+        if self.is_current() {
+            return;
+        }
         CURRENT.set(Some(self));
         let Some(mut dir) = self.lock() else { return };
         match (sys::unshare_working_dir(), &dir.chosen) {
@@ -112,8 +116,7 @@ impl Overlay {
 
     pub fn set_working_dir(self, path: &Path) -> io::Result<()> {
         // From any other thread, `chdir` would move the whole process or another test.
-        let is_ours = CURRENT.get().is_some_and(|current| ptr::eq(current.slot, self.slot) && current.is_live());
-        let Some(mut dir) = self.lock().filter(|_| is_ours) else {
+        let Some(mut dir) = self.lock().filter(|_| self.is_current()) else {
             return Err(io::Error::other("only a running test's own threads can set its working directory"));
         };
         if let Some(denied) = &dir.denied {
@@ -170,6 +173,10 @@ impl Overlay {
     #[inline]
     fn is_live(self) -> bool {
         self.slot.generation.load(Acquire) == self.generation
+    }
+
+    fn is_current(self) -> bool {
+        CURRENT.get().is_some_and(|current| ptr::eq(current.slot, self.slot) && current.generation == self.generation)
     }
 
     fn lock(self) -> Option<MutexGuard<'static, WorkingDir>> {

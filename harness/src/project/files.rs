@@ -10,7 +10,7 @@ use serde_core::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::ProjectDir;
-use crate::{json, sys};
+use crate::{json, sys, wait};
 
 impl ProjectDir {
     /// Another project dir: the subdirectory `name`, created if need be.
@@ -59,7 +59,7 @@ impl ProjectDir {
     #[track_caller]
     pub fn read(&self, relative: impl AsRef<Path>) -> String {
         let path = self.resolve(relative.as_ref());
-        check("read", &path, fs::read_to_string(&path))
+        check("read", &path, String::from_utf8(read(&path)))
     }
 
     /// Reads a file as JSON, into a `serde_json::Value` or a type of your own.
@@ -67,7 +67,7 @@ impl ProjectDir {
     #[track_caller]
     pub fn read_json<T: DeserializeOwned>(&self, relative: impl AsRef<Path>) -> T {
         let path = self.resolve(relative.as_ref());
-        check("read JSON from", &path, json::parse(&check("read", &path, fs::read(&path))))
+        check("read JSON from", &path, json::parse(&read(&path)))
     }
 
     /// Sets one field of a JSON file, named by a JSON pointer such as `/config/model` or `/todos/0`.
@@ -77,6 +77,8 @@ impl ProjectDir {
     #[track_caller]
     pub fn edit_json(&self, relative: impl AsRef<Path>, pointer: &str, value: impl Serialize) {
         let path = self.resolve(relative.as_ref());
+        // Renaming over a link would replace the link, and leave the file as it was.
+        let path = check("edit", &path, path.canonicalize());
         let mut document: Value = self.read_json(&path);
         let value = check("edit", &path, serde_json::to_value(value));
         *check("edit", &path, field(&mut document, pointer)) = value;
@@ -113,7 +115,9 @@ impl ProjectDir {
                 self.copy(&source.join(&name), &dir.join(name));
             }
         } else if metadata.is_symlink() {
-            self.put(target, |path| sys::symlink(fs::read_link(source)?, path));
+            // It replaces whatever an earlier copy left there, which is not to be followed.
+            let _ = fs::remove_file(target);
+            check("write", target, fs::read_link(source).and_then(|link| sys::symlink(link, target)));
         } else {
             assert!(metadata.is_file(), "cannot copy {}: it is a FIFO, socket or device", source.display());
             let contents = check("copy", source, fs::read(source));
@@ -147,6 +151,11 @@ impl ProjectDir {
         );
         path
     }
+}
+
+#[track_caller]
+fn read(path: &Path) -> Vec<u8> {
+    check("read", path, wait::read_file(path, u64::MAX))
 }
 
 fn create_dirs(path: &Path) -> io::Result<()> {

@@ -58,7 +58,8 @@ async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
 
     let failed = |error| Error::new(format_args!("cannot run the test in a process of its own: {error}"));
     let mut command = Command::new(std::env::current_exe().map_err(failed)?);
-    command.args(["--exact", "--include-ignored", "--nocapture", "--test-threads=1", "--", scope.test_name()]);
+    command.args(std::env::args_os().filter(|argument| argument == "--ignored" || argument == "--include-ignored"));
+    command.args(["--exact", "--nocapture", "--test-threads=1", "--", scope.test_name()]);
     command
         .current_dir(&project)
         .env("PWD", &*project)

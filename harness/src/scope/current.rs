@@ -8,6 +8,7 @@ use std::future;
 use std::pin::pin;
 
 use super::Scope;
+use crate::interpose::overlay::Overlay;
 
 thread_local! {
     static CURRENT: RefCell<Option<Scope>> = const { RefCell::new(None) };
@@ -59,6 +60,8 @@ impl Scope {
 
     /// For a thread that works for this test until it exits.
     pub(crate) fn adopt_thread(&self) {
+        // Whoever started the thread may belong to no test, or to another.
+        self.0.terms.overlay.into_iter().for_each(Overlay::enter);
         CURRENT_ID.set(self.0.id);
         replace(Some(self.clone()));
     }

@@ -75,7 +75,8 @@ impl<T> Content<T> {
     }
 }
 
-fn read(path: &Path, max_size: u64) -> io::Result<Vec<u8>> {
+/// Reads a regular file, and never blocks on anything else.
+pub(crate) fn read_file(path: &Path, max_size: u64) -> io::Result<Vec<u8>> {
     let too_large = || {
         io::Error::other(format!("it is larger than the limit of {max_size} bytes; raise that with `.max_size(bytes)`"))
     };
@@ -99,7 +100,7 @@ impl<T: ContentTest> Probe for Content<T> {
     type Output = T::Output;
 
     fn check(&mut self, _: &mut Context<'_>, _: bool) -> Check<T::Output> {
-        self.target.saw(read(&self.target.path, self.max_size), |bytes| {
+        self.target.saw(read_file(&self.target.path, self.max_size), |bytes| {
             self.seen = (bytes.len(), bytes[bytes.len().saturating_sub(TAIL)..].to_vec());
             self.test.test(&bytes).map_or(Check::NotYet, Check::Met)
         })

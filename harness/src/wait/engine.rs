@@ -180,6 +180,8 @@ impl Pacing {
                     // Not at the first look: tasks that have yet to run must get to set their timers.
                     if running.started < now {
                         paused::advance(step);
+                        // The tasks that this wakes may read an intercepted clock, which cannot ask tokio.
+                        Scope::current().inspect(Scope::follow_tokio);
                     }
                     STEP_PAUSE
                 }

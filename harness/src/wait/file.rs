@@ -83,6 +83,9 @@ impl Target {
         match &self.error {
             None => seen(),
             Some(error) if error.kind() != ErrorKind::NotFound => error.to_string(),
+            Some(_) if let Ok(target) = self.path.read_link() => {
+                format!("a link to {}, which does not exist", show(&target))
+            }
             Some(_) => match self.path.ancestors().skip(1).find(|ancestor| ancestor.is_dir()) {
                 Some(dir) => {
                     format!("it does not exist; the nearest directory that does is {}, {}", show(dir), listing(dir))

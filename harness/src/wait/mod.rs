@@ -12,6 +12,7 @@ mod json;
 mod until;
 mod watcher;
 
+pub(crate) use self::content::read_file;
 pub use self::content::{Containing, Content, Matching};
 pub(crate) use self::engine::{Check, Probe};
 pub use self::engine::{Condition, Wait};
