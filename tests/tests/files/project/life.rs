@@ -1,0 +1,186 @@
+//! When a project dir is removed, and when it is kept.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use anyhow::Result;
+use rstest::rstest;
+use session_test::prelude::*;
+use session_test_tests::{Outcome, Sandbox, outside};
+
+use crate::{assert_says, sys};
+
+const PASSES: &str = "project::life::passes";
+const FAILS: &str = "project::life::fails";
+
+fn tell(project: &ProjectDir) {
+    symlink(project, outside().join("project")).unwrap();
+}
+
+/// The project dir of the subject that ran last.
+fn told(sandbox: &Sandbox) -> PathBuf {
+    let link = sandbox.outside().join("project");
+    let dir = link.read_link().unwrap();
+    fs::remove_file(link).unwrap();
+    dir
+}
+
+fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn passes(project: ProjectDir) {
+    tell(&project);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn fails(project: ProjectDir) {
+    tell(&project);
+    panic!("on purpose");
+}
+
+#[rstest]
+#[case(PASSES, "", false)]
+#[case(FAILS, "", true)]
+#[case(PASSES, "always", true)]
+#[case(FAILS, "never", false)]
+fn the_verdict_and_the_setting_decide_what_is_kept(#[case] test: &str, #[case] keep: &str, #[case] kept: bool) {
+    let sandbox = Sandbox::default();
+    let mut command = sandbox.command(&[test]);
+    let outcome = Outcome::from(command.env("SESSION_TEST_KEEP", keep).arg("--show-output").output().unwrap());
+    let dir = told(&sandbox);
+    assert_eq!((dir.exists(), outcome.stdout.contains(dir.to_str().unwrap())), (kept, kept), "{outcome}");
+}
+
+#[test]
+fn the_path_is_canonical_when_the_temp_dir_is_a_link() -> Result<()> {
+    let sandbox = Sandbox::default();
+    symlink(sandbox.outside(), sandbox.root().join("link"))?;
+    let mut command = sandbox.command(&[PASSES]);
+    command.env_remove("SESSION_TEST_STATE_DIR").env("TMPDIR", sandbox.root().join("link"));
+    Outcome::from(command.output()?).passed(PASSES);
+    assert!(told(&sandbox).starts_with(sandbox.outside().canonicalize()?));
+    Ok(())
+}
+
+#[test]
+fn only_the_last_three_failed_runs_are_retained() {
+    let sandbox = Sandbox::default();
+    let fail = |_| {
+        sandbox.run(&[FAILS]).failed(FAILS);
+        told(&sandbox)
+    };
+    let dirs = [(); 5].map(fail);
+    sandbox.run(&[PASSES]).passed(PASSES);
+    assert_eq!(dirs.map(|dir| dir.exists()), [false, false, true, true, true]);
+}
+
+#[test]
+fn a_live_runs_dir_is_spared_and_a_killed_runs_is_swept() -> Result<()> {
+    let sandbox = Sandbox::default();
+    let mut command = sandbox.command(&["project::life::stays"]);
+    let mut live = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+    wait_for_file(sandbox.outside().join("project")).timeout(std::time::Duration::from_secs(40)).blocking()?;
+    let dir = told(&sandbox);
+    for _ in 0..4 {
+        sandbox.run(&[FAILS]).failed(FAILS);
+        told(&sandbox);
+    }
+    assert!(dir.exists());
+
+    live.kill()?;
+    live.wait()?;
+    sandbox.run(&[PASSES]).passed(PASSES);
+    assert!(!dir.exists());
+    Ok(())
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn stays(project: ProjectDir) {
+    tell(&project);
+    std::io::stdin().lines().for_each(drop);
+}
+
+#[test]
+fn an_ordinary_user_is_rid_of_any_mess_and_no_link_is_followed() {
+    let (sandbox, test) = (Sandbox::default(), "project::life::leaves_a_mess_as_an_ordinary_user");
+    sandbox.run(&[test]).passed(test);
+    assert!(!told(&sandbox).exists());
+    let precious = sandbox.outside().join("precious");
+    assert_eq!((precious.join("file").exists(), precious.metadata().unwrap().mode() & 0o777), (true, 0o500));
+    set_mode(&precious, 0o700);
+}
+
+#[test]
+#[ignore = "a subject"]
+fn leaves_a_mess_as_an_ordinary_user() {
+    sys::become_ordinary_user();
+    leaves_a_mess();
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn leaves_a_mess(project: ProjectDir) {
+    tell(&project);
+    let precious = outside().join("precious");
+    fs::create_dir(&precious).unwrap();
+    fs::write(precious.join("file"), "").unwrap();
+    set_mode(&precious, 0o500);
+
+    set_mode(&project.write("locked/read-only/file", ""), 0);
+    symlink(precious, project.join("locked/link")).unwrap();
+    sys::make_fifo(&project.join("locked/pipe"));
+    // Wrapped from the inside out, as no path can reach the bottom of the result.
+    for _ in 0..300 {
+        let wrapper = project.child("wrapper");
+        fs::rename(project.join("locked"), wrapper.join("a-level-with-a-long-name")).unwrap();
+        set_mode(&wrapper.join("a-level-with-a-long-name"), 0);
+        fs::rename(wrapper, project.join("locked")).unwrap();
+    }
+    set_mode(&project, 0o500);
+}
+
+#[test]
+fn a_failed_removal_fails_the_test() {
+    let (sandbox, test) = (Sandbox::default(), "project::life::pins_its_dir_as_an_ordinary_user");
+    let outcome = sandbox.run(&[test]);
+    let dir = told(&sandbox);
+    set_mode(dir.parent().unwrap(), 0o700);
+    assert_says(outcome.failed(test), &[&format!("removing {}", dir.display()), "Permission denied"]);
+}
+
+#[test]
+#[ignore = "a subject"]
+fn pins_its_dir_as_an_ordinary_user() {
+    sys::become_ordinary_user();
+    pins_its_dir();
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn pins_its_dir(project: ProjectDir) {
+    tell(&project);
+    set_mode(project.parent().unwrap(), 0o500);
+}
+
+#[test]
+fn the_dir_outlives_teardown_and_what_that_writes_goes_with_it() {
+    let (sandbox, test) = (Sandbox::default(), "project::life::writes_in_teardown");
+    sandbox.run(&[test]).passed(test);
+    assert!(!told(&sandbox).exists());
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn writes_in_teardown(scope: Scope) -> Result<()> {
+    // Deferred first, so that it would run after the removal if that were an ordinary step.
+    scope.defer(async { fs::write(outside().join("project/saved"), "") });
+    tell(&scope.fixture().await?);
+    Ok(())
+}

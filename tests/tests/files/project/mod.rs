@@ -1,0 +1,5 @@
+//! `ProjectDir`.
+
+mod commands;
+mod helpers;
+mod life;

@@ -1,0 +1,53 @@
+//! The system calls that these tests need.
+
+#![allow(unsafe_code)]
+
+mod deny;
+
+use std::os::unix::fs::chown;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::ptr;
+
+pub use self::deny::deny;
+use session_test_tests::outside;
+
+pub fn make_fifo(path: &Path) {
+    assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
+}
+
+/// In a subject: gives up root, for whom permissions mean nothing, and takes the sandbox along.
+pub fn become_ordinary_user() {
+    const NOBODY: u32 = 65_534;
+    // SAFETY: it takes nothing and cannot fail.
+    if unsafe { libc::geteuid() } != 0 {
+        return;
+    }
+    outside().ancestors().take(2).for_each(|dir| chown(dir, Some(NOBODY), Some(NOBODY)).unwrap());
+    // SAFETY: they take only numbers, and an empty list.
+    let results = unsafe { [libc::setgroups(0, ptr::null()), libc::setgid(NOBODY), libc::setuid(NOBODY)] };
+    assert_eq!(results, [0; 3]);
+}
+
+/// Makes the command fork and linger before it execs, with all of this process's descriptors.
+pub fn linger_before_exec(command: &mut Command) -> &mut Command {
+    // SAFETY: the closure makes one system call, and neither allocates nor locks.
+    unsafe {
+        command.pre_exec(|| {
+            libc::usleep(2_000);
+            Ok(())
+        })
+    }
+}
+
+pub fn raise(signal: libc::c_int) {
+    // SAFETY: it takes only a number.
+    unsafe { libc::raise(signal) };
+}
+
+/// Ends the process without its exit hooks.
+pub fn exit_at_once(status: libc::c_int) -> ! {
+    // SAFETY: it takes only a number.
+    unsafe { libc::_exit(status) }
+}

@@ -1,0 +1,26 @@
+//! What needs `interpose!()` says so in a binary that lacks it.
+
+use session_test::Env;
+use session_test::prelude::*;
+use session_test_tests::Sandbox;
+
+use crate::assert_says;
+
+#[test]
+fn env_and_intercept_name_the_missing_line() {
+    let [env, clock] = ["without_hooks::takes_env", "without_hooks::intercepts"];
+    let outcome = Sandbox::default().run(&[env, clock]);
+    assert_says(outcome.failed(env), &["`Env` needs `session_test::interpose!();`"]);
+    assert_says(outcome.failed(clock), &["`Clock::intercept` needs `session_test::interpose!();`"]);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn takes_env(_env: Env) {}
+
+#[session_test]
+#[should_panic]
+#[ignore = "a subject"]
+fn intercepts(clock: Clock) {
+    clock.intercept();
+}
