@@ -19,7 +19,11 @@ pub(crate) enum Fault {
     Blocked {
         work: String,
     },
+    Exited {
+        work: String,
+    },
     Interrupted,
+    EndlessTeardown,
     StepFailed {
         step: String,
         cause: String,
@@ -69,6 +73,12 @@ impl fmt::Display for Fault {
                 write!(f, "the test timed out after {limit:?}; if it needs longer, set `timeout = \"…\"`")
             }
             Self::Blocked { work } => write!(f, "{work} blocked its thread, which was left behind"),
+            Self::Exited { work } => write!(f, "{work} called `process::exit`"),
+            Self::EndlessTeardown => write!(
+                f,
+                "teardown keeps adding steps to itself, so further ones were refused; \
+                 does a cleanup create a session, or a deferred step defer itself?"
+            ),
             Self::Interrupted => write!(f, "the process began to end while the test was running"),
             Self::StepFailed { step, cause } => write!(f, "teardown failed: {step}: {cause}"),
             Self::StepTimedOut { step, limit } => {
@@ -92,7 +102,7 @@ impl fmt::Display for Fault {
                 "a create was still in flight at the teardown limit and was dropped, so a session of {proxy} may have leaked: {call}"
             ),
             Self::Unjoined { spawner, panic } => {
-                write!(f, "nobody joined what `scope.{spawner}` started, and it {panic}")
+                write!(f, "nobody joined a {spawner}, which {panic}")
             }
             Self::TaskPanic(panic) => write!(f, "under `deny_task_panics`, a task or thread {panic}"),
             Self::NotExclusive { proxy, call } => write!(

@@ -2,6 +2,7 @@
 
 mod fault;
 
+use std::collections::VecDeque;
 use std::fmt::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,11 +12,15 @@ use crate::ledger::{EventKind, Fate, Site};
 use crate::text;
 
 const WIDTH: usize = 300;
+/// For lists of tests and for paths, which are of little use when cut.
+const FULL_WIDTH: usize = 4096;
 const MESSAGE_LINES: usize = 10;
 /// Of faults, panics and waits, each.
 const MESSAGES: usize = 8;
 pub(crate) const SESSIONS: usize = 10;
-pub(crate) const EVENTS: usize = 12;
+/// Up to the end of the body, and after it.
+pub(crate) const EVENTS: usize = 8;
+const LATER_EVENTS: usize = 4;
 pub(crate) const OUTPUT_LINES: usize = 15;
 
 #[derive(Debug, Default)]
@@ -29,7 +34,11 @@ pub(crate) struct Report {
     pub sessions: Bounded<SessionRow>,
     /// For each shared manager, the tests that held it meanwhile.
     pub neighbours: Vec<String>,
+    /// Its omitted events are the earlier ones.
     pub timeline: Bounded<(Duration, String)>,
+    pub later_events: usize,
+    /// The moment around which the timeline is cut.
+    pub body_ended: Duration,
     /// For each child process, its name and last lines.
     pub output: Vec<(String, String)>,
     pub kept: Vec<PathBuf>,
@@ -65,6 +74,44 @@ impl<T> Bounded<T> {
     fn left_out(&self, shown: usize) -> usize {
         self.omitted + self.items.len().saturating_sub(shown)
     }
+}
+
+impl Report {
+    /// Of events that are in order, keeps and describes those that the timeline may show.
+    pub fn add_events<T>(&mut self, events: impl Iterator<Item = (Duration, T)>, describe: impl Fn(T) -> String) {
+        let (earlier, shown, later) = around(self.body_ended, events);
+        self.timeline.items.extend(shown.into_iter().map(|(elapsed, event)| (elapsed, describe(event))));
+        self.timeline.omitted += earlier;
+        self.later_events += later;
+    }
+
+    fn timeline(&self) -> impl Iterator<Item = String> {
+        let mut events = self.timeline.items.clone();
+        events.sort_by_key(|(elapsed, _)| *elapsed);
+        let (earlier, shown, later) = around(self.body_ended, events.into_iter());
+        let gap = |count, when| (count > 0).then(|| format!("… {count} {when}"));
+        // The end of the body alone says nothing that the cause does not.
+        let shown = (shown.len() > 1).then_some(shown).into_iter().flatten();
+        let shown = shown.map(|(elapsed, event)| format!("{:.3}s {event}", elapsed.as_secs_f64()));
+        gap(earlier + self.timeline.omitted, "earlier")
+            .into_iter()
+            .chain(shown)
+            .chain(gap(later + self.later_events, "later"))
+    }
+}
+
+/// The last events up to `moment` and the first after it, between the counts of the others.
+fn around<T>(moment: Duration, events: impl Iterator<Item = (Duration, T)>) -> (usize, VecDeque<(Duration, T)>, usize) {
+    let (mut events, mut shown, mut earlier) = (events.peekable(), VecDeque::new(), 0);
+    while let Some(event) = events.next_if(|(elapsed, _)| *elapsed <= moment) {
+        if shown.len() == EVENTS {
+            shown.pop_front();
+            earlier += 1;
+        }
+        shown.push_back(event);
+    }
+    shown.extend(events.by_ref().take(LATER_EVENTS));
+    (earlier, shown, events.count())
 }
 
 /// Whether a reader would want to see such a session ahead of those that ended as expected.
@@ -117,15 +164,8 @@ impl fmt::Display for Report {
         let mut sessions: Vec<_> = self.sessions.items.iter().collect();
         sessions.sort_by_key(|session| !is_remarkable(&session.fate));
         section(f, "sessions", sessions.iter().take(SESSIONS), self.sessions.left_out(SESSIONS))?;
-        section(f, "shared with", &self.neighbours, 0)?;
-
-        let mut events: Vec<_> = self.timeline.items.iter().collect();
-        events.sort_by_key(|(elapsed, _)| *elapsed);
-        let latest = events[events.len().saturating_sub(EVENTS)..].iter();
-        let earlier = Some(self.timeline.left_out(EVENTS)).filter(|count| *count > 0);
-        let earlier = earlier.map(|count| format!("… {count} earlier"));
-        let latest = latest.map(|(elapsed, event)| format!("{:.3}s {event}", elapsed.as_secs_f64()));
-        section(f, "timeline", earlier.into_iter().chain(latest), 0)?;
+        section_of_width(f, FULL_WIDTH, "shared with", &self.neighbours)?;
+        section(f, "timeline", self.timeline(), 0)?;
 
         for (child, tail) in self.output.iter().take(MESSAGES) {
             section(
@@ -135,7 +175,7 @@ impl fmt::Display for Report {
                 0,
             )?;
         }
-        section(f, "kept", self.kept.iter().map(|dir| dir.display()), 0)?;
+        section_of_width(f, FULL_WIDTH, "kept", self.kept.iter().map(|dir| dir.display()))?;
         // Never cut, unlike the rest: it has to work.
         writeln!(f, "{:>12}: {}", "rerun", self.rerun)
     }
@@ -151,9 +191,18 @@ fn message(text: &str) -> impl Iterator<Item = &str> {
 
 fn section(f: &mut impl Write, title: &str, lines: impl IntoIterator<Item: fmt::Display>, more: usize) -> fmt::Result {
     let more = (more > 0).then(|| format!("… and {more} more"));
-    for (index, line) in lines.into_iter().map(|line| line.to_string()).chain(more).enumerate() {
+    section_of_width(f, WIDTH, title, lines.into_iter().map(|line| line.to_string()).chain(more))
+}
+
+fn section_of_width(
+    f: &mut impl Write,
+    width: usize,
+    title: &str,
+    lines: impl IntoIterator<Item: fmt::Display>,
+) -> fmt::Result {
+    for (index, line) in lines.into_iter().enumerate() {
         let margin = if index == 0 { format!("{title}:") } else { String::new() };
-        writeln!(f, "{margin:>13} {}", text::line(&line, WIDTH))?;
+        writeln!(f, "{margin:>13} {}", text::line(&line.to_string(), width))?;
     }
     Ok(())
 }

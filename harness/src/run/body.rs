@@ -14,6 +14,7 @@ use super::spec::{Argument, Options, Parameter, Spec};
 use super::watchdog::{Shift, Stage, Work};
 use crate::panic::{self, Caught};
 use crate::scope::{Late, Scope};
+use crate::text::short_type_name;
 
 /// How set-up and body ended, if they ended by themselves.
 #[derive(Default)]
@@ -58,15 +59,15 @@ impl<'a> Body<'a> {
 
     pub(super) fn run(mut self) {
         let (scope, parameters) = (self.scope, self.plan.parameters);
-        let set_up = async {
+        let arguments = async {
             let mut arguments = Vec::with_capacity(parameters.len());
             for parameter in parameters {
-                arguments.push((parameter.set_up)(scope).await?);
+                arguments.push(set_up(parameter, scope).await?);
             }
             Ok(arguments)
         };
         // This also catches what `block_on` cannot: a sync body, and the drop of a future that timed out.
-        let ran = panic::catch(|| match self.block_on(pin!(set_up)) {
+        let ran = panic::catch(|| match self.block_on(pin!(arguments)) {
             Some(Ok(arguments)) => {
                 self.arguments = arguments.into_iter();
                 (self.plan.body)(&mut self);
@@ -142,6 +143,14 @@ impl<'a> Body<'a> {
             self.end(Ending::Failed(error.unwrap_or_else(|| "a failure".into())));
         }
     }
+}
+
+/// A fixture's panic is a failed set-up, so that it cannot pass for the one that a test expects.
+async fn set_up(parameter: &Parameter, scope: &Scope) -> Result<Argument, String> {
+    panic::catch_async((parameter.set_up)(scope)).await.unwrap_or_else(|caught| {
+        scope.claim_panic(&caught.panic);
+        Err(format!("setting up the fixture {} {}", short_type_name((parameter.type_name)()), caught.panic))
+    })
 }
 
 impl Debug for Body<'_> {

@@ -7,9 +7,9 @@
 
 use std::cell::Cell;
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -17,9 +17,9 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use super::body::{Body, Ending, Plan};
-use super::runtime::{Executor, Runtime};
+use super::runtime::{Driven, Executor, Runtime};
 use super::teardown::Teardown;
-use super::watchdog::{Replaced, Shift, Stage, Watchdog, Work};
+use super::watchdog::{Relief, Replaced, Shift, Stage, Watchdog, Work};
 use crate::error::Error;
 use crate::report::Fault;
 use crate::scope::Scope;
@@ -34,6 +34,8 @@ pub(super) struct Crew {
     grace: Duration,
     /// A multi-thread runtime, kept where a helper can shut it down if the host is blocked.
     pool: Mutex<Option<tokio::runtime::Runtime>>,
+    /// A current-thread runtime, for another thread to drive if the host is blocked outside it.
+    driven: OnceLock<Weak<tokio::runtime::Runtime>>,
     /// The host is on shift with a runtime that only it drives. If it blocks, that runtime stalls.
     host_is_working: AtomicBool,
     /// The host only drives the runtime, until it is dismissed.
@@ -44,27 +46,61 @@ pub(super) struct Crew {
 impl Crew {
     /// Runs the test to the end of its teardown, and keeps its deadlines meanwhile.
     pub fn run(scope: Scope, plan: Plan, watchdog: Arc<Watchdog>, shift: Shift, grace: Duration) -> Ending {
-        let (ending, pool, host_is_working, host_is_driving, dismissed) = Default::default();
-        let crew =
-            Arc::new(Self { scope, plan, ending, watchdog, grace, pool, host_is_working, host_is_driving, dismissed });
-        crew.spawn(true, move |crew| crew.host(&shift));
+        let (ending, pool, driven, host_is_working, host_is_driving, dismissed) = Default::default();
+        let crew = Arc::new(Self {
+            scope,
+            plan,
+            ending,
+            watchdog,
+            grace,
+            pool,
+            driven,
+            host_is_working,
+            host_is_driving,
+            dismissed,
+        });
+        crew.spawn(move |crew| crew.host(&shift));
         crew.watch();
         std::mem::take(&mut *crew.ending.lock())
     }
 
     fn watch(self: &Arc<Self>) {
-        while let Some((work, shift)) = self.watchdog.watch(self.grace, |work, stopped| self.expired(work, stopped)) {
+        let expired = |work: &Work, stopped| self.expired(work, stopped);
+        while let Some(Relief { work, shift, exited }) = self.watchdog.watch(self.grace, expired) {
+            if work.stage == Stage::Undo {
+                self.replace_host();
+            }
             let (work, next) = match (work.stage, work.label) {
                 (Stage::Shutdown, _) => {
                     return self.scope.note("the runtime did not shut down, as a task blocks its thread");
                 }
+                (Stage::Body, _) if self.host_is_working.load(SeqCst) => ("the body or a task".into(), Stage::Creates),
                 (Stage::Body, _) => ("the body".into(), Stage::Creates),
                 (Stage::Creates, _) => ("a create".into(), Stage::Tasks),
                 (_, label) => (label.map_or_else(|| "a task".into(), |label| label()), Stage::Undo),
             };
-            self.scope.fault(Fault::Blocked { work });
-            self.spawn(true, move |crew| crew.help(&shift, next));
+            self.scope.fault(if exited { Fault::Exited { work } } else { Fault::Blocked { work } });
+            self.spawn(move |crew| crew.help(&shift, next));
         }
+    }
+
+    /// If it is the host that a step has blocked, later steps may still need its runtime's sockets.
+    fn replace_host(self: &Arc<Self>) {
+        if let Some(runtime) = self.driven.get().and_then(Weak::upgrade)
+            && self.host_is_working.swap(false, SeqCst)
+        {
+            self.host_is_driving.store(true, SeqCst);
+            self.spawn(move |crew| {
+                let runtime = Driven::Sendable(runtime);
+                crew.drive(&runtime);
+                runtime.shut_down(crew.grace);
+                crew.finish();
+            });
+        }
+    }
+
+    fn drive(&self, runtime: &Driven) {
+        runtime.block_on(pin!(self.dismissed.until(|| !self.host_is_driving.load(SeqCst))));
     }
 
     fn expired(&self, work: &Work, stopped: bool) {
@@ -87,6 +123,7 @@ impl Crew {
     }
 
     fn host(self: &Arc<Self>, shift: &Shift) {
+        notice_exit(shift);
         let options = &self.plan.options;
         let runtime = match Runtime::build(&self.scope, options) {
             Ok(runtime) => runtime,
@@ -107,12 +144,16 @@ impl Crew {
             }
         };
 
+        if let Driven::Sendable(runtime) = &runtime {
+            self.driven.get_or_init(|| Arc::downgrade(runtime));
+        }
         let hand_over = |stage| {
             let shift = shift.clone();
+            at_thread_exit(|| {});
             self.host_is_driving.store(true, SeqCst);
             self.host_is_working.store(false, SeqCst);
-            self.spawn(false, move |crew| crew.help(&shift, stage));
-            runtime.block_on(pin!(self.dismissed.until(|| !self.host_is_driving.load(SeqCst))));
+            self.spawn(move |crew| crew.help(&shift, stage));
+            self.drive(&runtime);
         };
         let work = || {
             let teardown = self.teardown(shift, Executor::Driving(&runtime));
@@ -144,6 +185,7 @@ impl Crew {
 
     /// Works from `stage` to the end, beside a runtime that other threads drive.
     fn help(self: &Arc<Self>, shift: &Shift, stage: Stage) {
+        notice_exit(shift);
         let stalled = self.host_is_working.load(SeqCst);
         let teardown = self.teardown(shift, Executor::Beside);
         let work = || {
@@ -211,15 +253,11 @@ impl Crew {
         self.watchdog.finish();
     }
 
-    /// Starts a thread named like the test, for tools that look at that name. One that is started
-    /// by another of the crew inherits the overlay, and must share that thread's directory.
-    fn spawn(self: &Arc<Self>, enters_overlay: bool, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
+    /// Starts a thread named like the test, for tools that look at that name.
+    fn spawn(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
         let crew = Arc::clone(self);
         let spawned = thread::Builder::new().name(self.scope.test_name().to_owned()).spawn(move || {
             at_thread_exit(|| {});
-            if let Some(overlay) = crew.scope.terms().overlay.filter(|_| enters_overlay) {
-                overlay.enter();
-            }
             crew.scope.adopt_thread();
             work(&crew);
         });
@@ -229,9 +267,15 @@ impl Crew {
     }
 }
 
-/// Runs `last` after the destructors of thread-locals that were first used after this thread's
-/// first call. A test is thus not over before its thread-locals are gone, as under `#[test]`,
-/// and yet the watchdog need not join a thread that might never end.
+/// `process::exit` destroys its caller's thread-locals first, where libc is glibc or Apple's.
+fn notice_exit(shift: &Shift) {
+    let shift = shift.clone();
+    at_thread_exit(move || shift.exiting());
+}
+
+/// Runs `last`, in place of any earlier one, after the destructors of thread-locals that were first
+/// used after this thread's first call. A test is thus not over before its thread-locals are gone,
+/// as under `#[test]`, and yet the watchdog need not join a thread that might never end.
 fn at_thread_exit(last: impl FnOnce() + 'static) {
     struct Last(Cell<Option<Box<dyn FnOnce()>>>);
 

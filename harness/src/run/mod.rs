@@ -99,7 +99,6 @@ impl Test<'_> {
         let running = Running::enrol(Arc::clone(self.name), stop.clone());
         let scope = Scope::new(Terms {
             test: Arc::clone(self.name),
-            place: admission.as_ref().map(Admission::place),
             teardown_limit: self.settings.teardown_timeout(plan.options.teardown_timeout),
             overlay: if needs.shared_runtime { None } else { Overlay::new() },
             stop: Some(stop),
@@ -126,7 +125,7 @@ impl Test<'_> {
     }
 
     fn queue(&self, needs: &Needs) -> Result<Admission, Error> {
-        let mut admission = Admission::request(self.name, &needs.claims, None)?;
+        let mut admission = Admission::request(self.name, &needs.claims)?;
         let (mut waited, mut patience) = (Duration::ZERO, self.settings.scaled(PATIENCE));
         while !admission.is_granted() && wakers::block_on(alarm::within(Some(patience), admission.granted())).is_none()
         {

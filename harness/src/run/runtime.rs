@@ -2,18 +2,23 @@
 
 use std::io;
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll, Waker};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, LocalOptions, LocalRuntime};
 
 use super::spec::{Flavor, Options};
 use crate::scope::Scope;
+use crate::wakers::Wakers;
 use crate::{background, wakers};
 
 /// A runtime that makes progress only while a thread drives it.
 pub(super) enum Driven {
-    Sendable(tokio::runtime::Runtime),
+    /// Shared, so that another thread can drive it in place of one that is blocked.
+    Sendable(Arc<tokio::runtime::Runtime>),
     Local(LocalRuntime),
 }
 
@@ -45,13 +50,14 @@ impl Runtime {
         Ok(match options.flavor {
             Flavor::MultiThread => Self::Pool(builder.build()?),
             Flavor::Local => Self::Driven(Driven::Local(builder.build_local(LocalOptions::default())?)),
-            _ => Self::Driven(Driven::Sendable(builder.build()?)),
+            _ => Self::Driven(Driven::Sendable(Arc::new(builder.build()?))),
         })
     }
 
     pub fn handle(&self) -> &Handle {
         match self {
-            Self::Driven(Driven::Sendable(runtime)) | Self::Pool(runtime) => runtime.handle(),
+            Self::Pool(runtime) => runtime.handle(),
+            Self::Driven(Driven::Sendable(runtime)) => runtime.handle(),
             Self::Driven(Driven::Local(runtime)) => runtime.handle(),
             Self::Shared => background::runtime(),
         }
@@ -68,7 +74,9 @@ impl Driven {
 
     pub fn shut_down(self, limit: Duration) {
         match self {
-            Self::Sendable(runtime) => runtime.shutdown_timeout(limit),
+            Self::Sendable(runtime) => {
+                Arc::into_inner(runtime).into_iter().for_each(|last| last.shutdown_timeout(limit))
+            }
             Self::Local(runtime) => runtime.shutdown_timeout(limit),
         }
     }
@@ -101,13 +109,35 @@ impl Executor<'_> {
         }
     }
 
-    /// Makes the first poll outside the runtime's `block_on`. A sync close needs no other, so it
-    /// is free to use a blocking client.
+    /// Polls outside the runtime's `block_on`, and drives the runtime only in between. So a step
+    /// may use a blocking client, and one that blocks for good does not take the runtime with it.
     pub fn run_step<T>(self, future: impl Future<Output = T>) -> T {
         let mut future = pin!(future);
-        match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(output) => output,
-            Poll::Pending => self.block_on(future),
+        let bell = Arc::new(Bell::default());
+        let waker = Waker::from(Arc::clone(&bell));
+        loop {
+            if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return output;
+            }
+            self.block_on(async {
+                // Tasks get a turn even if the step has woken itself.
+                tokio::task::yield_now().await;
+                bell.listeners.until(|| bell.rung.swap(false, SeqCst)).await;
+            });
         }
+    }
+}
+
+/// A waker that can be waited for.
+#[derive(Default)]
+struct Bell {
+    rung: AtomicBool,
+    listeners: Wakers,
+}
+
+impl Wake for Bell {
+    fn wake(self: Arc<Self>) {
+        self.rung.store(true, SeqCst);
+        self.listeners.wake_all();
     }
 }

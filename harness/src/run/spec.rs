@@ -1,6 +1,6 @@
 //! A test as the attribute describes it.
 
-use std::any::Any;
+use std::any::{Any, type_name};
 use std::time::Duration;
 
 use crate::background::Job;
@@ -61,6 +61,7 @@ pub(super) type Argument = Box<dyn Any + Send>;
 /// A fixture with its type erased. Its code is generated once for each type, not for each test.
 #[derive(Clone, Copy, Debug)]
 pub struct Parameter {
+    pub(super) type_name: fn() -> &'static str,
     pub(super) declare: fn(&mut Needs),
     pub(super) set_up: for<'a> fn(&'a Scope) -> Job<'a, Argument>,
 }
@@ -69,6 +70,7 @@ impl Parameter {
     #[must_use]
     pub const fn of<T: Fixture>() -> Self {
         Self {
+            type_name: type_name::<T>,
             declare: Needs::fixture::<T>,
             set_up: |scope| {
                 Box::pin(async {

@@ -23,7 +23,7 @@ pub(super) fn conclude(scope: &Scope, spec: &Spec, ending: Ending) -> (Verdict, 
     let expected = spec.options.should_panic;
     scope.judge_panics(spec.options.deny_task_panics);
     let own = own_failure(&ending, expected, &scope.faults());
-    let mut report = (own.is_some() || !scope.faults().items.is_empty()).then(Report::default);
+    let mut report = (own.is_some() || !scope.faults().items.is_empty()).then(|| scope.new_report());
     scope.end(report.as_mut());
 
     // Read again, as ending the scope can fail too.
@@ -38,13 +38,19 @@ pub(super) fn conclude(scope: &Scope, spec: &Spec, ending: Ending) -> (Verdict, 
     if own.is_none() && faults.items.is_empty() {
         return (verdict, None);
     }
-    let mut report = report.unwrap_or_default();
+    let mut report = report.unwrap_or_else(|| scope.new_report());
     scope.describe(&mut report);
-    report.failures.items = own.into_iter().chain(faults.items.iter().map(ToString::to_string)).collect();
+    report.failures.items = own.into_iter().chain(distinct(&faults.items)).collect();
     report.failures.omitted = faults.omitted;
-    report.test = scope.test_name().to_owned();
     report.rerun = rerun::command(spec.origin, scope.test_name());
     (verdict, Some(report))
+}
+
+/// A fault unwinds the task or step that it happens in, which is then a fault that only quotes it.
+fn distinct(faults: &[Fault]) -> Vec<String> {
+    let texts: Vec<_> = faults.iter().map(ToString::to_string).collect();
+    let quotes_another = |text: &String| texts.iter().any(|other| other != text && text.ends_with(other));
+    texts.iter().filter(|text| !quotes_another(text)).cloned().collect()
 }
 
 /// What the body itself did wrong, unless it only passed on a fault that is reported anyway.
@@ -54,7 +60,7 @@ fn own_failure(ending: &Ending, expected: ShouldPanic, faults: &Bounded<Fault>) 
         (Ending::Unfinished, _) | (Ending::Returned, ShouldPanic::No) => None,
         (Ending::Returned, _) => faults.items.is_empty().then(|| "the test should panic, but it returned".into()),
         (Ending::SetupFailed(error), _) => (!repeats_a_fault(error)).then(|| error.clone()),
-        (Ending::Failed(failure), _) => Some(format!("the test returned {failure}")),
+        (Ending::Failed(failure), _) => (!repeats_a_fault(failure)).then(|| format!("the test returned {failure}")),
         (Ending::Panicked(caught), _) => {
             let message = panic::message(&*caught.payload);
             let is_expected = match expected {

@@ -43,6 +43,8 @@ struct State {
     expired: bool,
     /// The body is to end although its time is not up.
     stopped: bool,
+    /// The thread on shift is inside `process::exit`, and will not come back.
+    exiting: bool,
     finished: bool,
     worker: Option<Waker>,
     next_look: Instant,
@@ -53,6 +55,14 @@ struct State {
 pub(super) struct Shift {
     watchdog: Arc<Watchdog>,
     number: u32,
+}
+
+/// Work that its thread will not finish, and the shift for whoever carries on.
+pub(super) struct Relief {
+    pub work: Work,
+    pub shift: Shift,
+    /// The thread called `process::exit`, as opposed to blocking.
+    pub exited: bool,
 }
 
 /// The thread's shift is over, and it must leave the test alone.
@@ -68,6 +78,7 @@ impl Watchdog {
             deadline: timeout.map(|timeout| now + timeout),
             expired: false,
             stopped: false,
+            exiting: false,
             finished: false,
             worker: None,
             next_look: now,
@@ -76,24 +87,26 @@ impl Watchdog {
         (Arc::clone(&watchdog), Shift { watchdog, number: 0 })
     }
 
-    /// Returns nothing when the test has finished, or else the work that blocks its thread with a
-    /// new shift for whoever carries on.
+    /// Returns nothing when the test has finished, or else when a thread has to be replaced.
     ///
     /// `expired` is called when time is up, and told whether the body was stopped early. It runs
     /// before the worker can know, so what it records comes before anything unwinds.
-    pub fn watch(self: &Arc<Self>, grace: Duration, expired: impl Fn(&Work, bool)) -> Option<(Work, Shift)> {
+    pub fn watch(self: &Arc<Self>, grace: Duration, expired: impl Fn(&Work, bool)) -> Option<Relief> {
         let mut state = self.state.lock();
         while !state.finished {
             let now = Instant::now();
             let stopped = state.stopped && state.work.stage == Stage::Body && !state.expired;
-            if !stopped && state.deadline.is_none_or(|deadline| now < deadline) {
+            // Not before the stop, which says that the end of the process is waiting for this test.
+            let exited = state.exiting && state.stopped && !stopped;
+            if !stopped && !exited && state.deadline.is_none_or(|deadline| now < deadline) {
                 let next_look = state.deadline.map_or(now + PATROL, |deadline| deadline.min(now + PATROL));
                 state.next_look = next_look;
                 self.changed.wait_until(&mut state, next_look);
-            } else if state.expired || state.work.stage == Stage::Shutdown {
+            } else if exited || state.expired || state.work.stage == Stage::Shutdown {
                 state.shift += 1;
-                state.deadline = None;
-                return Some((state.work.clone(), Shift { watchdog: Arc::clone(self), number: state.shift }));
+                (state.deadline, state.exiting) = (None, false);
+                let shift = Shift { watchdog: Arc::clone(self), number: state.shift };
+                return Some(Relief { work: state.work.clone(), shift, exited });
             } else {
                 expired(&state.work, stopped);
                 state.expired = true;
@@ -131,6 +144,13 @@ impl Shift {
             self.watchdog.changed.notify_one();
         }
         Ok(())
+    }
+
+    /// For a thread whose thread-locals are being destroyed in the middle of its work.
+    pub fn exiting(&self) {
+        let mut state = self.watchdog.state.lock();
+        state.exiting |= state.shift == self.number;
+        self.watchdog.changed.notify_one();
     }
 
     /// Whether the present work should stop. If not, the task is woken when it should.

@@ -91,11 +91,13 @@ pub(super) struct Slot {
     type_name: &'static str,
     state: Mutex<State>,
     changed: Wakers,
+    /// The fixtures that its set-up has asked for, directly or not.
+    asked_for: Mutex<Vec<TypeId>>,
 }
 
 enum State {
     Empty,
-    /// With the thread that is polling the set-up at this moment. A request from there is a cycle.
+    /// With the thread that is polling the set-up at this moment. A request from there is its own.
     SettingUp(Option<ThreadId>),
     Done(Result<Instance, Error>),
 }
@@ -111,7 +113,8 @@ impl Scope {
     /// If the set-up fails, or if `T` has needs that were not [declared](Fixture::needs).
     pub async fn fixture<T: Fixture>(&self) -> Result<T, Error> {
         let slot = self.slot(TypeId::of::<T>(), type_name::<T>());
-        if let Some(turn) = slot.turn().await? {
+        self.refuse_cycle(&slot)?;
+        if let Some(turn) = slot.turn().await {
             self.admit_late(&slot, Needs::fixture::<T>).await?;
             // Boxed, so that fixtures may nest deeply, but not erased, so that it is `Send` if it can be.
             let mut setup = Box::pin(T::setup(self));
@@ -153,11 +156,40 @@ impl Scope {
     fn slot(&self, type_id: TypeId, type_name: &'static str) -> Arc<Slot> {
         let mut slots = self.0.fixtures.lock();
         slots.iter().find(|slot| slot.type_id == type_id).cloned().unwrap_or_else(|| {
-            let slot =
-                Arc::new(Slot { type_id, type_name, state: Mutex::new(State::Empty), changed: Wakers::default() });
+            let (changed, asked_for) = Default::default();
+            let slot = Arc::new(Slot { type_id, type_name, state: Mutex::new(State::Empty), changed, asked_for });
             slots.push(Arc::clone(&slot));
             slot
         })
+    }
+
+    /// The fixtures whose set-up has begun and not ended.
+    pub(super) fn unfinished_fixtures(&self) -> Vec<String> {
+        let slots = self.0.fixtures.lock();
+        slots.iter().filter(|slot| slot.is_setting_up()).map(|slot| short_type_name(slot.type_name)).collect()
+    }
+
+    /// Notes which set-ups are asking for `wanted`, and fails if it is in turn waiting for one of them.
+    fn refuse_cycle(&self, wanted: &Arc<Slot>) -> Result<(), Error> {
+        let slots = self.0.fixtures.lock();
+        let askers: Vec<_> = slots.iter().filter(|slot| slot.is_polled_here()).collect();
+        askers.iter().for_each(|asker| asker.asked_for.lock().push(wanted.type_id));
+
+        let mut awaited = vec![wanted];
+        let mut next = 0;
+        while let Some(&slot) = awaited.get(next) {
+            if askers.iter().any(|asker| Arc::ptr_eq(asker, slot)) {
+                return Err(wanted.error("asks for itself, through a cycle of fixtures; break the cycle"));
+            }
+            let asked_for = slot.asked_for.lock();
+            for other in slots.iter().filter(|other| asked_for.contains(&other.type_id) && other.is_setting_up()) {
+                if !awaited.iter().any(|known| Arc::ptr_eq(known, other)) {
+                    awaited.push(other);
+                }
+            }
+            next += 1;
+        }
+        Ok(())
     }
 
     fn fill(&self, slot: &Arc<Slot>, result: Result<Instance, BoxError>) {
@@ -186,7 +218,7 @@ impl Scope {
         if needs.claims.is_empty() {
             return Ok(());
         }
-        let mut admission = Admission::request(&self.0.terms.test, &needs.claims, self.0.terms.place)?;
+        let mut admission = Admission::request(&self.0.terms.test, &needs.claims)?;
         if let Some(obstacle) = admission.obstacle() {
             if admission.is_deadlocked() {
                 return Err(self.undeclared(slot, format!("{obstacle}, a test that waits for this one")));
@@ -208,21 +240,26 @@ impl Scope {
 
 impl Slot {
     /// Waits until the fixture is there, or it is the caller's turn to set it up.
-    async fn turn(&self) -> Result<Option<Turn<'_>>, Error> {
+    async fn turn(&self) -> Option<Turn<'_>> {
         loop {
             match &mut *self.state.lock() {
-                State::Done(_) => return Ok(None),
-                State::SettingUp(Some(thread)) if *thread == thread::current().id() => {
-                    return Err(self.error("asks for itself, through a cycle of fixtures; break the cycle"));
-                }
+                State::Done(_) => return None,
                 State::SettingUp(_) => {}
                 state @ State::Empty => {
                     *state = State::SettingUp(None);
-                    return Ok(Some(Turn(self)));
+                    return Some(Turn(self));
                 }
             }
-            self.changed.until(|| !matches!(*self.state.lock(), State::SettingUp(_))).await;
+            self.changed.until(|| !self.is_setting_up()).await;
         }
+    }
+
+    fn is_setting_up(&self) -> bool {
+        matches!(*self.state.lock(), State::SettingUp(_))
+    }
+
+    fn is_polled_here(&self) -> bool {
+        matches!(*self.state.lock(), State::SettingUp(Some(thread)) if thread == thread::current().id())
     }
 
     fn error(&self, problem: impl std::fmt::Display) -> Error {

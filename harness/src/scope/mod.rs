@@ -26,7 +26,6 @@ pub use self::tasks::{Task, Thread};
 pub(crate) use self::timeline::{Doing, Late, observe_panics, shared_runtime_panics};
 pub use self::undo::Outcome;
 pub(crate) use self::undo::{Account, Label, Step, straggle};
-use crate::admission::Place;
 use crate::interpose::overlay::Overlay;
 use crate::ledger::Stamp;
 use crate::timebase::{self, Timebase};
@@ -55,7 +54,6 @@ pub struct Scope(Arc<Inner>);
 pub(crate) struct Terms {
     pub test: Arc<str>,
     pub needs: Needs,
-    pub place: Option<Place>,
     pub teardown_limit: Option<Duration>,
     pub overlay: Option<Overlay>,
     /// Ends the body as if its time were up.

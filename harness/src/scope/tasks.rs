@@ -57,10 +57,11 @@ impl Scope {
         let (key, privileged) = (self.next_order(), self.is_privileged());
         self.0.tasks.lock().tasks.insert(key, (Location::caller(), None));
         let running = Running { scope: self.clone(), key, is_thread: false };
-        let handle = self.runtime().spawn(async move {
-            let bound = running.scope.clone().bind_as(privileged, future);
-            panic::catch_async(bound).await.unwrap_or_else(|caught| running.panicked(caught))
-        });
+        let bound = self.clone().bind_as(privileged, future);
+        // Captures drop in the order of their use: the task is listed until `future` is gone, polled or not.
+        let handle = self
+            .runtime()
+            .spawn(async move { panic::catch_async(bound).await.unwrap_or_else(|caught| running.panicked(caught)) });
         let mut live = self.0.tasks.lock();
         let too_late = live.aborting && !privileged;
         live.tasks.entry(key).and_modify(|(_, abort)| *abort = Some(handle.abort_handle()));
@@ -88,6 +89,7 @@ impl Scope {
         self.0.tasks.lock().threads += 1;
         let running = Running { scope: self.clone(), key, is_thread: true };
         let handle = thread::Builder::new().name(self.test_name().to_owned()).spawn(move || {
+            running.scope.adopt_thread();
             let _entered = (runtime.enter(), running.scope.enter(privileged));
             panic::catch(work).unwrap_or_else(|caught| running.panicked(caught))
         });
@@ -125,8 +127,11 @@ impl Running {
     fn panicked(&self, Caught { panic, payload }: Caught) -> ! {
         let undoing = self.scope.0.tasks.lock().undoing;
         let mut timeline = self.scope.0.timeline.lock();
-        let (spawner, excused) =
-            if self.is_thread { ("spawn_thread", undoing) } else { ("spawn", timeline.is_late(&panic)) };
+        let (spawner, excused) = if self.is_thread {
+            ("thread from `scope.spawn_thread`", undoing)
+        } else {
+            ("task from `scope.spawn`", timeline.is_late(&panic))
+        };
         if !excused && !payload.is::<Late>() {
             timeline.unjoined().insert(self.key, (spawner, panic));
         }

@@ -21,6 +21,7 @@ static SHARED_PANIC_COUNT: AtomicU64 = AtomicU64::new(0);
 pub(super) struct Timeline {
     events: VecDeque<(Duration, Cow<'static, str>)>,
     earlier_events: usize,
+    later_events: usize,
     doing: BTreeMap<u64, String>,
     waiting_on: Vec<String>,
     notes: Vec<String>,
@@ -28,7 +29,7 @@ pub(super) struct Timeline {
     /// Panics of the test's own tasks and threads, and those on the shared runtime during its calls.
     panics: Bounded<Panic>,
     shared_panics: Bounded<Panic>,
-    /// By the key of the task or thread, with the name of what spawned it.
+    /// By the key of the task or thread, with what kind it is.
     unjoined: BTreeMap<u64, (&'static str, Panic)>,
     sealed: Option<Instant>,
 }
@@ -78,7 +79,13 @@ impl Timeline {
 impl Scope {
     pub(crate) fn event(&self, event: impl Into<Cow<'static, str>>) {
         let mut timeline = self.0.timeline.lock();
-        if timeline.events.len() == report::EVENTS {
+        if timeline.sealed.is_some() {
+            // Teardown's events must not push out those that led to the failure.
+            if timeline.events.len() == 2 * report::EVENTS {
+                timeline.later_events += 1;
+                return;
+            }
+        } else if timeline.events.len() == report::EVENTS {
             timeline.events.pop_front();
             timeline.earlier_events += 1;
         }
@@ -103,8 +110,12 @@ impl Scope {
             // A call that waits for a task that has died never returns to notice the panic.
             self.note_shared_panics(0);
         }
+        let set_ups = self.unfinished_fixtures().into_iter().map(|name| format!("the set-up of the fixture {name}"));
         let timeline = &mut *self.0.timeline.lock();
-        timeline.waiting_on = timeline.doing.values().cloned().chain(calls).collect();
+        timeline.waiting_on = set_ups.chain(timeline.doing.values().cloned()).chain(calls).collect();
+        if timeline.waiting_on.is_empty() {
+            timeline.waiting_on.push("the test's own code, and no wait, gate or declared call".into());
+        }
     }
 
     /// Notes the panics on the shared runtime since there had been `before` of them.
@@ -162,11 +173,16 @@ impl Scope {
         self.0.timeline.lock().faults.clone()
     }
 
+    pub(crate) fn new_report(&self) -> Report {
+        let body_ended = self.0.timeline.lock().sealed.unwrap_or_else(Instant::now) - self.0.started;
+        Report { test: self.test_name().to_owned(), body_ended, ..Report::default() }
+    }
+
     /// Adds all but the faults, whose place in the report depends on the body's own verdict.
     pub(crate) fn describe(&self, report: &mut Report) {
         let timeline = self.0.timeline.lock();
         for panic in &timeline.panics.items {
-            let when = if timeline.is_late(panic) { "after the body had ended, " } else { "" };
+            let when = if timeline.is_late(panic) { "during teardown, " } else { "" };
             report.panics.push(format!("{when}a task or thread {panic}"));
         }
         for panic in &timeline.shared_panics.items {
@@ -175,7 +191,8 @@ impl Scope {
         report.panics.omitted += timeline.panics.omitted + timeline.shared_panics.omitted;
         report.waiting_on.clone_from(&timeline.waiting_on);
         report.notes.extend_from_slice(&timeline.notes);
-        report.timeline.items.extend(timeline.events.iter().map(|(elapsed, event)| (*elapsed, event.to_string())));
+        report.add_events(timeline.events.iter().cloned(), Cow::into_owned);
+        report.later_events += timeline.later_events;
         report.timeline.omitted += timeline.earlier_events;
     }
 }

@@ -13,8 +13,8 @@ use crate::panic::Caught;
 use crate::report::{Fault, Report};
 use crate::wakers::Wakers;
 
-/// How many steps in a row teardown may add to its own work before it is taken for a loop.
-const MOST_ADDED_STEPS: u32 = 10_000;
+/// How long a chain of steps, each added by the one before, may get before it is taken for a loop.
+const MOST_GENERATIONS: usize = 1_000;
 
 /// What a deferred future may give: `()`, or a `Result` whose error fails the test.
 #[diagnostic::on_unimplemented(message = "a deferred future must give `()` or a `Result`, not `{Self}`")]
@@ -27,6 +27,21 @@ impl Outcome for () {
     fn into_result(self) -> Result<(), String> {
         Ok(())
     }
+}
+
+/// The output of `async { panic!() }`. Stable Rust can name `!` only as what a function returns.
+impl Outcome for <fn() -> ! as Function>::Output {
+    fn into_result(self) -> Result<(), String> {
+        self
+    }
+}
+
+pub trait Function {
+    type Output;
+}
+
+impl<T> Function for fn() -> T {
+    type Output = T;
 }
 
 impl<T, E: Debug> Outcome for Result<T, E> {
@@ -81,8 +96,9 @@ pub(super) struct Stack {
     accounts: Vec<Arc<dyn Account>>,
     at_seal: Vec<Box<dyn FnOnce() + Send>>,
     finalizers: Vec<Finalizer>,
-    /// The order from which steps are teardown's own additions, and how many ran in a row.
-    added: Option<(u64, u32)>,
+    /// When the latest step began, and each step that led to it by adding the next.
+    lineage: Vec<u64>,
+    looping: bool,
     ended: bool,
 }
 
@@ -97,6 +113,9 @@ impl Scope {
     where
         F: Future<Output: Outcome> + Send + 'static,
     {
+        if self.0.undo.lock().looping {
+            return;
+        }
         let caller = Location::caller();
         self.push_step(Step::new(
             move || format!("the step deferred at {caller}"),
@@ -199,10 +218,13 @@ impl Scope {
                 Some(account) => Arc::clone(account).take_newest(),
                 None => stack.steps.pop().map(|(_, step)| step),
             };
-            let (first_added, in_a_row) = stack.added.get_or_insert_with(|| (self.next_order(), 0));
-            *in_a_row = if order < *first_added { 0 } else { *in_a_row + 1 };
+            while stack.lineage.pop_if(|began| *began > order).is_some() {}
+            stack.lineage.push(self.next_order());
+            if stack.lineage.len() > MOST_GENERATIONS && !std::mem::replace(&mut stack.looping, true) {
+                self.fault(Fault::EndlessTeardown);
+            }
             if let Some(step) = step {
-                return Some((step, *in_a_row < MOST_ADDED_STEPS));
+                return Some((step, !stack.looping));
             }
         }
         drop(stack);
