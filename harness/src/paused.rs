@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::runtime::{Handle, Id, RuntimeFlavor};
+use tokio::task::JoinHandle;
 
 /// Whether the current runtime's clock is paused.
 ///
@@ -32,9 +33,27 @@ pub(crate) fn resume() {
     }
 }
 
-/// Moves the paused clock. The first poll does that; the rest of `advance` only yields.
-pub(crate) fn advance(step: Duration) {
-    let _ = pin!(tokio::time::advance(step)).poll(&mut Context::from_waker(Waker::noop()));
+/// Moves the paused clock in steps, and lets the runtime's tasks run before each.
+///
+/// Otherwise a busy machine would take a second step before the tasks that the first woke have
+/// run, or a first before new tasks have set their timers.
+#[derive(Debug, Default)]
+pub(crate) struct Stepper {
+    /// A task that yields, and so finishes after those that were ready or due.
+    turn: Option<JoinHandle<()>>,
+}
+
+impl Stepper {
+    /// Does nothing while the tasks have not had their turn.
+    pub fn step(&mut self, step: Duration) {
+        match &self.turn {
+            Some(turn) if !turn.is_finished() => return,
+            // The first poll moves the clock; the rest of `advance` only yields.
+            Some(_) => drop(pin!(tokio::time::advance(step)).poll(&mut Context::from_waker(Waker::noop()))),
+            None => {}
+        }
+        self.turn = Some(tokio::spawn(tokio::task::yield_now()));
+    }
 }
 
 /// Keeps the current runtime's paused clock from racing ahead while the runtime is idle.

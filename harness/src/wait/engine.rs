@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::WaitError;
 use super::watcher::{Following, Subscription};
 use crate::alarm::{Alarm, Backoff};
-use crate::paused::{self, Standstill};
+use crate::paused::{self, Standstill, Stepper};
 use crate::scope::{Doing, Scope};
 use crate::{settings, wakers};
 
@@ -77,6 +77,7 @@ struct Running {
     alarm: Alarm,
     subscription: Subscription,
     standstill: Option<Arc<Standstill>>,
+    stepper: Stepper,
     _doing: Option<Doing>,
 }
 
@@ -177,12 +178,9 @@ impl Pacing {
         if due {
             let pause = match self.step.filter(|_| is_paused) {
                 Some(step) => {
-                    // Not at the first look: tasks that have yet to run must get to set their timers.
-                    if running.started < now {
-                        paused::advance(step);
-                        // The tasks that this wakes may read an intercepted clock, which cannot ask tokio.
-                        Scope::current().inspect(Scope::follow_tokio);
-                    }
+                    running.stepper.step(step);
+                    // The tasks that this wakes may read an intercepted clock, which cannot ask tokio.
+                    Scope::current().inspect(Scope::follow_tokio);
                     STEP_PAUSE
                 }
                 None if is_watched => running.recheck.pause(),
@@ -206,6 +204,7 @@ impl Running {
             alarm: Alarm::default(),
             subscription: Subscription::default(),
             standstill: None,
+            stepper: Stepper::default(),
             _doing: Scope::current().map(|scope| scope.doing(describe())),
         }
     }

@@ -108,6 +108,14 @@ fn the_child_is_not_told_to_run_ignored_tests_unless_the_parent_was() {
 }
 
 #[test]
+fn a_process_that_stops_responding_is_given_up() -> Result<()> {
+    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::is_stopped");
+    let outcome = Outcome::from(sandbox.command(&[test]).env("SESSION_TEST_TIMEOUT_SCALE", "0.2").output()?);
+    assert_says(outcome.failed(test), &["timed out", "no longer responds"]);
+    Ok(())
+}
+
+#[test]
 fn a_process_that_the_test_leaves_is_stopped() -> Result<()> {
     let (sandbox, test) = (Sandbox::default(), "isolate::subjects::leaves_a_process");
     sandbox.run(&[test]).passed(test);
@@ -194,6 +202,12 @@ mod subjects {
     #[ignore = "a subject"]
     fn is_killed() {
         sys::raise(libc::SIGKILL);
+    }
+
+    #[session_test(isolate, timeout = "5s", teardown_timeout = "100ms")]
+    #[ignore = "a subject"]
+    fn is_stopped() {
+        sys::raise(libc::SIGSTOP);
     }
 
     #[session_test(isolate)]

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Wake, Waker};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rstest::rstest;
@@ -83,14 +83,14 @@ async fn a_change_that_sends_no_event_is_still_found(project: ProjectDir) -> Res
 
 #[session_test]
 fn an_idle_wait_seldom_looks(project: ProjectDir) {
-    let mut looks = 0;
+    let (start, mut looks) = (Instant::now(), 0);
     let count = |_: &[u8]| {
         looks += 1;
         false
     };
     let wait = wait_for_file(project.write("idle", "")).matching(count).timeout(Duration::from_millis(700));
     assert!(wait.blocking().unwrap_err().is_timeout());
-    assert!(looks <= 12, "it looked {looks} times");
+    assert!(looks <= 8 + start.elapsed().as_millis() / 500, "it looked {looks} times");
 }
 
 #[session_test(isolate)]

@@ -66,6 +66,17 @@ async fn advancing_reaches_a_writer_that_sleeps_first(project: ProjectDir, clock
 }
 
 #[session_test(start_paused = true)]
+async fn advancing_takes_no_step_until_the_tasks_have_run() {
+    let (start, mut wait) = (Instant::now(), wait_until("nothing", || false).advancing(HOUR).timeout(AMPLE));
+    // As on a busy machine, the next step falls due before the runtime gets a turn.
+    let busy = std::time::Instant::now();
+    while busy.elapsed() < BRIEF {
+        wait = begun(wait);
+    }
+    assert_eq!(start.elapsed(), Duration::ZERO);
+}
+
+#[session_test(start_paused = true)]
 async fn advancing_works_from_a_thread_that_does_not_drive_the_runtime(project: ProjectDir) -> Result<()> {
     tokio::spawn(write_in_an_hour(project.clone()));
     let wait = wait_for_file(project.join("late")).advancing(HOUR / 4);
