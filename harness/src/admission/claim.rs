@@ -1,6 +1,9 @@
 //! One thing that a test asks to hold, and when it must wait for it.
 
 use std::any::TypeId;
+use std::fmt;
+
+use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Key {
@@ -20,6 +23,10 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
+    pub fn spans_processes(&self) -> bool {
+        matches!(self.key, Key::Machine(_))
+    }
+
     /// Whether holding this gives all that `other` asks for.
     pub fn covers(&self, other: &Self) -> bool {
         self.key == other.key && (self.exclusive || !other.exclusive && (self.slots.is_some() || other.slots.is_none()))
@@ -49,5 +56,24 @@ impl Claim {
             (false, Some(slots)) => format!("a slot of {} (it has {slots})", self.label),
             (false, None) => self.label.clone(),
         }
+    }
+}
+
+/// What a request waits for, and who is in its way.
+#[derive(Debug)]
+pub(super) struct Obstacle {
+    wanted: String,
+    holders: Vec<String>,
+}
+
+impl Obstacle {
+    pub fn new(claim: &Claim, holders: impl Iterator<Item = String>) -> Self {
+        Self { wanted: claim.describe(), holders: holders.collect() }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, held by {}", self.wanted, text::list(&self.holders, 8, self.holders.len()))
     }
 }

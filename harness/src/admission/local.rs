@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use super::claim::{Claim, Key};
+use super::claim::{Claim, Obstacle};
 
 #[derive(Debug)]
 pub(super) struct Queue {
@@ -22,6 +22,7 @@ struct Request {
     place: u64,
     test: Arc<str>,
     claims: Vec<Claim>,
+    /// A request that also queues among processes gets this only from `enter`, once both agree.
     granted: bool,
     /// Set on the late request of a test that others may be queueing behind.
     jumps_queue: bool,
@@ -33,44 +34,54 @@ impl Queue {
         Self { requests: Vec::new() }
     }
 
-    pub fn push(&mut self, number: u64, place: u64, test: Arc<str>, claims: Vec<Claim>) {
-        let holds_alone = |claim: &Claim| claim.exclusive && matches!(claim.key, Key::Process(_));
-        let jumps_queue = number != place && self.of_test(place).flat_map(|request| &request.claims).any(holds_alone);
+    /// Requests with one allocation for `test` are one test's. True if that test has made one before.
+    pub fn push(&mut self, number: u64, test: Arc<str>, claims: Vec<Claim>) -> bool {
+        let earlier = self.requests.iter().find(|request| Arc::ptr_eq(&request.test, &test));
+        let place = earlier.map_or(number, |request| request.place);
+        // With such a claim it may be holding up, or have overtaken, a test that came before it.
+        let is_contested = |claim: &Claim| claim.exclusive || claim.spans_processes();
+        let jumps_queue = self.of_test(place).flat_map(|request| &request.claims).any(is_contested);
         let mut request = Request { number, place, test, claims, granted: false, jumps_queue, waker: None };
-        request.granted = self.obstacle(&request).is_none();
+        request.granted = request.is_local() && self.obstacle(&request).is_none();
         self.requests.push(request);
+        place != number
     }
 
+    /// Ready once nobody in this process is in the way.
     pub fn poll(&mut self, number: u64, waker: &Waker) -> Poll<()> {
-        match self.requests.iter_mut().rfind(|request| request.number == number) {
-            Some(request) if !request.granted => {
-                request.waker = Some(waker.clone());
-                Poll::Pending
-            }
-            _ => Poll::Ready(()),
+        if self.check(number).is_ok() {
+            return Poll::Ready(());
         }
+        self.numbered(number).for_each(|request| request.waker = Some(waker.clone()));
+        Poll::Pending
     }
 
-    /// Gives the wakers of the requests that this lets in.
+    pub fn check(&self, number: u64) -> Result<(), Obstacle> {
+        let waiting = self.requests.iter().find(|request| request.number == number && !request.granted);
+        let Some((claim, blockers)) = waiting.and_then(|request| self.obstacle(request)) else { return Ok(()) };
+        let name =
+            |blocker: &&Request| format!("`{}`{}", blocker.test, if blocker.granted { "" } else { " (itself queued)" });
+        Err(Obstacle::new(claim, blockers.iter().map(name)))
+    }
+
+    pub fn enter(&mut self, number: u64) -> Result<(), Obstacle> {
+        self.check(number)?;
+        self.numbered(number).for_each(|request| request.granted = true);
+        Ok(())
+    }
+
+    /// Gives the wakers of the requests that this clears the way for.
     pub fn remove(&mut self, number: u64) -> Vec<Waker> {
         self.requests.retain(|request| request.number != number);
         let mut wakers = Vec::new();
         for index in 0..self.requests.len() {
             if !self.requests[index].granted && self.obstacle(&self.requests[index]).is_none() {
-                self.requests[index].granted = true;
-                wakers.extend(self.requests[index].waker.take());
+                let request = &mut self.requests[index];
+                request.granted = request.is_local();
+                wakers.extend(request.waker.take());
             }
         }
         wakers
-    }
-
-    /// What the request waits for, and who is in its way.
-    pub fn explain(&self, number: u64) -> Option<(String, Vec<String>)> {
-        let request = self.requests.iter().find(|request| request.number == number && !request.granted)?;
-        let (claim, blockers) = self.obstacle(request)?;
-        let name =
-            |blocker: &&Request| format!("`{}`{}", blocker.test, if blocker.granted { "" } else { " (itself queued)" });
-        Some((claim.describe(), blockers.iter().map(name).collect()))
     }
 
     /// Whether the request waits for tests that, through others, wait for its own. Only two tests
@@ -92,6 +103,10 @@ impl Queue {
         false
     }
 
+    fn numbered(&mut self, number: u64) -> impl Iterator<Item = &mut Request> {
+        self.requests.iter_mut().filter(move |request| request.number == number)
+    }
+
     fn of_test(&self, place: u64) -> impl Iterator<Item = &Request> {
         self.requests.iter().filter(move |request| request.place == place)
     }
@@ -109,11 +124,18 @@ impl Queue {
     }
 }
 
+impl Request {
+    fn is_local(&self) -> bool {
+        !self.claims.iter().any(Claim::spans_processes)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::any::TypeId;
 
     use super::*;
+    use crate::admission::Key;
 
     const SLOTS: usize = 2;
 
@@ -134,17 +156,8 @@ mod tests {
             let granted = queue.requests.iter().filter(|request| request.granted);
             let held = granted.flat_map(|request| &request.claims).filter(|claim| claim.label == thing.to_string());
             let (holders, alone) = (held.clone().count(), held.clone().any(|claim| claim.exclusive));
-            assert!(
-                holders
-                    <= if alone {
-                        1
-                    } else if thing == 2 {
-                        SLOTS
-                    } else {
-                        usize::MAX
-                    },
-                "{queue:#?}"
-            );
+            let room = if thing == 2 { SLOTS } else { usize::MAX };
+            assert!(holders <= if alone { 1 } else { room }, "{queue:#?}");
         }
     }
 
@@ -164,7 +177,8 @@ mod tests {
                     (0, Some(place)) => {
                         let late = claim(rng.usize(..2), false);
                         if queue.of_test(place).flat_map(|request| &request.claims).all(|held| !held.covers(&late)) {
-                            queue.push(number, place, "late".into(), vec![late]);
+                            let test = Arc::clone(&queue.of_test(place).next().unwrap().test);
+                            assert!(queue.push(number, test, vec![late]));
                             if queue.is_deadlocked(number) {
                                 assert!(queue.requests.last().unwrap().jumps_queue, "refused needlessly: {queue:#?}");
                                 queue.remove(number);
@@ -177,10 +191,12 @@ mod tests {
                     }
                     _ if queue.requests.len() < 10 => {
                         let claims = (0..4).filter_map(|thing| rng.bool().then(|| claim(thing, rng.u8(..4) == 0)));
-                        queue.push(number, number, "test".into(), claims.collect());
+                        queue.push(number, "test".into(), claims.collect());
                     }
                     _ => {}
                 }
+                let numbers: Vec<_> = queue.requests.iter().map(|request| request.number).collect();
+                numbers.into_iter().for_each(|number| drop(queue.enter(number)));
                 assert_exclusion(&queue);
             }
         }
@@ -190,7 +206,7 @@ mod tests {
     fn a_waiting_exclusive_request_is_not_overtaken() {
         let mut queue = Queue::new();
         for (number, thing, exclusive) in [(0, 0, false), (1, 0, true), (2, 0, false), (3, 1, false)] {
-            queue.push(number, number, "test".into(), vec![claim(thing, exclusive)]);
+            queue.push(number, "test".into(), vec![claim(thing, exclusive)]);
         }
         let granted = |queue: &Queue| queue.requests.iter().map(|request| request.granted).collect::<Vec<_>>();
         assert_eq!(granted(&queue), [true, false, false, true]);

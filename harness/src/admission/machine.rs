@@ -3,22 +3,30 @@
 //! Each request is a locked file that lists its claims, and whatever is there when it arrives is
 //! ahead of it. A plain `flock` for each name would be simpler, but is unfair, lets shared holders
 //! starve an exclusive one, and cannot say who holds it.
+//!
+//! A test that holds something already is the exception, since those in the queue may be waiting
+//! for it. Its request gives way only to holders, and so each request looks for new holders before
+//! it becomes one.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::claim::{Claim, Key};
+use super::claim::{Claim, Key, Obstacle};
 use crate::error::Error;
 use crate::state::{self, lock_file::LockFile};
 
-const EXTENSION: &str = "claims1";
+const EXTENSION: &str = "claims2";
+/// A file starts with one of these. They have one length, so that a full disk cannot keep a test out.
+const QUEUED: &[u8] = b"queued ";
+const HOLDING: &[u8] = b"holder ";
 
 /// Who asks, and for each claim its digest, whether it is exclusive, and its slots.
 type Stored = (String, Vec<(String, bool, Option<usize>)>);
 
 #[derive(Debug)]
 pub(super) struct Ticket {
+    dir: PathBuf,
     lock: LockFile,
     claims: Vec<Claim>,
     ahead: Vec<Rival>,
@@ -29,39 +37,57 @@ struct Rival {
     path: PathBuf,
     name: String,
     claims: Vec<Claim>,
+    is_holding: bool,
 }
 
 impl Ticket {
-    /// `joined` is called while no other request can join, so that it can take the same place elsewhere.
-    pub fn take(test: &str, claims: Vec<Claim>, joined: impl FnOnce()) -> Result<Self, Error> {
+    /// `joined` is called while no other request can join, so that it can take the same place
+    /// elsewhere. It says whether the test holds something already.
+    pub fn take(test: &str, claims: Vec<Claim>, joined: impl FnOnce() -> bool) -> Result<Self, Error> {
         let dir = state::queue_dir()?;
         Self::join(&dir, test, claims, joined).map_err(|error| state::failed("queue in", &dir, &error))
     }
 
-    fn join(dir: &Path, test: &str, claims: Vec<Claim>, joined: impl FnOnce()) -> io::Result<Self> {
+    fn join(dir: &Path, test: &str, claims: Vec<Claim>, joined: impl FnOnce() -> bool) -> io::Result<Self> {
         let _turn = LockFile::take_turn(dir)?;
-        let ahead = state::entries_ending(dir, EXTENSION).into_iter().filter_map(Rival::read).collect();
-        let ticket = Self { lock: LockFile::create(dir, EXTENSION)?, claims, ahead };
+        let ahead = state::files_ending(dir, EXTENSION).into_iter().filter_map(Rival::read).collect();
+        let mut ticket = Self { dir: dir.to_owned(), lock: LockFile::create(dir, EXTENSION)?, claims, ahead };
         let stored = ticket.claims.iter().filter_map(|claim| match &claim.key {
             Key::Machine(digest) => Some((digest.clone(), claim.exclusive, claim.slots)),
             Key::Process(_) => None,
         });
         let stored: Stored = (format!("`{test}` in process {}", std::process::id()), stored.collect());
-        (&ticket.lock.file).write_all(&serde_json::to_vec(&stored)?)?;
-        joined();
+        (&ticket.lock.file).write_all(&[QUEUED, &serde_json::to_vec(&stored)?].concat())?;
+        if joined() {
+            ticket.ahead.retain(|rival| rival.is_holding);
+        }
         Ok(ticket)
     }
 
-    /// What the ticket still waits for, and who is in its way.
-    pub fn obstacle(&mut self) -> Option<(String, Vec<String>)> {
+    /// Becomes a holder if nobody is in the way, and `enter_locally` succeeds in the same instant.
+    pub fn enter(&mut self, enter_locally: impl FnOnce() -> Result<(), Obstacle>) -> Result<(), Obstacle> {
+        self.check()?;
+        // These fail only if the directory has been removed, and then nobody can see the queue.
+        let _turn = LockFile::take_turn(&self.dir);
+        let mut newcomers = state::files_ending(&self.dir, EXTENSION);
+        newcomers.retain(|path| *path != self.lock.path && self.ahead.iter().all(|rival| rival.path != *path));
+        self.ahead.extend(newcomers.into_iter().filter_map(Rival::read).filter(|rival| rival.is_holding));
+        self.check()?;
+        enter_locally()?;
+        let _ = self.lock.file.rewind().and_then(|()| self.lock.file.write_all(HOLDING));
+        Ok(())
+    }
+
+    fn check(&mut self) -> Result<(), Obstacle> {
         loop {
-            let (claim, blockers) = self.claims.iter().find_map(|claim| {
+            let blocked = self.claims.iter().find_map(|claim| {
                 let rivals = self.ahead.iter().flat_map(|rival| rival.claims.iter().map(move |claim| (rival, claim)));
                 Some((claim, claim.blockers(rivals))).filter(|(_, blockers)| !blockers.is_empty())
-            })?;
+            });
+            let Some((claim, blockers)) = blocked else { return Ok(()) };
             match blockers.iter().find(|rival| !LockFile::is_held(&rival.path)).map(|rival| rival.path.clone()) {
                 Some(gone) => self.ahead.retain(|rival| rival.path != gone),
-                None => return Some((claim.describe(), blockers.iter().map(|rival| rival.name.clone()).collect())),
+                None => return Err(Obstacle::new(claim, blockers.iter().map(|rival| rival.name.clone()))),
             }
         }
     }
@@ -74,15 +100,17 @@ impl Drop for Ticket {
 }
 
 impl Rival {
-    /// Removes the file instead, if its process was killed.
+    /// Removes the file instead, if its process was killed. Call it during a turn.
     fn read(path: PathBuf) -> Option<Self> {
         if !LockFile::is_held(&path) {
             let _ = fs::remove_file(&path);
             return None;
         }
-        let (name, claims): Stored = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
+        let bytes = fs::read(&path).ok()?;
+        let (status, stored) = bytes.split_at_checked(QUEUED.len())?;
+        let (name, claims): Stored = serde_json::from_slice(stored).ok()?;
         let claim =
             |(digest, exclusive, slots)| Claim { key: Key::Machine(digest), label: String::new(), exclusive, slots };
-        Some(Self { path, name, claims: claims.into_iter().map(claim).collect() })
+        Some(Self { path, name, claims: claims.into_iter().map(claim).collect(), is_holding: status == HOLDING })
     }
 }

@@ -12,52 +12,45 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use self::claim::Obstacle;
 pub(crate) use self::claim::{Claim, Key};
 use self::local::Queue;
 use self::machine::Ticket;
 use crate::alarm::{self, Backoff};
 use crate::error::Error;
-use crate::text;
 
 static QUEUE: Mutex<Queue> = Mutex::new(Queue::new());
-
-/// A test's place in line, which its later requests keep.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Place(u64);
 
 /// A request for some claims. Dropping it leaves the queue, or releases them.
 #[derive(Debug)]
 pub(crate) struct Admission {
     number: u64,
     ticket: Option<Ticket>,
+    is_granted: bool,
 }
 
 impl Admission {
-    /// Joins the queue: at the back, or at `place` for a test that is already running.
-    pub fn request(test: &Arc<str>, claims: &[Claim], place: Option<Place>) -> Result<Self, Error> {
+    /// Joins the queue at the back, or at the test's place if it has asked before with a clone of `test`.
+    pub fn request(test: &Arc<str>, claims: &[Claim]) -> Result<Self, Error> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let mut number = 0;
         let mut join_locally = || {
             let mut queue = QUEUE.lock();
             number = NEXT.fetch_add(1, Ordering::Relaxed);
-            queue.push(number, place.map_or(number, |place| place.0), Arc::clone(test), claims.to_vec());
+            queue.push(number, Arc::clone(test), claims.to_vec())
         };
         // Both queues are joined in one order, or two tests could each be ahead of the other.
-        let ticket = if claims.iter().any(|claim| matches!(claim.key, Key::Machine(_))) {
+        let ticket = if claims.iter().any(Claim::spans_processes) {
             Some(Ticket::take(test, claims.to_vec(), join_locally)?)
         } else {
             join_locally();
             None
         };
-        Ok(Self { number, ticket })
-    }
-
-    pub fn place(&self) -> Place {
-        Place(self.number)
+        Ok(Self { number, ticket, is_granted: false })
     }
 
     pub fn is_granted(&mut self) -> bool {
-        self.obstacle().is_none()
+        self.enter().is_ok()
     }
 
     pub fn is_deadlocked(&self) -> bool {
@@ -65,18 +58,32 @@ impl Admission {
     }
 
     pub async fn granted(&mut self) {
-        future::poll_fn(|cx| QUEUE.lock().poll(self.number, cx.waker())).await;
+        // Other processes cannot wake this one.
         let mut backoff = Backoff::new(Duration::from_millis(1), Duration::from_millis(20));
-        while self.ticket.as_mut().and_then(Ticket::obstacle).is_some() {
+        loop {
+            future::poll_fn(|cx| QUEUE.lock().poll(self.number, cx.waker())).await;
+            if self.is_granted() {
+                return;
+            }
             alarm::sleep(backoff.pause()).await;
         }
     }
 
     /// What it waits for and who holds that, unless it has been granted.
     pub fn obstacle(&mut self) -> Option<String> {
-        let local = QUEUE.lock().explain(self.number);
-        let (wanted, holders) = local.or_else(|| self.ticket.as_mut()?.obstacle())?;
-        Some(format!("{wanted}, held by {}", text::list(&holders, 8, holders.len())))
+        self.enter().err().map(|obstacle| obstacle.to_string())
+    }
+
+    /// Takes hold in both queues or in neither, so that nobody holds one thing while waiting for another.
+    fn enter(&mut self) -> Result<(), Obstacle> {
+        QUEUE.lock().check(self.number)?;
+        let enter_locally = || QUEUE.lock().enter(self.number);
+        match &mut self.ticket {
+            Some(ticket) if !self.is_granted => ticket.enter(enter_locally)?,
+            _ => enter_locally()?,
+        }
+        self.is_granted = true;
+        Ok(())
     }
 }
 
