@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::reaper;
 use crate::alarm::{self, Backoff};
 use crate::error::Error;
-use crate::sys::{self, Stop};
+use crate::sys::{self, Descendant, Stop};
 use crate::{digest, exit};
 
 /// Each child gets a variable whose name starts so. It finds descendants that leave the group.
@@ -29,6 +29,8 @@ struct Leader {
     process: Child,
     /// Set once it is reaped. From then on its id may be another process's, and is never signalled.
     reaped: Option<ExitStatus>,
+    /// Those seen last. One that is known only by its parent is thus not lost when that dies.
+    descendants: Vec<Descendant>,
 }
 
 impl Family {
@@ -44,7 +46,11 @@ impl Family {
         // Or the command's next child would count as this one's descendant.
         command.env_remove(marker(number));
         let process = spawned.map_err(|error| Error::io("start", command.get_program().as_ref(), &error))?;
-        Ok(Self { id: process.id(), number, leader: Mutex::new(Leader { process, reaped: None }) })
+        Ok(Self {
+            id: process.id(),
+            number,
+            leader: Mutex::new(Leader { process, reaped: None, descendants: Vec::new() }),
+        })
     }
 
     pub fn take_stdin(&self) -> Option<ChildStdin> {
@@ -87,16 +93,20 @@ impl Family {
     }
 
     fn signal(&self, how: Stop) {
-        let strays: Vec<_> = self.descendants().into_iter().filter_map(|(pid, stray)| stray.then_some(pid)).collect();
+        let strays: Vec<_> =
+            self.descendants().into_iter().filter_map(|found| found.is_stray.then_some(found.pid)).collect();
         let mut leader = self.leader.lock();
         if leader.reaped.is_none() {
             sys::stop_group(&mut leader.process, &strays, how);
         }
     }
 
-    fn descendants(&self) -> Vec<(u32, bool)> {
-        let leader = self.leader.lock();
-        leader.reaped.is_none().then(|| sys::descendants(self.id, &marker(self.number))).flatten().unwrap_or_default()
+    fn descendants(&self) -> Vec<Descendant> {
+        let mut leader = self.leader.lock();
+        let found =
+            leader.reaped.is_none().then(|| sys::descendants(self.id, &marker(self.number), &leader.descendants));
+        leader.descendants = found.flatten().unwrap_or_default();
+        leader.descendants.clone()
     }
 }
 

@@ -13,28 +13,7 @@ use parking_lot::Mutex;
 use crate::exit::{self, Phase};
 use crate::sys;
 
-/// Keeps a list from the lines "+ number group" and "- number" until its input ends, which is when
-/// we have died. `$0` starts the name of the variable that marks our descendants.
-const SCRIPT: &str = r#"
-trap '' HUP INT TERM
-live=' '
-while read -r change number group; do
-    case "$change$live" in
-        end*) break ;;
-        +*) live="$live$number:$group " ;;
-        -*" $number:"*) after=${live#* $number:}; live="${live%% $number:*} ${after#* }" ;;
-    esac
-done
-[ "$live" = ' ' ] && exit
-for signal in TERM KILL; do
-    for entry in $live; do kill -s $signal -- "-${entry#*:}"; done
-    for file in $(command -p grep -lsz "^$0" /proc/[0-9]*/environ); do
-        file=${file#/proc/}
-        kill -s $signal "${file%/*}"
-    done
-    [ $signal = KILL ] || command -p sleep 1
-done
-"#;
+const SCRIPT: &str = include_str!("reaper.sh");
 
 static REAPER: Mutex<Option<(Child, ChildStdin)>> = Mutex::new(None);
 

@@ -26,15 +26,13 @@ type Look<T> = Box<dyn Fn(&Child, Option<ExitStatus>) -> io::Result<Option<T>> +
 
 impl Child {
     /// Waits for a whole line of output that contains `text`, and gives the first such line.
+    ///
+    /// It sees every line from this call on, and of earlier output the first and the latest 1 MiB.
     #[track_caller]
     pub fn wait_for_line(&self, text: impl Into<String>) -> Wait<FromChild<String>> {
         let text = text.into();
-        self.wait(format!("print a line with {text:?}"), move |child, _| {
-            let (ended, output) = (child.0.output.has_ended(), child.output());
-            // The rest of an unfinished line may be the very port number that the test is after.
-            let whole = if ended { &output } else { &output[..output.rfind('\n').unwrap_or(0)] };
-            Ok(whole.lines().find(|line| line.contains(&text)).map(str::to_owned))
-        })
+        let (action, search) = (format!("print a line with {text:?}"), self.0.output.search(text));
+        self.wait(action, move |child, _| Ok(child.0.output.found(&search)))
     }
 
     /// Waits until `address` accepts a connection, which is closed again at once.

@@ -7,8 +7,8 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::Change;
 use super::unix::checked;
+use super::{Change, Descendant};
 
 #[derive(Debug)]
 pub(crate) struct Inotify(File);
@@ -68,27 +68,35 @@ pub(crate) fn restore_working_dir() {
     let _ = std::env::set_current_dir("/proc/self/cwd");
 }
 
-/// The live processes that descend from a child, as (pid, whether it has left the child's group).
-///
-/// Those that left are known by `marker`, a variable that they inherited.
-pub(crate) fn descendants(leader: u32, marker: &str) -> Option<Vec<(u32, bool)>> {
+/// A child's group, and those that have left it but can still be told: by `marker`, a variable that
+/// they inherited, by their parent, or by being `known` from an earlier look.
+pub(crate) fn descendants(leader: u32, marker: &str, known: &[Descendant]) -> Option<Vec<Descendant>> {
     let born = Stat::read(leader)?.born;
     let variable = format!("{marker}=");
     let is_marked = |pid| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
         environment.split(|byte| *byte == 0).any(|entry| entry.starts_with(variable.as_bytes()))
     };
-    let found = fs::read_dir("/proc").ok()?.filter_map(|entry| {
-        let pid = entry.ok()?.file_name().to_str()?.parse().ok()?;
-        let stat = Stat::read(pid).filter(|stat| stat.alive && stat.born >= born)?;
-        let stray = stat.group != leader;
-        (!stray || pid == leader || is_marked(pid)).then_some((pid, stray))
-    });
-    Some(found.collect())
+    let is_known = |stat: &Stat| known.iter().any(|known| (known.pid, known.born) == (stat.pid, stat.born));
+
+    let all =
+        fs::read_dir("/proc").ok()?.filter_map(|entry| Stat::read(entry.ok()?.file_name().to_str()?.parse().ok()?));
+    let (mut generation, mut others): (Vec<_>, Vec<_>) = all
+        .filter(|stat| stat.alive && stat.born >= born)
+        .partition(|stat| stat.group == leader || stat.pid == leader || is_known(stat) || is_marked(stat.pid));
+    let mut found = Vec::new();
+    while !generation.is_empty() {
+        let describe = |stat: &Stat| Descendant { pid: stat.pid, is_stray: stat.group != leader, born: stat.born };
+        found.extend(generation.iter().map(describe));
+        generation = others.extract_if(.., |other| generation.iter().any(|stat| stat.pid == other.parent)).collect();
+    }
+    Some(found)
 }
 
 struct Stat {
+    pid: u32,
     alive: bool,
+    parent: u32,
     group: u32,
     born: u64,
 }
@@ -101,6 +109,7 @@ impl Stat {
             str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?.split_whitespace().collect();
         // A process whose main thread has ended shows as a zombie while its other threads run.
         let alive = !matches!(*fields.first()?, "Z" | "X") || *fields.get(17)? != "1";
-        Some(Self { alive, group: fields.get(2)?.parse().ok()?, born: fields.get(19)?.parse().ok()? })
+        let (parent, group) = (fields.get(1)?.parse().ok()?, fields.get(2)?.parse().ok()?);
+        Some(Self { pid, alive, parent, group, born: fields.get(19)?.parse().ok()? })
     }
 }

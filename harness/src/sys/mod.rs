@@ -45,6 +45,17 @@ pub(crate) enum Change<'a> {
     Unknown,
 }
 
+/// A live process that descends from a child, or is that child.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub(crate) struct Descendant {
+    pub pid: u32,
+    /// Whether it has left the child's group.
+    pub is_stray: bool,
+    /// Tells it from a later process with the same id.
+    born: u64,
+}
+
 /// How to ask a process to end.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Stop {

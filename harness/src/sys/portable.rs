@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind::Unsupported};
 use std::path::Path;
 
-use super::Change;
+use super::{Change, Descendant};
 
 #[derive(Debug)]
 pub(crate) enum Inotify {}
@@ -32,7 +32,7 @@ pub(crate) fn unshare_working_dir() -> io::Result<()> {
 
 pub(crate) fn restore_working_dir() {}
 
-pub(crate) fn descendants(_: u32, _: &str) -> Option<Vec<(u32, bool)>> {
+pub(crate) fn descendants(_: u32, _: &str, _: &[Descendant]) -> Option<Vec<Descendant>> {
     None
 }
 
