@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::books::Books;
+use super::books::{Books, Secret};
 use super::declared::{Audit, Declared};
 use crate::error::Error;
 use crate::exit::{self, Phase};
@@ -24,9 +24,10 @@ pub(super) fn begin<P: Declared>(
     books: &Arc<Mutex<Books<P::Id>>>,
     shelf: Option<Shelf>,
     limit: Option<Duration>,
+    secret: Secret,
 ) -> Result<(), Error> {
     let Some(audit) = P::AUDIT else { return Ok(()) };
-    let auditor = Auditor::<P> { audit, manager: Arc::clone(manager), books: Arc::clone(books), shelf, limit };
+    let auditor = Auditor::<P> { audit, manager: Arc::clone(manager), books: Arc::clone(books), shelf, limit, secret };
     let baseline = auditor.list().map_err(Error::new)?;
     books.lock().accounted_for = Some(baseline.into_iter().collect());
     // The sessions of tests that were cut short prove nothing, and that run has failed already.
@@ -40,13 +41,15 @@ struct Auditor<P: Declared> {
     books: Arc<Mutex<Books<P::Id>>>,
     shelf: Option<Shelf>,
     limit: Option<Duration>,
+    secret: Secret,
 }
 
 impl<P: Declared> Auditor<P> {
     fn list(&self) -> Result<Vec<P::Id>, String> {
         let (audit, manager) = (self.audit, Arc::clone(&self.manager));
-        background::run(self.limit, move || Box::pin(async move { audit(&manager).await }))
-            .map_err(|cause| format!("the audit of {} could not list its sessions: {cause}", P::NAME))
+        background::run(self.limit, move || Box::pin(async move { audit(&manager).await })).map_err(|cause| {
+            format!("the audit of {} could not list its sessions: {}", P::NAME, self.secret.hide_in(cause))
+        })
     }
 
     fn suspects(&self) -> Result<Vec<P::Id>, String> {

@@ -25,6 +25,20 @@ impl<Id: Serialize + DeserializeOwned> External<Id> {
     }
 }
 
+/// The name of an outside thing, if there is one.
+#[derive(Clone, Copy)]
+pub(super) struct Secret(pub Option<&'static str>);
+
+impl Secret {
+    /// A client that fails is apt to quote its URL, password and all. A bare word has no room for one.
+    pub fn hide_in(self, text: impl ToString) -> String {
+        match self.0.filter(|name| name.contains([':', '=', '@'])) {
+            Some(name) => text.to_string().replace(name, "<external>"),
+            None => text.to_string(),
+        }
+    }
+}
+
 pub(super) struct Books<Id> {
     pub ledger: Ledger<Id>,
     /// Written under the ledger's lock, so that the two agree on the order of a close and a reuse.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::books::{Books, External};
+use super::books::{Books, External, Secret};
 use super::declared::Declared;
 use super::holding::Handle;
 use super::shared_scope::SharedScope;
@@ -83,7 +83,10 @@ async fn started<P: Declared>() -> Result<&'static Instance<P>, Error> {
         state.begun.call_once(|| {
             background::spawn("start", move || {
                 let started = panic::catch(|| sharing.start()).unwrap_or_else(|caught| Err(Error::new(caught.panic)));
-                state.started.get_or_init(|| started.map_err(|cause| state.start_failed(&cause)));
+                let secret = Secret(state.external_name.get().map(String::as_str));
+                let failed =
+                    |cause| Error::new(format_args!("its shared manager failed to start: {}", secret.hide_in(cause)));
+                state.started.get_or_init(|| started.map_err(failed));
                 state.ready.wake_all();
             });
         });
@@ -98,13 +101,6 @@ impl<P: Declared> Shared<P> {
     pub const fn new() -> Self {
         Self { begun: Once::new(), external_name: OnceLock::new(), started: OnceLock::new(), ready: Wakers::new() }
     }
-
-    /// A client that cannot connect is apt to quote its URL, password and all.
-    fn start_failed(&self, cause: &Error) -> Error {
-        let secret = self.external_name.get().filter(|name| name.contains([':', '=']));
-        let cause = secret.map_or_else(|| cause.to_string(), |name| cause.to_string().replace(name, "<external>"));
-        Error::new(format_args!("its shared manager failed to start: {cause}"))
-    }
 }
 
 impl<P: Declared> Sharing<P> {
@@ -114,12 +110,12 @@ impl<P: Declared> Sharing<P> {
 
     fn start(self) -> Result<Instance<P>, Error> {
         let settings = settings::get()?;
-        let (limit, build) = (settings.teardown_timeout(None), self.build);
+        let (limit, build, secret) = (settings.teardown_timeout(None), self.build, Secret(self.external_name()));
         let shelf = self.external_name().map(|name| Shelf::open(name, P::NAME)).transpose()?;
         let scope = SharedScope::new(P::NAME, limit);
         let manager = background::run(settings.timeout(None), move || build(scope)).map_err(Error::new)?;
         let instance = Instance::<P> { manager: Arc::new(manager), books: Arc::new(Mutex::new(Books::new())) };
-        instance.shut_down_at_exit(limit);
+        instance.shut_down_at_exit(limit, secret);
 
         if let Some((shelf, external)) = shelf.as_ref().zip(self.external) {
             exit::guard_signals();
@@ -129,16 +125,16 @@ impl<P: Declared> Sharing<P> {
             let decode = external.decode;
             instance.books.lock().journal = Some((shelf.start_journal(P::NAME)?, external));
             let scope = Scope::new(Terms { test: "an earlier run".into(), teardown_limit: limit, ..Terms::default() });
-            sweep::sweep(shelf, &Handle::<P>::shared(&scope, &instance.manager, &instance.books), decode);
+            sweep::sweep(shelf, &Handle::<P>::shared(&scope, &instance.manager, &instance.books), decode, secret);
             scope.end(None);
         }
-        audit::begin::<P>(&instance.manager, &instance.books, shelf, limit)?;
+        audit::begin::<P>(&instance.manager, &instance.books, shelf, limit, secret)?;
         Ok(instance)
     }
 }
 
 impl<P: Declared> Instance<P> {
-    fn shut_down_at_exit(&self, limit: Option<Duration>) {
+    fn shut_down_at_exit(&self, limit: Option<Duration>, secret: Secret) {
         let (manager, books) = (Arc::clone(&self.manager), Arc::clone(&self.books));
         if P::SHUTDOWN.is_none() && P::SHARING.is_some_and(|sharing| sharing.external.is_none()) {
             return;
@@ -147,7 +143,7 @@ impl<P: Declared> Instance<P> {
             books.lock().journal.iter().for_each(|(journal, _)| journal.remove_if_empty());
             let Some(shut_down) = P::SHUTDOWN else { return Ok(()) };
             background::run(limit, move || Box::pin(async move { shut_down(&manager).await }))
-                .map_err(|cause| format!("shutting down {} failed: {cause}", P::NAME))
+                .map_err(|cause| format!("shutting down {} failed: {}", P::NAME, secret.hide_in(cause)))
         });
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::books::Secret;
 use super::declared::Declared;
 use super::holding::Handle;
 use crate::background;
@@ -14,16 +15,18 @@ use crate::text::{self, announce};
 const MOST_TRIES: u8 = 3;
 
 /// Call it during a turn on the shelf. No failure here is this run's, so none fails it.
-pub(super) fn sweep<P: Declared>(shelf: &Shelf, handle: &Handle<P>, decode: fn(&Value) -> serde_json::Result<P::Id>) {
+pub(super) fn sweep<P: Declared>(
+    shelf: &Shelf,
+    handle: &Handle<P>,
+    decode: fn(&Value) -> serde_json::Result<P::Id>,
+    secret: Secret,
+) {
     let orphans: Vec<_> = shelf.orphans().into_iter().filter_map(|orphan| orphan.map_err(announce).ok()).collect();
-    if orphans.is_empty() {
-        return;
-    }
-    // An id that a live run has recorded has been given out again. One met twice is closed once.
-    let mut spared: HashSet<_> = shelf.ids(&orphans).iter().map(Value::to_string).collect();
-    let (mut closed, mut failures) = (0, Vec::new());
+    let ended: Vec<_> = orphans.iter().map(|orphan| orphan.path().to_owned()).collect();
+    let (mut met, mut closed, mut failures) = (HashSet::new(), 0, Vec::new());
     let mut settle = |Entry { id, tries }: &Entry| {
-        if !spared.insert(id.to_string()) {
+        // An id that a live run has recorded, even during this sweep, has been given out again.
+        if !met.insert(id.to_string()) || shelf.ids(&ended).contains(id) {
             return true;
         }
         let result = decode(id).map_err(|error| format!("it is no longer a valid id: {error}")).and_then(|id| {
@@ -38,7 +41,11 @@ pub(super) fn sweep<P: Declared>(shelf: &Shelf, handle: &Handle<P>, decode: fn(&
         };
         let gives_up = tries.saturating_add(1) >= MOST_TRIES;
         let sequel = if gives_up { "giving up, so close it by hand" } else { "the next run will try again" };
-        failures.push(format!("{} ({}); {sequel}", text::line(&id.to_string(), 120), text::line(&cause, 300)));
+        failures.push(format!(
+            "{} ({}); {sequel}",
+            text::line(&id.to_string(), 120),
+            text::line(&secret.hide_in(cause), 300)
+        ));
         gives_up
     };
     for orphan in orphans {

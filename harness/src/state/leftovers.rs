@@ -16,7 +16,10 @@ pub struct Leftovers {
     pub state_dir: PathBuf,
     pub files: Vec<Leftover>,
     pub sessions: Vec<Awaiting>,
-    pub problems: Vec<String>,
+    /// Journals that are damaged, or from a later release.
+    pub warnings: Vec<String>,
+    /// What could not be read or removed.
+    pub errors: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -63,19 +66,20 @@ pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
             let orphan = match orphan {
                 Ok(orphan) => orphan,
                 Err(error) => {
-                    found.problems.push(error.to_string());
+                    found.errors.push(error.to_string());
                     continue;
                 }
             };
-            found.problems.extend(orphan.flaw());
+            found.warnings.extend(orphan.flaw());
             found.sessions.extend(orphan.entries().map(|entry| Awaiting {
                 proxy: text::line(orphan.proxy().unwrap_or("?"), 80),
                 id: entry.id.clone(),
                 tries: entry.tries,
                 journal: orphan.path().to_owned(),
             }));
-            if orphan.entries().next().is_none() && orphan.flaw().is_none() {
-                found.add(&[orphan.path().to_owned()], Kind::Abandoned, dry_run);
+            if orphan.is_spent() {
+                let kind = if orphan.flaw().is_some() { Kind::DamagedJournal } else { Kind::Abandoned };
+                found.add(&[orphan.path().to_owned()], kind, dry_run);
             }
         }
     }
@@ -87,7 +91,7 @@ impl Leftovers {
         for path in paths {
             let removal = (!dry_run).then(|| remove::tree(path));
             if let Some(Err(error)) = &removal {
-                self.problems.push(Error::io("remove", path, error).to_string());
+                self.errors.push(Error::io("remove", path, error).to_string());
             }
             self.files.push(Leftover { path: path.clone(), kind, removed: matches!(removal, Some(Ok(()))) });
         }

@@ -65,8 +65,12 @@ pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-pub(crate) fn entries_ending(dir: &Path, extension: &str) -> Vec<PathBuf> {
+/// The plain files among them with this extension. Reading a FIFO, say, would never end.
+pub(crate) fn files_ending(dir: &Path, extension: &str) -> Vec<PathBuf> {
     let mut paths = entries(dir);
-    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
+    paths.retain(|path| {
+        path.extension().is_some_and(|found| found == extension)
+            && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_file())
+    });
     paths
 }

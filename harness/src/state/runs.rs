@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
 use super::lock_file::LockFile;
-use super::{entries, entries_ending, failed, remove};
+use super::{entries, failed, files_ending, remove};
 use crate::error::Error;
 use crate::exit::{self, Phase};
 use crate::{settings, sys, text};
@@ -50,6 +50,7 @@ impl Run {
         (&lock.file)
             .write_all(format!("{HEADER}\n{group}\n").as_bytes())
             .and_then(|()| sys::create_private_dir(&dir))
+            .inspect_err(|_| drop(fs::remove_file(&lock.path)))
             .map_err(|error| failed("create", &dir, &error))?;
         sweep(&root);
         exit::at_exit(Phase::Process, move || {
@@ -100,7 +101,7 @@ pub(super) struct Ended {
 impl Ended {
     /// Newest first.
     pub fn all(root: &Path) -> Vec<Self> {
-        let mut runs: Vec<_> = entries_ending(root, "run").iter().filter_map(|path| Self::open(path)).collect();
+        let mut runs: Vec<_> = files_ending(root, "run").iter().filter_map(|path| Self::open(path)).collect();
         runs.sort_by_key(|run| Reverse(run.modified));
         runs
     }

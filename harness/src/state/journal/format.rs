@@ -80,7 +80,7 @@ mod tests {
 
     #[test]
     fn version_1_reads_as_it_was_written() {
-        let stored = "session-test journal 1 Schemas\n         \nCHECKSUM [2,\"s_1\"]\n";
+        let stored = "session-test journal 1 Schemas\n         \n9e44f251dc6bac1a [2,\"s_1\"]\n";
         let contents = read("key", stored.as_bytes());
         let entry = Entry { id: json!("s_1"), tries: 2 };
         assert_eq!(format!("{}         \n{}\n", header("Schemas"), line("key", &entry)), stored);

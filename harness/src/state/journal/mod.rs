@@ -12,7 +12,7 @@ use serde_json::Value;
 pub(crate) use self::format::Entry;
 use self::format::{Contents, Place};
 use super::lock_file::LockFile;
-use super::{entries, entries_ending, failed};
+use super::{entries, failed, files_ending};
 use crate::error::Error;
 use crate::{digest, text};
 
@@ -51,24 +51,24 @@ impl Shelf {
             (&lock.file).read_to_end(&mut bytes)?;
             Ok(Some(Orphan { contents: format::read(&self.key, &bytes), key: self.key.clone(), lock }))
         };
-        let journals = entries_ending(&self.dir, EXTENSION);
+        let journals = files_ending(&self.dir, EXTENSION);
         journals
             .iter()
             .filter_map(|path| open(path).map_err(|error| failed("read", path, &error)).transpose())
             .collect()
     }
 
-    /// The ids in every journal but those of `except`.
-    pub fn ids(&self, except: &[Orphan]) -> Vec<Value> {
-        let mut journals = entries_ending(&self.dir, EXTENSION);
-        journals.retain(|path| except.iter().all(|orphan| orphan.path() != path));
+    /// The ids in every journal but those at `except`.
+    pub fn ids(&self, except: &[PathBuf]) -> Vec<Value> {
+        let mut journals = files_ending(&self.dir, EXTENSION);
+        journals.retain(|path| !except.contains(path));
         let contents = journals.iter().map(|path| format::read(&self.key, &fs::read(path).unwrap_or_default()));
         contents.flat_map(|contents| contents.entries).map(|(entry, _)| entry.id).collect()
     }
 
     /// Journals that were set aside, after their readable entries had been used.
     pub(super) fn damaged(&self) -> Vec<PathBuf> {
-        entries_ending(&self.dir, DAMAGED)
+        files_ending(&self.dir, DAMAGED)
     }
 
     pub fn start_journal(&self, proxy: &str) -> Result<Journal, Error> {
@@ -156,6 +156,11 @@ impl Orphan {
         self.contents.entries.iter().map(|(entry, _)| entry)
     }
 
+    /// Whether no run, of this release or a later one, could close anything by it.
+    pub fn is_spent(&self) -> bool {
+        self.contents.entries.is_empty() && self.contents.newer.is_none()
+    }
+
     /// What is wrong with the file, if anything.
     pub fn flaw(&self) -> Option<String> {
         let (path, lines) = (self.path().display(), text::count(self.contents.unreadable, "line"));
@@ -165,7 +170,9 @@ impl Orphan {
             )),
             (None, 0) => None,
             (None, _) => Some(format!(
-                "the journal {path} is damaged: {lines} cannot be read, so close any session named there by hand"
+                "the journal {path} is damaged: {lines} cannot be read, so close any session named there by hand; \
+                 once the rest is done with, it is kept as {}",
+                self.path().with_extension(DAMAGED).file_name().unwrap_or_default().display()
             )),
         }
     }
