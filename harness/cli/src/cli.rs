@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{bisect, run, stress};
+use crate::commands::{bisect, clean, run, stress};
 use crate::output::Format;
 
 const EXIT_CODES: &str = "\
@@ -14,7 +14,7 @@ Exit codes:
   0  The tests passed, or bisect named the culprits
   1  A test failed, or a binary hung or crashed
   2  Bad arguments, an unknown test, or nothing to run
-  3  The build failed, or a program could not be run
+  3  The build failed, a program could not be run, or clean could not finish
   4  bisect: the test fails alone
   5  bisect: the test never failed
   6  bisect: the trials ran out
@@ -44,6 +44,8 @@ pub enum Command {
     Stress(stress::Args),
     /// Find a smallest set of other tests that makes a test fail
     Bisect(bisect::Args),
+    /// Remove kept directories and dead runs' leftovers, and show the sessions that await a run
+    Clean(clean::Args),
 }
 
 impl Cli {

@@ -76,6 +76,9 @@ pub enum Error {
     #[error("could not {action}: {cause}")]
     System { action: String, cause: io::Error },
 
+    #[error(transparent)]
+    State(session_test::Error),
+
     #[error("interrupted")]
     Interrupted { signal: u8 },
 }
@@ -92,6 +95,7 @@ impl Error {
             | Self::Probe { .. }
             | Self::Listing { .. }
             | Self::TooManyNames { .. }
+            | Self::State(_)
             | Self::System { .. } => Exit::CouldNotRun,
             Self::Interrupted { signal } => Exit::Signal(*signal),
         }
@@ -108,6 +112,7 @@ impl Error {
             Self::ReservedFlag { .. } => "reserved_flag",
             Self::TooManyNames { .. } => "too_many_names",
             Self::System { .. } => "system",
+            Self::State(_) => "state",
             Self::Interrupted { .. } => "interrupted",
         }
     }

@@ -28,7 +28,7 @@ mod suite;
 use std::process::ExitCode;
 
 use crate::cli::{Cli, Command};
-use crate::commands::{bisect, run, stress};
+use crate::commands::{bisect, clean, run, stress};
 use crate::error::{Exit, Result};
 use crate::output::Format;
 
@@ -41,10 +41,14 @@ fn main() -> ExitCode {
 }
 
 fn execute(command: Command, format: Format) -> Result<Exit> {
-    process::take_charge()?;
+    // `clean` starts no process, so a signal may simply end it.
+    if !matches!(command, Command::Clean(_)) {
+        process::take_charge()?;
+    }
     match command {
         Command::Run(args) => format.emit(&run::execute(&args, format)?),
         Command::Stress(args) => format.emit(&stress::execute(&args)?),
         Command::Bisect(args) => format.emit(&bisect::execute(&args)?),
+        Command::Clean(args) => format.emit(&clean::execute(&args)?),
     }
 }

@@ -42,7 +42,7 @@ impl Format {
     }
 
     pub fn fail(self, error: &Error) -> Exit {
-        eprintln!("{BAD}error{BAD:#}: {error}");
+        self::error(error);
         if self == Self::Json {
             let error = serde_json::json!({ "kind": error.kind(), "message": error.to_string() });
             println!("{}", serde_json::json!({ "error": error }));
@@ -58,6 +58,10 @@ pub fn status(verb: &str, message: impl Display) {
 
 pub fn warn(message: impl Display) {
     eprintln!("{CAUTION}warning{CAUTION:#}: {message}");
+}
+
+pub fn error(message: impl Display) {
+    eprintln!("{BAD}error{BAD:#}: {message}");
 }
 
 /// A live line that is drawn only on a terminal, and goes away when dropped.

@@ -1,6 +1,7 @@
 //! Each command has `Args`, and an `execute` that returns a [`Report`](crate::output::Report).
 
 pub mod bisect;
+pub mod clean;
 pub mod run;
 pub mod stress;
 mod tally;

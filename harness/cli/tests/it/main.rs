@@ -1,6 +1,7 @@
 //! The program, run as a user runs it, on small suites with planted faults.
 
 mod bisect;
+mod clean;
 mod environment;
 mod errors;
 mod faults;

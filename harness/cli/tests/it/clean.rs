@@ -1,0 +1,181 @@
+//! `clean`, on what real runs have left. Those runs are this binary's ignored subjects.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::{env, fs, io};
+
+use serde_json::json;
+use session_test::prelude::*;
+
+use crate::project::{Outcome, PROGRAM, Project};
+
+#[session_proxy(manager = (), id = u32)]
+impl Rows {
+    #[shared(external = "db://user:hunter2@rows")]
+    fn connect() {}
+
+    #[creates]
+    fn insert(&self) -> u32 {
+        std::process::id()
+    }
+
+    #[cleanup]
+    fn delete(&self, _id: &u32) -> Result<(), &'static str> {
+        Err("the server is down")
+    }
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn holds(rows: Rows, project: ProjectDir) {
+    rows.insert();
+    println!("\nholding {}", project.display());
+    io::stdin().read_line(&mut String::new()).unwrap();
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn fails(_rows: Rows, project: ProjectDir) {
+    panic!("\nholding {}", project.display());
+}
+
+/// A state directory, and the runs that use it.
+struct State(Project);
+
+/// A run that is killed when dropped.
+struct Holder {
+    process: Child,
+    dir: PathBuf,
+}
+
+impl Drop for Holder {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+fn named_dir(lines: impl IntoIterator<Item = impl AsRef<str>>) -> PathBuf {
+    lines.into_iter().find_map(|line| line.as_ref().strip_prefix("holding ").map(PathBuf::from)).unwrap()
+}
+
+impl State {
+    fn new() -> Self {
+        Self(Project::empty())
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = self.0.command(program);
+        command.env("SESSION_TEST_STATE_DIR", self.0.path("state")).env_remove("SESSION_TEST_KEEP");
+        command
+    }
+
+    fn subject(&self, name: &str) -> Command {
+        let mut command = self.command(env::current_exe().unwrap().to_str().unwrap());
+        command.args(["--ignored", "--exact", "--no-capture", name]);
+        command
+    }
+
+    fn holder(&self) -> Holder {
+        let mut command = self.subject("clean::holds");
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let dir = named_dir(BufReader::new(process.stdout.as_mut().unwrap()).lines().map(Result::unwrap));
+        Holder { process, dir }
+    }
+
+    /// Gives the directory that was kept.
+    fn failed_run(&self) -> PathBuf {
+        named_dir(Outcome::of(&mut self.subject("clean::fails")).stderr.lines())
+    }
+
+    /// Gives its directory and its session.
+    fn killed_run(&self) -> (PathBuf, u32) {
+        let holder = self.holder();
+        (holder.dir.clone(), holder.process.id())
+    }
+
+    fn clean(&self, args: &str) -> Outcome {
+        Outcome::of(self.command(PROGRAM).arg("clean").args(args.split_whitespace()))
+    }
+
+    fn journal(&self) -> PathBuf {
+        self.clean("--dry-run --json").json()["sessions"][0]["journal"].as_str().unwrap().into()
+    }
+}
+
+fn line(kind: &str, path: &Path) -> String {
+    format!("    {kind:<9}  {}\n", path.display())
+}
+
+#[test]
+fn lists_then_removes_all_but_a_live_runs_files() {
+    let state = State::new();
+    let (kept, live, (abandoned, session)) = (state.failed_run(), state.holder(), state.killed_run());
+
+    for (args, heading) in [("--dry-run", "Would remove 2 leftovers:"), ("", "Removed 2 leftovers:")] {
+        assert!(kept.exists() && abandoned.exists());
+        let outcome = state.clean(args).exits(0).prints(heading);
+        let outcome = outcome.prints(&line("kept", &kept)).prints(&line("abandoned", &abandoned));
+        let outcome = outcome.prints(&format!("closes 1 session:\n    Rows {session}\n"));
+        assert!(!outcome.stdout.contains("hunter2"));
+    }
+    assert!(!kept.parent().unwrap().exists() && !abandoned.parent().unwrap().exists() && live.dir.exists());
+    state.clean("").exits(0).prints("Nothing to remove").prints(&format!("Rows {session}"));
+}
+
+#[test]
+fn json_has_the_files_and_the_sessions_that_await_a_run() {
+    let state = State::new();
+    let ((_, session), kept) = (state.killed_run(), state.failed_run());
+    let journal = state.journal();
+    state.clean("--dry-run").prints(&format!("Rows {session} (1 attempt failed)"));
+    let expected = json!({
+        "dry_run": false,
+        "state_dir": state.0.path("state"),
+        "files": [{ "path": kept, "kind": "kept", "removed": true }],
+        "sessions": [{ "proxy": "Rows", "id": session, "tries": 1, "journal": journal }],
+        "warnings": [],
+        "errors": [],
+    });
+    assert_eq!(state.clean("--json").exits(0).json(), expected);
+}
+
+#[test]
+fn a_damaged_journal_goes_once_nothing_in_it_reads() {
+    let state = State::new();
+    state.killed_run();
+    let journal = state.journal();
+    fs::write(&journal, fs::read_to_string(&journal).unwrap() + "torn").unwrap();
+    state.clean("").exits(0).remarks("is damaged").prints("closes 1 session");
+
+    fs::write(&journal, "torn").unwrap();
+    state.clean("").exits(0).prints(&line("damaged", &journal));
+    assert!(!journal.exists());
+}
+
+#[test]
+fn a_newer_journal_stays() {
+    let state = State::new();
+    state.killed_run();
+    let journal = state.journal();
+    fs::write(&journal, "session-test journal 2 Rows\na new kind of line\n").unwrap();
+    state.clean("").exits(0).remarks("has the newer format 2");
+    assert!(journal.exists());
+}
+
+#[test]
+fn needs_no_package_and_creates_no_state() {
+    let state = State::new();
+    state.clean("").exits(0).prints("Nothing to remove in");
+    assert!(!state.0.path("state").exists());
+}
+
+#[test]
+fn refuses_a_link_in_place_of_the_state_directory() {
+    let state = State::new();
+    let kept = state.failed_run();
+    fs::rename(state.0.path("state"), state.0.path("moved")).unwrap();
+    std::os::unix::fs::symlink("moved", state.0.path("state")).unwrap();
+    assert_eq!(state.clean("--json").exits(3).remarks("is a symbolic link").json()["error"]["kind"], "state");
+    assert!(kept.exists());
+}
