@@ -1,0 +1,149 @@
+//! However the test process ends, its children do not outlive it.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+use std::time::Duration;
+
+use session_test::SharedScope;
+use session_test::prelude::*;
+use session_test_tests::{Sandbox, outside};
+
+use crate::watch::{PATIENCE, Run, assert_has, assert_success, logged, pause};
+use crate::{family, sys};
+
+async fn start_family(scope: &Scope) {
+    scope.spawn_child(family::command(&outside())).unwrap().set_grace(Duration::from_millis(50));
+    family::assembled(&outside()).await;
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn has_a_family(scope: Scope) {
+    start_family(&scope).await;
+    pause("started").await;
+}
+
+#[test]
+fn sigkill_ends_every_descendant() {
+    let sandbox = Sandbox::default();
+    let run = Run::start(&sandbox, &["endings::has_a_family"]);
+    sys::kill_group(&run.reaches("started").process, libc::SIGKILL);
+    family::dies_out(&sandbox.outside());
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn aborts(scope: Scope) {
+    start_family(&scope).await;
+    std::process::abort();
+}
+
+#[test]
+fn an_abort_ends_every_descendant() {
+    let sandbox = Sandbox::default();
+    let outcome = Run::spawn(&sandbox, sandbox.command(&["endings::aborts"]).current_dir(sandbox.root())).end();
+    assert_eq!(outcome.status.signal(), Some(libc::SIGABRT), "{outcome}");
+    family::dies_out(&sandbox.outside());
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn exits(scope: Scope) {
+    start_family(&scope).await;
+    std::process::exit(0);
+}
+
+#[test]
+fn an_exit_in_a_test_tears_down_and_fails_the_run() {
+    let sandbox = Sandbox::default();
+    let outcome = sandbox.run(&["endings::exits"]);
+    assert_eq!(outcome.status.code(), Some(101), "{outcome}");
+    assert_has(&outcome.stderr, "tearing down 1 test still running: endings::exits");
+    assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
+}
+
+#[session_test(isolate)]
+#[ignore = "a subject"]
+async fn has_a_family_in_isolation(scope: Scope) {
+    start_family(&scope).await;
+    fs::write(outside().join("started"), "").unwrap();
+    pause("for good").await;
+}
+
+#[test]
+fn sigkill_reaches_through_an_isolated_test() {
+    let sandbox = Sandbox::default();
+    let run = Run::start(&sandbox, &["endings::has_a_family_in_isolation"]);
+    wait_for_file(sandbox.outside().join("started")).timeout(PATIENCE).blocking().unwrap();
+    run.end_by(libc::SIGKILL);
+    family::dies_out(&sandbox.outside());
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn has_a_wrapper(scope: Scope) {
+    let script = "trap 'echo asked >> log' TERM; echo $$ wrapper > members; echo ready; while :; do :; done";
+    let child = scope.spawn_child(Command::new("sh").args(["-c", script]).current_dir(outside())).unwrap();
+    child.wait_for_line("ready").timeout(PATIENCE).await.unwrap();
+    pause("started").await;
+}
+
+#[test]
+fn after_sigkill_a_child_is_asked_to_end_once() {
+    let sandbox = Sandbox::default();
+    Run::start(&sandbox, &["endings::has_a_wrapper"]).reaches("started");
+    family::dies_out(&sandbox.outside());
+    assert_eq!(logged(&sandbox), ["asked"]);
+}
+
+#[session_proxy(manager = ProjectDir, id = u32)]
+impl Server {
+    #[shared]
+    async fn start(scope: SharedScope) -> Result<ProjectDir, session_test::Error> {
+        scope.spawn_child(family::command(&outside()))?.set_grace(Duration::from_millis(50));
+        family::assembled(&outside()).await;
+        scope.dir()
+    }
+
+    #[cleanup]
+    fn forget(&self, _id: &u32) {}
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn first_uses_the_server(server: Server) {
+    crate::watch::log(server.display());
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn then_uses_the_server(server: Server) {
+    assert!(server.exists());
+    assert_eq!(family::survivors(&outside()).len(), 7);
+    pause("second").await;
+}
+
+fn server_run(sandbox: &Sandbox) -> Run {
+    let mut command = sandbox.command(&["endings::first_uses_the_server", "endings::then_uses_the_server"]);
+    let run = Run::spawn(sandbox, command.arg("--test-threads=1"));
+    run.reaches("second");
+    run
+}
+
+#[test]
+fn a_shared_managers_child_and_dir_last_until_exit() {
+    let sandbox = Sandbox::default();
+    let run = server_run(&sandbox);
+    run.resume("second");
+    assert_success(&run.end());
+    assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
+    assert!(!fs::exists(&logged(&sandbox)[0]).unwrap());
+}
+
+#[test]
+fn sigkill_ends_a_shared_managers_child() {
+    let sandbox = Sandbox::default();
+    server_run(&sandbox).end_by(libc::SIGKILL);
+    family::dies_out(&sandbox.outside());
+}

@@ -1,0 +1,126 @@
+//! An external manager whose sessions are files, and the subjects that most checks need.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, io, process};
+
+use session_test::prelude::*;
+use session_test_tests::{Outcome, Sandbox, outside};
+
+use crate::watch::{Run, log, pause, tree};
+
+pub const PASSWORD: &str = "hunter2";
+/// Set for a run whose closes are to `fail`, `panic` or `pause`.
+pub const CLOSES: &str = "SUBJECT_CLOSES";
+
+pub fn url() -> String {
+    env::var("SUBJECT_URL").unwrap_or_else(|_| format!("files://user:{PASSWORD}@store"))
+}
+
+pub struct Store(PathBuf);
+
+impl Store {
+    pub fn connect() -> io::Result<Self> {
+        let dir = outside().join("sessions");
+        fs::create_dir_all(&dir).map_err(|error| io::Error::other(format!("no way to {}: {error}", url())))?;
+        Ok(Self(dir))
+    }
+
+    pub fn create(&self) -> io::Result<String> {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        self.create_as(&format!("{}-{}", process::id(), NEXT.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    fn create_as(&self, id: &str) -> io::Result<String> {
+        File::create_new(self.0.join(id)).map(|_| id.to_owned())
+    }
+
+    pub async fn remove(&self, id: &str) -> io::Result<()> {
+        match env::var(CLOSES).as_deref() {
+            Ok("fail") => return Err(io::Error::other(format!("{} is busy", url()))),
+            Ok("panic") => panic!("the client broke"),
+            Ok("pause") => pause("closing").await,
+            _ => {}
+        }
+        fs::remove_file(self.0.join(id))
+    }
+
+    fn has(&self, id: &str) -> bool {
+        self.0.join(id).exists()
+    }
+}
+
+#[session_proxy(manager = Store, id = String)]
+pub impl Files {
+    #[shared(external = url())]
+    fn connect() -> io::Result<Store>;
+
+    #[creates]
+    pub fn create(&self) -> io::Result<String>;
+
+    #[creates]
+    pub fn create_as(&self, id: &str) -> io::Result<String>;
+
+    #[closes]
+    pub async fn remove(&self, id: &str) -> io::Result<()>;
+
+    #[exists]
+    fn has(&self, id: &str) -> bool;
+}
+
+/// The sessions that exist, whoever made them, sorted.
+pub fn sessions(sandbox: &Sandbox) -> Vec<String> {
+    let name = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().to_owned();
+    tree(&sandbox.outside().join("sessions")).iter().map(name).collect()
+}
+
+/// A session that no run has recorded.
+pub fn plant(sandbox: &Sandbox, id: &str) {
+    let dir = sandbox.outside().join("sessions");
+    fs::create_dir_all(&dir).and_then(|()| File::create(dir.join(id))).unwrap();
+}
+
+pub fn journals(sandbox: &Sandbox) -> Vec<PathBuf> {
+    let is_journal = |path: &Path| path.extension().is_some_and(|extension| extension == "journal");
+    tree(&sandbox.state()).into_iter().filter(|path| is_journal(path)).collect()
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn holds(files: Files, project: ProjectDir) {
+    let ids: Vec<_> = env::var("SUBJECT_IDS").unwrap().split(' ').map(|id| files.create_as(id).unwrap()).collect();
+    log(project.display());
+    pause("holding").await;
+    assert!(project.exists() && ids.iter().all(|id| files.has(id)));
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn starts(_files: Files) {}
+
+/// A run that holds these sessions, and logs its project dir. Resumed, it checks that all are there.
+pub fn holder(sandbox: &Sandbox, ids: &str) -> Run {
+    let run = Run::spawn(sandbox, sandbox.command(&["files::holds"]).env("SUBJECT_IDS", ids));
+    run.reaches("holding");
+    run
+}
+
+/// Leaves these sessions behind, as a killed run does.
+pub fn abandon(sandbox: &Sandbox, ids: &str) {
+    holder(sandbox, ids).end_by(libc::SIGKILL);
+}
+
+/// A run that does nothing but start the manager, and must pass.
+#[track_caller]
+pub fn next_run(sandbox: &Sandbox) -> Outcome {
+    next_run_with(sandbox, CLOSES, "work")
+}
+
+#[track_caller]
+pub fn next_run_with(sandbox: &Sandbox, variable: &str, value: &str) -> Outcome {
+    let outcome = Run::spawn(sandbox, sandbox.command(&["files::starts"]).env(variable, value)).end();
+    outcome.passed("files::starts");
+    assert!(outcome.status.success(), "{outcome}");
+    outcome
+}

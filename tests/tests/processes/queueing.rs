@@ -1,0 +1,246 @@
+//! Locks, slots and exclusivity, within a process and between processes.
+
+use session_test::prelude::*;
+use session_test::{BoxError, Needs};
+use session_test_tests::Sandbox;
+
+use crate::files::{Files, Store, holder, sessions};
+use crate::watch::{Run, assert_has, assert_success, follow, pause};
+
+#[session_proxy(manager = Store, id = String)]
+pub impl Seats {
+    #[shared(external = "seats", slots = 2)]
+    fn connect() -> std::io::Result<Store>;
+
+    #[closes]
+    async fn remove(&self, id: &str) -> std::io::Result<()>;
+}
+
+/// Proxies of managers that live in the process, and have nothing to them but being shared.
+macro_rules! local_proxies {
+    ($($name:ident: #[$sharing:meta]),*) => {$(
+        #[session_proxy(manager = (), id = u32)]
+        pub impl $name {
+            #[$sharing]
+            fn start() {}
+
+            #[cleanup]
+            fn forget(&self, _id: &u32) {}
+        }
+    )*};
+}
+
+local_proxies!(Left: #[shared], Right: #[shared], Pair: #[shared(slots = 2)], Lazy: #[shared(runtime)]);
+
+/// Keeps a test from joining the queue until the watcher gives the cue.
+#[derive(Clone)]
+struct OnCue;
+
+impl Fixture for OnCue {
+    async fn setup(_: &Scope) -> Result<Self, BoxError> {
+        Ok(Self)
+    }
+
+    fn needs(_: &mut Needs) {
+        follow("cue.resume");
+    }
+}
+
+/// Subjects that take these fixtures, and pause at the given point.
+macro_rules! holders {
+    ($($name:ident($($fixture:ty),*) $([$($option:tt)*])? => $point:literal;)*) => {$(
+        #[session_test($($($option)*)?)]
+        #[ignore = "a subject"]
+        async fn $name($(_: $fixture),*) {
+            pause($point).await;
+        }
+    )*};
+}
+
+holders! {
+    locks() [lock = "port"] => "in";
+    locks_briefly() [lock = "port", timeout = "9s"] => "in";
+    locks_another() [lock = "other"] => "in";
+    sits(Seats) => "in";
+    shares_files(Files) => "in";
+    has_files_alone(Exclusive<Files>) => "in";
+    shares_left(Left) => "in";
+    then_has_left_alone(OnCue, Left, Exclusive<Left>) => "alone";
+    then_shares_right(OnCue, Right) => "right";
+    then_locks(OnCue) [lock = "port"] => "second";
+    then_has_both_alone(OnCue, Exclusive<Left>, Exclusive<Right>) => "alone";
+    locks_and_has_files_alone(Exclusive<Files>) [lock = "port"] => "in";
+    then_locks_and_has_left_alone(OnCue, Exclusive<Left>) [lock = "other"] => "alone";
+    locks_both() [lock = "port", lock = "other"] => "in";
+}
+
+#[track_caller]
+fn admitted(sandbox: &Sandbox, subject: &str) -> Run {
+    let run = Run::start(sandbox, &[subject]);
+    run.reaches("in");
+    run
+}
+
+#[track_caller]
+fn queued(sandbox: &Sandbox, subject: &str, reason: &str) -> Run {
+    let run = Run::impatient(sandbox, &[subject]);
+    assert!(!run.says(reason).has_reached("in"));
+    run
+}
+
+/// One process, in which the first subject is admitted before the others join the queue.
+#[track_caller]
+fn in_turn(sandbox: &Sandbox, subjects: &[&str]) -> Run {
+    let run = Run::impatient(sandbox, subjects);
+    run.reaches("in").resume("cue");
+    run
+}
+
+#[track_caller]
+fn finish(run: Run, points: &[&str]) {
+    points.iter().for_each(|point| run.resume(point));
+    assert_success(&run.end());
+}
+
+#[test]
+fn a_lock_holds_across_processes_until_its_holder_is_killed() {
+    let sandbox = Sandbox::default();
+    let first = admitted(&sandbox, "queueing::locks");
+    let reason =
+        format!("for exclusive use of the lock \"port\", held by `queueing::locks` in process {}", first.process.id());
+    let second = queued(&sandbox, "queueing::locks", &reason);
+    finish(admitted(&sandbox, "queueing::locks_another"), &["in"]);
+    first.end_by(libc::SIGKILL);
+    finish(second, &["in"]);
+}
+
+#[test]
+fn a_killed_waiter_leaves_the_queue() {
+    let sandbox = Sandbox::default();
+    let first = admitted(&sandbox, "queueing::locks");
+    let second = queued(&sandbox, "queueing::locks", "has waited");
+    let third = queued(&sandbox, "queueing::locks", "has waited");
+    second.end_by(libc::SIGKILL);
+    finish(first, &["in"]);
+    finish(third, &["in"]);
+}
+
+#[test]
+fn slots_hold_across_processes_until_a_holder_is_killed() {
+    let sandbox = Sandbox::default();
+    let (first, _second) = (admitted(&sandbox, "queueing::sits"), admitted(&sandbox, "queueing::sits"));
+    let third = queued(&sandbox, "queueing::sits", "for a slot of Seats (it has 2)");
+    first.end_by(libc::SIGKILL);
+    third.reaches("in");
+    queued(&sandbox, "queueing::sits", "for a slot of Seats");
+}
+
+#[test]
+fn exclusivity_holds_across_processes_and_is_not_overtaken() {
+    let sandbox = Sandbox::default();
+    let (first, second) = (holder(&sandbox, "a"), admitted(&sandbox, "queueing::shares_files"));
+    let alone = queued(&sandbox, "queueing::has_files_alone", "for exclusive use of Files");
+    let last = queued(&sandbox, "queueing::shares_files", "for Files, held by `queueing::has_files_alone`");
+    first.end_by(libc::SIGKILL);
+    finish(second, &["in"]);
+
+    alone.reaches("in");
+    assert!(!last.has_reached("in") && sessions(&sandbox).is_empty());
+    alone.end_by(libc::SIGKILL);
+    finish(last, &["in"]);
+}
+
+#[test]
+fn an_exclusive_test_waits_for_holders_of_its_proxy_only() {
+    let sandbox = Sandbox::default();
+    let subjects = ["queueing::shares_left", "queueing::then_has_left_alone", "queueing::then_shares_right"];
+    let run = in_turn(&sandbox, &subjects);
+    run.says("for exclusive use of Left, held by `queueing::shares_left`").reaches("right");
+    assert!(!run.has_reached("alone"));
+    run.resume("in");
+    run.reaches("alone");
+    finish(run, &["alone", "right"]);
+}
+
+#[test]
+fn a_lock_holds_within_a_process() {
+    let sandbox = Sandbox::default();
+    let run = in_turn(&sandbox, &["queueing::locks", "queueing::then_locks"]);
+    run.says("`queueing::then_locks` has waited").says("held by `queueing::locks`");
+    assert!(!run.has_reached("second"));
+    finish(run, &["in", "second"]);
+}
+
+#[test]
+fn time_in_the_queue_does_not_count() {
+    let sandbox = Sandbox::default();
+    let first = admitted(&sandbox, "queueing::locks");
+    let mut command = sandbox.command(&["queueing::locks_briefly"]);
+    let second = Run::spawn(&sandbox, command.env("SESSION_TEST_TIMEOUT_SCALE", "0.2"));
+    // Scaled, its timeout is 1.8 s.
+    second.says("has waited 2s").resume("in");
+    finish(first, &["in"]);
+    assert_success(&second.end());
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn asks_late_twice(scope: Scope) {
+    scope.fixture::<Left>().await.unwrap();
+    pause("in").await;
+    scope.fixture::<Right>().await.unwrap();
+}
+
+#[test]
+fn a_second_late_request_does_not_queue_behind_who_waits_for_the_first() {
+    let sandbox = Sandbox::default();
+    let run = in_turn(&sandbox, &["queueing::asks_late_twice", "queueing::then_has_both_alone"]);
+    run.says("has waited");
+    finish(run, &["in", "alone"]);
+}
+
+#[session_test(lock = "port")]
+#[ignore = "a subject"]
+async fn locks_and_asks_late(scope: Scope) {
+    pause("in").await;
+    scope.fixture::<Left>().await.unwrap();
+    scope.fixture::<Files>().await.unwrap();
+}
+
+#[test]
+fn a_late_request_does_not_queue_behind_another_process_that_waits_for_it() {
+    let sandbox = Sandbox::default();
+    let first = admitted(&sandbox, "queueing::locks_and_asks_late");
+    let second = queued(&sandbox, "queueing::locks_and_has_files_alone", "has waited");
+    finish(first, &["in"]);
+    finish(second, &["in"]);
+}
+
+#[test]
+fn a_test_that_waits_for_another_process_holds_nothing_meanwhile() {
+    let sandbox = Sandbox::default();
+    let first = Run::impatient(&sandbox, &["queueing::locks_and_asks_late", "queueing::then_locks_and_has_left_alone"]);
+    first.reaches("in");
+    let second = queued(&sandbox, "queueing::locks_both", "has waited");
+    first.resume("cue");
+    first.says("has waited");
+    second.resume("in");
+    finish(first, &["in", "alone"]);
+    assert_success(&second.end());
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn asks_late_for_files(scope: Scope) {
+    scope.fixture::<Files>().await.unwrap();
+}
+
+#[test]
+fn an_undeclared_proxy_waits_on_the_tests_own_time() {
+    let sandbox = Sandbox::default();
+    let _alone = admitted(&sandbox, "queueing::has_files_alone");
+    let mut command = sandbox.command(&["queueing::asks_late_for_files"]);
+    let outcome = Run::spawn(&sandbox, command.env("SESSION_TEST_TIMEOUT", "1s")).end();
+    let report = outcome.failed("queueing::asks_late_for_files");
+    assert_has(report, "Files, held by `queueing::has_files_alone`");
+}

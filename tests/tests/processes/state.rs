@@ -1,0 +1,82 @@
+//! The state directory is private, or refused.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+use std::path::Path;
+
+use session_test_tests::{Outcome, Sandbox};
+
+use crate::files::{holder, sessions};
+use crate::watch::{assert_has, tree};
+
+#[track_caller]
+fn assert_refused(sandbox: &Sandbox, state: &Path, reason: &str) {
+    let mut command = sandbox.command(&["files::holds"]);
+    let outcome =
+        Outcome::from(command.envs([("SUBJECT_IDS", "a")]).env("SESSION_TEST_STATE_DIR", state).output().unwrap());
+    assert_has(outcome.failed("files::holds"), reason);
+    assert_eq!(sessions(sandbox), [""; 0]);
+}
+
+#[test]
+fn all_of_it_is_private() {
+    let sandbox = Sandbox::default();
+    let _run = holder(&sandbox, "a");
+    for path in tree(&sandbox.state()).iter().chain([&sandbox.state()]) {
+        assert_eq!(path.metadata().unwrap().mode() & 0o077, 0, "{path:?}");
+    }
+}
+
+#[test]
+fn a_link_in_its_place_is_refused() {
+    let sandbox = Sandbox::default();
+    let target = sandbox.root().join("target");
+    fs::create_dir(&target).and_then(|()| symlink(&target, sandbox.state())).unwrap();
+    for spelling in [sandbox.state(), sandbox.state().join(""), sandbox.state().join(".")] {
+        assert_refused(&sandbox, &spelling, "is a symbolic link");
+    }
+    assert!(tree(&target).is_empty());
+}
+
+#[test]
+fn a_link_inside_it_is_refused() {
+    let sandbox = Sandbox::default();
+    fs::create_dir(sandbox.state())
+        .and_then(|()| symlink(sandbox.outside(), sandbox.state().join("journals")))
+        .unwrap();
+    fs::set_permissions(sandbox.state(), Permissions::from_mode(0o700)).unwrap();
+    assert_refused(&sandbox, &sandbox.state(), "journals, which is a symbolic link");
+}
+
+#[test]
+fn a_file_in_its_place_is_refused() {
+    let sandbox = Sandbox::default();
+    fs::write(sandbox.state(), "").unwrap();
+    assert_refused(&sandbox, &sandbox.state(), "is not a directory");
+}
+
+#[test]
+fn one_that_others_can_write_is_refused() {
+    let sandbox = Sandbox::default();
+    fs::create_dir(sandbox.state()).unwrap();
+    fs::set_permissions(sandbox.state(), Permissions::from_mode(0o777)).unwrap();
+    assert_refused(&sandbox, &sandbox.state(), "can be written by other users");
+}
+
+/// Only root can give a directory away, and only others are kept out of a read-only one.
+#[test]
+fn one_that_is_another_users_or_read_only_is_refused() {
+    let sandbox = Sandbox::default();
+    fs::create_dir(sandbox.state()).unwrap();
+    fs::set_permissions(sandbox.state(), Permissions::from_mode(0o500)).unwrap();
+    let reason = match chown(sandbox.state(), Some(sandbox.state().metadata().unwrap().uid() + 1), None) {
+        Ok(()) => "belongs to another user",
+        Err(_) => "make that place writable",
+    };
+    assert_refused(&sandbox, &sandbox.state(), reason);
+}
+
+#[test]
+fn a_relative_path_is_refused() {
+    assert_refused(&Sandbox::default(), Path::new("state"), "it must be an absolute path");
+}

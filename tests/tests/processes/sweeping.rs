@@ -1,0 +1,143 @@
+//! The next run closes what dead runs left, and nothing else.
+
+use std::fs;
+
+use session_test::prelude::*;
+use session_test_tests::Sandbox;
+
+use crate::files::{CLOSES, Files, abandon, holder, journals, next_run, next_run_with, plant, sessions};
+use crate::sys;
+use crate::watch::{Run, assert_has, assert_success, logged, pause};
+
+#[test]
+fn closes_a_dead_runs_sessions_and_says_so_once() {
+    let sandbox = Sandbox::default();
+    plant(&sandbox, "unrecorded");
+    let runs = [holder(&sandbox, "a b"), holder(&sandbox, "c")];
+    drop(runs);
+    assert_eq!(sessions(&sandbox), ["a", "b", "c", "unrecorded"]);
+
+    assert_eq!(next_run(&sandbox).stderr, "session-test: closed 3 sessions of Files that an earlier run left behind\n");
+    assert_eq!(sessions(&sandbox), ["unrecorded"]);
+    assert!(logged(&sandbox).iter().all(|project| !fs::exists(project).unwrap()));
+    assert_eq!(next_run(&sandbox).stderr, "");
+    assert!(journals(&sandbox).is_empty());
+}
+
+#[test]
+fn spares_a_live_run_even_if_it_is_stopped_and_old() {
+    let sandbox = Sandbox::default();
+    let live = holder(&sandbox, "live");
+    sys::kill(&live.process, libc::SIGSTOP);
+    for path in crate::watch::tree(&sandbox.state()) {
+        fs::File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    assert_eq!(next_run(&sandbox).stderr, "");
+
+    sys::kill(&live.process, libc::SIGCONT);
+    live.resume("holding");
+    assert_success(&live.end());
+}
+
+#[test]
+fn runs_that_sweep_at_once_close_each_session_once() {
+    let sandbox = Sandbox::default();
+    let _live = holder(&sandbox, "live");
+    abandon(&sandbox, &(0..50).map(|number| number.to_string()).collect::<Vec<_>>().join(" "));
+
+    let sweepers: Vec<_> = (0..6).map(|_| Run::start(&sandbox, &["files::starts"])).collect();
+    let said: String =
+        sweepers.into_iter().map(Run::end).inspect(assert_success).map(|outcome| outcome.stderr).collect();
+    assert_eq!(said, "session-test: closed 50 sessions of Files that an earlier run left behind\n");
+    assert_eq!(sessions(&sandbox), ["live"]);
+}
+
+#[test]
+fn leaves_another_outside_things_journal_alone() {
+    let sandbox = Sandbox::default();
+    abandon(&sandbox, "a");
+    assert_eq!(next_run_with(&sandbox, "SUBJECT_URL", "files://elsewhere").stderr, "");
+    assert_eq!(sessions(&sandbox), ["a"]);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn lets_some_go(files: Files) {
+    for id in ["kept", "closed", "disowned"] {
+        files.create_as(id).unwrap();
+    }
+    files.create_as("taken").unwrap_err();
+    files.remove("closed").await.unwrap();
+    Proxy::disown(&files, "disowned");
+    pause("holding").await;
+}
+
+#[test]
+fn closes_only_what_the_dead_run_still_owned() {
+    let sandbox = Sandbox::default();
+    plant(&sandbox, "taken");
+    Run::start(&sandbox, &["sweeping::lets_some_go"]).reaches("holding");
+    plant(&sandbox, "closed");
+    next_run(&sandbox);
+    assert_eq!(sessions(&sandbox), ["closed", "disowned", "taken"]);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn reuses_an_id(files: Files) {
+    pause("started").await;
+    files.create_as("reused").unwrap();
+    pause("holding").await;
+}
+
+#[test]
+fn spares_an_id_that_a_live_run_gets_in_the_middle_of_the_sweep() {
+    let sandbox = Sandbox::default();
+    let live = Run::start(&sandbox, &["sweeping::reuses_an_id"]);
+    live.reaches("started");
+    abandon(&sandbox, "reused newer");
+    fs::remove_file(sandbox.outside().join("sessions/reused")).unwrap();
+
+    let sweeper = Run::spawn(&sandbox, sandbox.command(&["files::starts"]).env(CLOSES, "pause"));
+    sweeper.reaches("closing");
+    live.resume("started");
+    live.reaches("holding");
+    sweeper.resume("closing");
+    assert_success(&sweeper.end());
+    assert_eq!(sessions(&sandbox), ["reused"]);
+}
+
+#[test]
+fn a_killed_sweep_is_taken_up_again() {
+    let sandbox = Sandbox::default();
+    abandon(&sandbox, "a b");
+    Run::spawn(&sandbox, sandbox.command(&["files::starts"]).env(CLOSES, "pause")).reaches("closing");
+    assert_has(&next_run(&sandbox).stderr, "closed 2 sessions");
+    assert_eq!(sessions(&sandbox), [""; 0]);
+}
+
+#[test]
+fn a_close_that_failed_is_tried_again() {
+    let sandbox = Sandbox::default();
+    let run = Run::spawn(&sandbox, sandbox.command(&["files::holds"]).envs([("SUBJECT_IDS", "a"), (CLOSES, "fail")]));
+    run.resume("holding");
+    assert_has(run.end().failed("files::holds"), "is busy");
+
+    assert_has(&next_run_with(&sandbox, CLOSES, "panic").stderr, "the client broke");
+    assert_has(&next_run(&sandbox).stderr, "closed 1 session of Files");
+    assert_eq!(sessions(&sandbox), [""; 0]);
+}
+
+#[test]
+fn tries_are_bounded() {
+    let sandbox = Sandbox::default();
+    abandon(&sandbox, "stuck");
+    for sequel in ["the next run will try again", "the next run will try again", "giving up, so close it by hand"] {
+        let said = next_run_with(&sandbox, CLOSES, "fail").stderr;
+        assert_has(&said, "cannot close a session of Files that an earlier run left behind: \"stuck\"");
+        assert_has(&said, sequel);
+    }
+    assert_eq!(next_run(&sandbox).stderr, "");
+    assert_eq!(sessions(&sandbox), ["stuck"]);
+    assert!(journals(&sandbox).is_empty());
+}
