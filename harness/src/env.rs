@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::error::{BoxError, Error, or_panic};
+use crate::error::{BoxError, Error};
 use crate::interpose::overlay::Overlay;
 use crate::project;
 use crate::scope::{Fixture, Scope};
@@ -78,7 +78,10 @@ impl Env {
     /// If the directories cannot be created.
     #[track_caller]
     pub fn private_home(&self) -> PathBuf {
-        let home = or_panic(project::ProjectDir::create(&self.scope));
+        let home = match project::ProjectDir::create(&self.scope) {
+            Ok(home) => home,
+            Err(error) => panic!("{error}"),
+        };
         home.as_home().into_iter().for_each(|(name, path)| self.set(name, path));
         home.to_path_buf()
     }

@@ -52,13 +52,3 @@ pub(crate) fn with_sources(error: &dyn std::error::Error) -> String {
     }
     text
 }
-
-/// Panics at the test's own line, for helpers whose failure can only mean a failed test.
-#[cfg(feature = "interpose")]
-#[track_caller]
-pub(crate) fn or_panic<T>(result: Result<T, Error>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => panic!("{error}"),
-    }
-}

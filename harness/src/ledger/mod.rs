@@ -3,15 +3,16 @@
 //! Ownership comes only from recorded creates. When a manager hands an id out again, the newest
 //! create owns it, and the earlier owner leaves it alone.
 
+mod hasher;
 #[cfg(test)]
 mod model;
 mod records;
 
 use std::borrow::Borrow;
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
+use self::hasher::IdMap;
 pub use self::records::EventKind;
 pub(crate) use self::records::{Book, Fate, Refusal, Session, Site, Stamp};
 
@@ -32,8 +33,13 @@ pub(crate) struct Index(usize);
 
 #[derive(Debug)]
 pub(crate) struct Ledger<Id> {
-    /// The latest create of each id, for as long as the test that made it runs.
-    latest: HashMap<Id, (usize, Index)>,
+    /// The owner of each session that has one.
+    owners: IdMap<Id, (usize, Index)>,
+    /// The serial and the slot of each id's latest create, for as long as the test that made it runs.
+    ///
+    /// Only listings need this, and unlike `owners` it grows with every create. So it is brought up
+    /// to date only for a listing, or for a test that leaves others behind.
+    creators: IdMap<Id, (u64, usize)>,
     /// Ids that creates in flight have chosen.
     claims: Vec<(Id, Flight, usize, Site)>,
     books: Vec<Option<Book<Id>>>,
@@ -42,7 +48,7 @@ pub(crate) struct Ledger<Id> {
 
 impl<Id: Clone + Eq + Hash> Ledger<Id> {
     pub fn new() -> Self {
-        Self { latest: HashMap::new(), claims: Vec::new(), books: Vec::new(), serial: 0 }
+        Self { owners: IdMap::default(), creators: IdMap::default(), claims: Vec::new(), books: Vec::new(), serial: 0 }
     }
 
     pub fn join(&mut self, test: Arc<str>) -> Holder {
@@ -61,17 +67,33 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     }
 
     /// Forgets the holder, and gives the ids that it created and did not see closed.
-    pub fn leave(&mut self, holder: Holder) -> Vec<Id> {
-        let Some(book) = self.books[holder.slot].take_if(|book| book.serial == holder.serial) else {
-            return Vec::new();
-        };
-        self.claims.retain(|(_, _, slot, _)| *slot != holder.slot);
-        for session in &book.sessions {
-            if self.latest.get(&session.id).is_some_and(|(slot, _)| *slot == holder.slot) {
-                self.latest.remove(&session.id);
+    pub fn leave(&mut self, holder: Holder) -> impl Iterator<Item = Id> + use<Id> {
+        if self.books.iter().flatten().nth(1).is_some() {
+            // Its creates must hide earlier ones of the same ids, even when they are forgotten.
+            self.index_creators();
+        }
+        let book = self.books[holder.slot].take_if(|book| book.serial == holder.serial);
+        self.claims.retain(|(_, _, slot, _)| book.is_none() || *slot != holder.slot);
+        let (sessions, indexed) = book.map(|book| (book.sessions, book.indexed)).unwrap_or_default();
+        for (position, session) in sessions.iter().enumerate() {
+            if session.fate.is_owned() {
+                self.owners.remove(&session.id);
+            }
+            if position < indexed && self.creators.get(&session.id).is_some_and(|(_, slot)| *slot == holder.slot) {
+                self.creators.remove(&session.id);
             }
         }
-        book.sessions.into_iter().filter(|session| session.fate.may_remain()).map(|session| session.id).collect()
+        sessions.into_iter().filter(|session| session.fate.may_remain()).map(|session| session.id)
+    }
+
+    fn index_creators(&mut self) {
+        for (slot, book) in self.books.iter_mut().enumerate() {
+            let Some(book) = book else { continue };
+            for session in &book.sessions[std::mem::replace(&mut book.indexed, book.sessions.len())..] {
+                let latest = self.creators.entry(session.id.clone()).or_default();
+                *latest = (session.serial, slot).max(*latest);
+            }
+        }
     }
 
     pub fn book(&self, holder: Holder) -> Option<&Book<Id>> {
@@ -85,13 +107,11 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     /// Whether the holder may touch `id`: yes if it owns it, which gives its index, or if nobody does.
     pub fn check(&self, holder: Holder, id: &Id) -> Result<Option<Index>, Refusal> {
         let is_other = |book: &&Book<Id>| book.serial != holder.serial;
-        if let Some(&(slot, index)) = self.latest.get(id)
+        if let Some(&(slot, index)) = self.owners.get(id)
             && let Some(book) = &self.books[slot]
-            && let session = &book.sessions[index.0]
-            && session.fate.is_owned()
         {
             return match is_other(&book) {
-                true => Err(Refusal::Owned { by: Arc::clone(&book.test), site: session.site }),
+                true => Err(Refusal::Owned { by: Arc::clone(&book.test), site: book.sessions[index.0].site }),
                 false => Ok(Some(index)),
             };
         }
@@ -103,13 +123,19 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     }
 
     pub fn owns(&self, id: &Id) -> bool {
-        let fate = |&(slot, index): &(usize, Index)| Some(&self.books[slot].as_ref()?.sessions[index.0].fate);
-        self.latest.get(id).and_then(fate).is_some_and(Fate::is_owned)
+        self.owners.contains_key(id)
     }
 
     /// Whether the latest create of `id` was the holder's, be the session still open or not.
-    pub fn created_last(&self, holder: Holder, id: &Id) -> bool {
-        self.book(holder).is_some() && self.latest.get(id).is_some_and(|(slot, _)| *slot == holder.slot)
+    pub fn created_last(&mut self, holder: Holder, id: &Id) -> bool {
+        self.index_creators();
+        self.book(holder).is_some() && self.creators.get(id).is_some_and(|(_, slot)| *slot == holder.slot)
+    }
+
+    /// The creates that other holders have in flight.
+    pub fn foreign_flights(&self, holder: Holder) -> impl Iterator<Item = Flight> {
+        let others = self.books.iter().flatten().filter(move |book| book.serial != holder.serial);
+        others.flat_map(|book| &book.flights).map(|in_flight| in_flight.flight)
     }
 
     pub fn begin_create(&mut self, holder: Holder, site: Site, cancel_safe: bool) -> Flight {
@@ -146,25 +172,27 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
 
     /// Makes the holder the owner of `id`. If the holder has left, the id is handed back.
     pub fn record(&mut self, holder: Holder, id: Id, site: Site, order: u64, stamp: Stamp) -> Result<(), Id> {
-        let Some(book) = self.book(holder) else { return Err(id) };
+        let Some(book) = self.books[holder.slot].as_ref().filter(|book| book.serial == holder.serial) else {
+            return Err(id);
+        };
         let fresh = (holder.slot, Index(book.sessions.len()));
-        let latest = self.latest.entry(id.clone()).or_insert(fresh);
-        let (slot, index) = std::mem::replace(latest, fresh);
-        if (slot, index) != fresh {
-            let heir = self.books[holder.slot].as_ref().map(|book| Arc::clone(&book.test));
-            if let (Some(book), Some(heir)) = (&mut self.books[slot], heir)
-                && book.sessions[index.0].fate.is_owned()
-            {
-                if slot == holder.slot {
-                    *latest = (slot, index);
-                    book.resume(index, stamp);
-                    return Ok(());
-                }
-                book.sessions[index.0].fate = Fate::Superseded { by: Box::new(heir) };
+        match self.owners.insert(id.clone(), fresh) {
+            Some((slot, index)) if slot == holder.slot => {
+                self.owners.insert(id, (slot, index));
+                self.book_mut(holder).into_iter().for_each(|book| book.resume(index, stamp));
+                return Ok(());
             }
+            Some((slot, index)) => {
+                let by = Box::new(Arc::clone(&book.test));
+                if let Some(earlier) = &mut self.books[slot] {
+                    earlier.sessions[index.0].fate = Fate::Superseded { by };
+                }
+            }
+            None => {}
         }
+        self.serial += 1;
         if let Some(book) = &mut self.books[holder.slot] {
-            book.open(id, site, order, stamp);
+            book.open(Session { id, site, fate: Fate::Open, calls: 0, order, serial: self.serial }, stamp);
         }
         Ok(())
     }
@@ -183,7 +211,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
         let Some(book) = self.book_mut(holder) else { return };
         book.sessions[index.0].calls -= 1;
         match outcome {
-            Some((EventKind::Closed, stamp)) => book.close(index, stamp),
+            Some((EventKind::Closed, stamp)) => self.change(holder, index, |book| book.close(index, stamp)),
             Some((_, stamp)) => book.suspend(index, stamp),
             None => {}
         }
@@ -194,10 +222,9 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     where
         Id: Borrow<Q>,
     {
-        let &(_, index) = self.latest.get(id).filter(|(slot, _)| *slot == holder.slot)?;
-        let session = Some(&mut self.book_mut(holder)?.sessions[index.0]).filter(|session| session.fate.is_owned())?;
-        session.fate = Fate::Disowned;
-        Some(session.id.clone())
+        let &(_, index) = self.owners.get(id).filter(|(slot, _)| *slot == holder.slot)?;
+        self.change(holder, index, |book| book.sessions[index.0].fate = Fate::Disowned);
+        self.session(holder, index).map(|session| session.id.clone())
     }
 
     /// The order of the newest session that awaits cleanup.
@@ -216,10 +243,20 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
 
     /// Gives the session its last fate, unless something else has settled it meanwhile.
     pub fn end_cleanup(&mut self, holder: Holder, index: Index, fate: Fate, stamp: Stamp) {
-        match self.book_mut(holder).filter(|book| book.sessions[index.0].fate == Fate::Cleaning) {
-            Some(book) if fate == Fate::CleanedUp => book.close(index, stamp),
-            Some(book) => book.sessions[index.0].fate = fate,
-            None => {}
+        self.change(holder, index, |book| match fate {
+            _ if book.sessions[index.0].fate != Fate::Cleaning => {}
+            Fate::CleanedUp => book.close(index, stamp),
+            fate => book.sessions[index.0].fate = fate,
+        });
+    }
+
+    /// Applies a change that may end the holder's ownership of a session.
+    fn change(&mut self, holder: Holder, index: Index, change: impl FnOnce(&mut Book<Id>)) {
+        let Some(book) = self.books[holder.slot].as_mut().filter(|book| book.serial == holder.serial) else { return };
+        let was_owned = book.sessions[index.0].fate.is_owned();
+        change(book);
+        if was_owned && !book.sessions[index.0].fate.is_owned() {
+            self.owners.remove(&book.sessions[index.0].id);
         }
     }
 

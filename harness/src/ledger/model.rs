@@ -1,12 +1,11 @@
 //! Checks the ledger against a model that only remembers who created each id last.
 
 use std::collections::BTreeMap;
-use std::time::UNIX_EPOCH;
 
 use super::*;
 
 const SITE: Site = Site { method: &"open", caller: None };
-const STAMP: Stamp = Stamp { elapsed: 0, time: UNIX_EPOCH };
+const STAMP: Stamp = Stamp { elapsed: 0, time: None };
 
 struct Test {
     name: u64,
@@ -23,6 +22,8 @@ struct World {
     tests: Vec<Test>,
     /// The model: for each id, its owner's name and the moment of the create that it owns.
     owners: BTreeMap<u8, (u64, u64)>,
+    /// For each id, the test that created it last.
+    creators: BTreeMap<u8, u64>,
     now: u64,
     cleaned: usize,
 }
@@ -36,12 +37,13 @@ impl World {
         }
         // Few ids, so that they are reused and fought over.
         let (test, id) = (self.rng.usize(..self.tests.len()), self.rng.u8(..6));
-        match self.rng.u8(..16) {
+        match self.rng.u8(..17) {
             0..=3 => self.begin_create(test, id),
             4..=8 => self.end_create(test, id),
             9..=11 => self.begin_close(test, id),
             12..=13 => self.end_close(test),
             14 => self.disown(test, id),
+            15 => self.list(test),
             _ => self.end_test(test),
         }
     }
@@ -74,6 +76,7 @@ impl World {
             if self.owners.get(&id).is_none_or(|(owner, _)| owner != name) {
                 self.owners.insert(id, (*name, self.now));
             }
+            self.creators.insert(id, *name);
         }
     }
 
@@ -103,6 +106,13 @@ impl World {
         self.owners.retain(|other, _| !owned || *other != id);
     }
 
+    fn list(&mut self, test: usize) {
+        let Test { name, holder, .. } = self.tests[test];
+        for id in 0..6 {
+            assert_eq!(self.ledger.created_last(holder, &id), self.creators.get(&id) == Some(&name));
+        }
+    }
+
     fn end_test(&mut self, test: usize) {
         let Test { name, holder, .. } = self.tests.swap_remove(test);
         let mut owned: Vec<_> = self.owners.extract_if(.., |_, (owner, _)| *owner == name).collect();
@@ -117,7 +127,7 @@ impl World {
         assert_eq!(cleaned, owned.iter().map(|(id, _)| *id).collect::<Vec<_>>(), "its own, once each, newest first");
         self.cleaned += cleaned.len();
 
-        self.ledger.leave(holder);
+        drop(self.ledger.leave(holder));
         assert_eq!(self.ledger.record(holder, 0, SITE, self.now, STAMP), Err(0), "an ended test owns nothing");
     }
 }
@@ -128,13 +138,25 @@ fn each_session_is_cleaned_up_once_and_only_by_its_owner() {
     for seed in 0..400 {
         println!("seed {seed}");
         let rng = fastrand::Rng::with_seed(seed);
-        let mut world =
-            World { rng, ledger: Ledger::new(), tests: Vec::new(), owners: BTreeMap::new(), now: 0, cleaned: 0 };
+        let mut world = World {
+            rng,
+            ledger: Ledger::new(),
+            tests: Vec::new(),
+            owners: BTreeMap::new(),
+            creators: BTreeMap::new(),
+            now: 0,
+            cleaned: 0,
+        };
         (0..400).for_each(|_| world.step());
         while !world.tests.is_empty() {
             world.end_test(0);
         }
-        assert!(world.owners.is_empty() && world.ledger.latest.is_empty() && world.ledger.claims.is_empty());
+        assert!(
+            world.owners.is_empty()
+                && world.ledger.owners.is_empty()
+                && world.ledger.creators.is_empty()
+                && world.ledger.claims.is_empty()
+        );
         cleaned += world.cleaned;
     }
     assert!(cleaned > 4_000, "the walk hardly reached teardown: {cleaned}");

@@ -39,8 +39,8 @@ impl fmt::Display for Site {
 pub(crate) struct Stamp {
     /// Real nanoseconds into the test.
     pub elapsed: u64,
-    /// By the test's clock.
-    pub time: SystemTime,
+    /// By the test's clock, once it has one.
+    pub time: Option<SystemTime>,
 }
 
 /// Why a test may not touch an id.
@@ -93,6 +93,8 @@ pub(crate) struct Session<Id> {
     pub calls: u32,
     /// Its place among all that its test must undo.
     pub(super) order: u64,
+    /// Its place among all of the manager's creates.
+    pub(super) serial: u64,
 }
 
 #[derive(Debug)]
@@ -121,6 +123,13 @@ impl Neighbours {
 }
 
 #[derive(Debug)]
+struct Event {
+    elapsed: u64,
+    session: u32,
+    kind: EventKind,
+}
+
+#[derive(Debug)]
 pub(crate) struct Book<Id> {
     pub(super) serial: u64,
     pub(super) test: Arc<str>,
@@ -128,40 +137,56 @@ pub(crate) struct Book<Id> {
     pub sessions: Vec<Session<Id>>,
     pub flights: Vec<InFlight>,
     pub neighbours: Neighbours,
-    events: Vec<(Index, EventKind, Stamp)>,
+    /// How many of the sessions the ledger has among its creators.
+    pub(super) indexed: usize,
+    events: Vec<Event>,
+    /// For the last so many events. It is apart from them so that a test without a clock keeps less.
+    times: Vec<SystemTime>,
     /// Every session that awaits cleanup, oldest first, among some that no longer do.
     pending: Vec<Index>,
 }
 
 impl<Id> Book<Id> {
     pub(super) fn new(serial: u64, test: Arc<str>) -> Self {
-        let (sessions, flights, neighbours, events, pending) = Default::default();
-        Self { serial, test, sessions, flights, neighbours, events, pending }
+        let (sessions, flights, neighbours, indexed, events, times, pending) = Default::default();
+        Self { serial, test, sessions, flights, neighbours, indexed, events, times, pending }
     }
 
     /// Oldest first.
     pub fn events(&self) -> impl DoubleEndedIterator<Item = (&Id, EventKind, Stamp)> + ExactSizeIterator {
-        self.events.iter().map(|&(index, kind, stamp)| (&self.sessions[index.0].id, kind, stamp))
+        let untimed = self.events.len() - self.times.len();
+        self.events.iter().enumerate().map(move |(position, &Event { elapsed, session, kind })| {
+            let time = position.checked_sub(untimed).map(|position| self.times[position]);
+            (&self.sessions[session as usize].id, kind, Stamp { elapsed, time })
+        })
     }
 
-    pub(super) fn open(&mut self, id: Id, site: Site, order: u64, stamp: Stamp) {
+    fn log(&mut self, index: Index, kind: EventKind, stamp: Stamp) {
+        self.events.push(Event { elapsed: stamp.elapsed, session: index.0 as u32, kind });
+        // A stamp from just before the clock started may arrive after one from just after.
+        if let Some(time) = stamp.time.or_else(|| self.times.last().copied()) {
+            self.times.push(time);
+        }
+    }
+
+    pub(super) fn open(&mut self, session: Session<Id>, stamp: Stamp) {
         let index = Index(self.sessions.len());
-        self.sessions.push(Session { id, site, fate: Fate::Open, calls: 0, order });
+        self.sessions.push(session);
         self.pending.push(index);
-        self.events.push((index, EventKind::Created, stamp));
+        self.log(index, EventKind::Created, stamp);
     }
 
     pub(super) fn resume(&mut self, index: Index, stamp: Stamp) {
         if self.sessions[index.0].fate == Fate::Suspended {
             self.sessions[index.0].fate = Fate::Open;
-            self.events.push((index, EventKind::Created, stamp));
+            self.log(index, EventKind::Created, stamp);
         }
     }
 
     pub(super) fn suspend(&mut self, index: Index, stamp: Stamp) {
         if self.sessions[index.0].fate.awaits_cleanup() {
             self.sessions[index.0].fate = Fate::Suspended;
-            self.events.push((index, EventKind::Suspended, stamp));
+            self.log(index, EventKind::Suspended, stamp);
         }
     }
 
@@ -173,7 +198,7 @@ impl<Id> Book<Id> {
             Fate::Open | Fate::Suspended | Fate::CleanupFailed | Fate::Superseded { .. } => Fate::Closed,
             _ => return,
         };
-        self.events.push((index, EventKind::Closed, stamp));
+        self.log(index, EventKind::Closed, stamp);
         self.pending.pop_if(|newest| *newest == index);
     }
 

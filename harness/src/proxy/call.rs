@@ -12,6 +12,7 @@ use std::thread;
 use super::declared::Declared;
 use super::holding::{Handle, Holding};
 use super::injection::{Effect, Injected};
+use super::lister::Lister;
 use super::shared;
 use crate::gate::Gate;
 use crate::ledger::{EventKind, Flight, Index, Site};
@@ -247,9 +248,8 @@ impl<'a, P: Declared> Call<'a, P> {
     where
         C: IntoIterator + FromIterator<C::Item>,
     {
-        let holding = self.holding();
-        let is_own = |id: P::Id| holding.books().ledger.created_last(holding.holder, &id);
-        listing.into_iter().filter(|item| id_of(item).is_some_and(is_own)).collect()
+        let mut lister = Lister::new(self.holding());
+        listing.into_iter().filter(|item| id_of(item).is_some_and(|id| lister.is_own(&id))).collect()
     }
 
     /// The gate at which the call is to be held, now that it has run.

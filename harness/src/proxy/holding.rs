@@ -262,13 +262,8 @@ impl<P: Declared> Account for Holding<P> {
         }));
         report.sessions.omitted += book.sessions.len().saturating_sub(report::SESSIONS);
 
-        let earlier = book.events().len().saturating_sub(report::EVENTS);
-        let latest = book
-            .events()
-            .skip(earlier)
-            .map(|(id, kind, stamp)| (Duration::from_nanos(stamp.elapsed), report::event(kind, &name(id))));
-        report.timeline.items.extend(latest);
-        report.timeline.omitted += earlier;
+        let events = book.events().map(|(id, kind, stamp)| (Duration::from_nanos(stamp.elapsed), (kind, id)));
+        report.add_events(events, |(kind, id)| report::event(kind, &name(id)));
 
         // Only where another test may be to blame: otherwise it is noise.
         if book.neighbours.total > 0 && of_kind(true).next().is_some() {

@@ -7,6 +7,7 @@ mod declared;
 mod exclusive;
 mod holding;
 mod injection;
+mod lister;
 mod lookup;
 mod public;
 mod shared;

@@ -60,7 +60,7 @@ pub trait Proxy: Fixture + Sync {
         let holding = &Self::base(this).holding;
         let books = holding.books();
         let events = books.ledger.book(holding.holder).into_iter().flat_map(|book| book.events());
-        events.map(|(id, kind, stamp)| Event { kind, id: id.clone(), time: stamp.time }).collect()
+        events.map(|(id, kind, stamp)| Event { kind, id: id.clone(), time: holding.scope.time_of(stamp) }).collect()
     }
 
     /// Makes this test the owner of a session that it created without the proxy.

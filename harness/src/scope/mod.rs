@@ -171,11 +171,13 @@ impl Scope {
     #[inline]
     pub(crate) fn stamp(&self) -> Stamp {
         let elapsed = self.0.started.elapsed();
-        let time = match self.0.clock.get() {
-            Some(_) => timebase::to_system_time(self.timebase().peek()),
-            None => self.0.started_at + elapsed,
-        };
+        let time = self.0.clock.get().map(|_| timebase::to_system_time(self.timebase().peek()));
         Stamp { elapsed: elapsed.as_nanos() as u64, time }
+    }
+
+    /// By the test's clock if it had one then, and else by real time.
+    pub(crate) fn time_of(&self, stamp: Stamp) -> SystemTime {
+        stamp.time.unwrap_or_else(|| self.0.started_at + Duration::from_nanos(stamp.elapsed))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The ways from an argument or a result to an id.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Barrier};
 
 use session_test::prelude::*;
 
@@ -128,4 +128,44 @@ async fn listings_of_any_collection_are_cut_down(names: Names) {
     assert_eq!(names.names::<HashSet<_>>(), HashSet::from(["ours".to_owned()]));
     assert_eq!(names.lengths(), Ok(BTreeMap::from([("ours".to_owned(), 4)])));
     assert_eq!(names.sessions().await.iter().map(Session::name).collect::<Vec<_>>(), ["ours"]);
+}
+
+/// A manager that gives a freed id out again, and takes its time to say so.
+#[session_proxy(manager = Registry, id = String)]
+impl Reusing {
+    #[shared]
+    fn default() -> Registry;
+
+    #[creates]
+    async fn open(&self, name: &str, before_returning: impl Future<Output = ()>) -> Fallible<String> {
+        let name = self.add(name);
+        before_returning.await;
+        name
+    }
+
+    #[closes]
+    fn remove(&self, name: &str);
+
+    #[lists]
+    fn all(&self) -> Vec<String>;
+}
+
+static CREATED: Barrier = Barrier::new(2);
+
+#[session_test]
+#[ignore = "the other test of `a_closed_id_is_not_listed_while_another_test_is_creating_it`"]
+async fn neighbour(proxy: Reusing) {
+    let held = async { _ = (CREATED.wait(), CREATED.wait()) };
+    assert!(proxy.open("reused", held).await.is_ok());
+}
+
+#[session_test]
+async fn a_closed_id_is_not_listed_while_another_test_is_creating_it(proxy: Reusing) {
+    proxy.remove(&proxy.open("reused", async {}).await.unwrap());
+    let neighbour = std::thread::spawn(neighbour);
+    let _ = CREATED.wait();
+    let listed = proxy.all();
+    let _ = CREATED.wait();
+    neighbour.join().unwrap();
+    assert_eq!(listed, [""; 0]);
 }

@@ -66,7 +66,9 @@ impl Package {
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot start {command:?}"))?;
     let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-    ensure!(output.status.success(), "{command:?} failed:\n{stdout}{}", String::from_utf8_lossy(&output.stderr));
+    let for_people: Vec<_> = stdout.lines().filter(|line| !line.starts_with('{')).collect();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{command:?} failed:\n{}\n{stderr}", for_people.join("\n"));
     Ok(stdout)
 }
 
