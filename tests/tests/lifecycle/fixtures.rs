@@ -1,0 +1,149 @@
+//! One instance of each fixture, however it is asked for.
+
+use std::sync::Arc;
+
+use session_test::BoxError;
+use tokio::task::yield_now;
+
+use crate::prelude::*;
+
+#[derive(Clone)]
+struct Inner(Arc<OnDrop>);
+
+impl Fixture for Inner {
+    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
+        log("set up inner");
+        yield_now().await;
+        scope.defer(async { log("undo inner") });
+        Ok(Self(Arc::new(OnDrop(|| log("drop inner")))))
+    }
+}
+
+#[derive(Clone)]
+struct Outer {
+    _own: Arc<OnDrop>,
+    inner: Inner,
+}
+
+impl Fixture for Outer {
+    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
+        let inner = scope.fixture().await?;
+        scope.defer(async { log("undo outer") });
+        Ok(Self { _own: Arc::new(OnDrop(|| log("drop outer"))), inner })
+    }
+}
+
+#[derive(Clone)]
+struct Brittle {
+    _own: Arc<OnDrop>,
+}
+
+impl Fixture for Brittle {
+    async fn setup(_: &Scope) -> Result<Self, BoxError> {
+        Ok(Self { _own: Arc::new(OnDrop(|| panic!("it shattered"))) })
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Hen;
+
+#[derive(Clone, Debug)]
+struct Egg;
+
+impl Fixture for Hen {
+    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
+        yield_now().await;
+        Ok(scope.fixture::<Egg>().await.map(|_| Self)?)
+    }
+}
+
+impl Fixture for Egg {
+    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
+        yield_now().await;
+        Ok(scope.fixture::<Hen>().await.map(|_| Self)?)
+    }
+}
+
+subjects!(
+    #[session_test]
+    async fn asks_in_many_ways(outer: Outer, inner: Inner, scope: Scope) {
+        let again = scope.fixture::<Inner>().await.unwrap();
+        assert!(Arc::ptr_eq(&inner.0, &outer.inner.0) && Arc::ptr_eq(&inner.0, &again.0));
+    }
+
+    #[session_test]
+    async fn asks_concurrently(scope: Scope) {
+        let ask = |scope: Scope| scope.clone().spawn(async move { scope.fixture::<Inner>().await.unwrap() });
+        let (task, other, outer) = tokio::join!(ask(scope.clone()), ask(scope.clone()), scope.fixture::<Outer>());
+        let inner = outer.unwrap().inner;
+        assert!(Arc::ptr_eq(&inner.0, &task.unwrap().0) && Arc::ptr_eq(&inner.0, &other.unwrap().0));
+    }
+
+    #[session_test]
+    async fn gives_up_a_request(scope: Scope) {
+        tokio::select! {
+            biased;
+            _ = scope.fixture::<Inner>() => unreachable!("its set-up yields"),
+            () = async {} => {}
+        }
+        scope.fixture::<Inner>().await.unwrap();
+    }
+
+    #[session_test]
+    async fn asks_in_a_plain_task(scope: Scope) {
+        let owner = scope.clone();
+        let open = scope.bind(async move { owner.fixture::<Sessions>().await.unwrap().open("a") });
+        tokio::spawn(open).await.unwrap();
+    }
+
+    #[session_test]
+    async fn panics_twice(_inner: Inner, _brittle: Brittle) {
+        panic!("boom");
+    }
+
+    #[session_test]
+    async fn takes_a_cycle(_hen: Hen) {}
+
+    #[session_test(timeout = "10s")]
+    async fn enters_a_cycle_from_both_ends(scope: Scope) -> anyhow::Result<()> {
+        let (hen, egg) = tokio::join!(scope.fixture::<Hen>(), scope.fixture::<Egg>());
+        Ok(hen.and(egg).map(drop)?)
+    }
+);
+
+#[test]
+fn there_is_one_instance_and_it_is_dropped_last() {
+    for run in Run::all(["fixtures::asks_in_many_ways", "fixtures::asks_concurrently"], EVERY).iter().flatten() {
+        run.passed().logged(&["set up inner", "undo outer", "undo inner", "drop outer", "drop inner"]);
+    }
+}
+
+#[test]
+fn the_next_request_takes_over_from_a_dropped_one() {
+    for run in Run::each("fixtures::gives_up_a_request", EVERY) {
+        run.passed().logged(&["set up inner", "set up inner", "undo inner", "drop inner"]);
+    }
+}
+
+#[test]
+fn a_cycle_is_an_error_and_not_a_hang() {
+    for run in Run::all(["fixtures::takes_a_cycle", "fixtures::enters_a_cycle_from_both_ends"], EVERY).iter().flatten()
+    {
+        run.failed("a cycle of fixtures").says("Hen").says("Egg");
+    }
+}
+
+#[test]
+fn a_request_for_a_proxy_can_be_sent_to_another_thread() {
+    for run in Run::each("fixtures::asks_in_a_plain_task", EVERY) {
+        run.passed().closed_its_session();
+    }
+}
+
+#[test]
+fn a_fixture_that_panics_when_dropped_does_not_abort_the_run() {
+    for run in Run::each("fixtures::panics_twice", EVERY) {
+        run.failed("boom").says("dropping the fixture Brittle").says("it shattered");
+        run.logged(&["set up inner", "undo inner", "drop inner"]);
+    }
+}

@@ -1,0 +1,169 @@
+//! Faults injected into one test's calls, and the history that they leave.
+
+use std::io;
+
+use session_test::EventKind::{Closed, Created, Suspended};
+use tokio::time::Instant;
+
+use crate::prelude::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+subjects!(
+    #[session_test]
+    async fn holds_before(scope: Scope, sessions: Sessions) {
+        let gate = inject!(sessions, connect).hold_before();
+        let held = scope.spawn(async move { sessions.connect("a").await });
+        gate.reached().await.unwrap();
+        log("held");
+        gate.open();
+        held.await.unwrap().unwrap();
+    }
+
+    #[session_test]
+    async fn holds_after(scope: Scope, sessions: Sessions) {
+        let (gate, caller) = (inject!(sessions, open).hold_after(), sessions.clone());
+        let held = scope.spawn_thread(move || log(&format!("got {}", caller.open("a"))));
+        gate.reached().await.unwrap();
+        assert_eq!(Proxy::owned(&sessions), ["a"]);
+        log("held");
+        gate.open();
+        held.join().unwrap();
+    }
+
+    #[session_test]
+    async fn ends_with_calls_held(scope: Scope, sessions: Sessions) {
+        let gates = [inject!(sessions, connect).hold_after(), inject!(sessions, connect).nth(2).hold_before()];
+        for (gate, name) in gates.iter().zip(["a", "too late"]) {
+            let sessions = sessions.clone();
+            scope.spawn(async move { sessions.connect(name).await });
+            gate.reached().await.unwrap();
+        }
+    }
+
+    #[session_test]
+    async fn fails_the_second(sessions: Sessions) {
+        inject!(sessions, connect).nth(2).fail(io::Error::other("full"));
+        inject!(sessions, close).fail(io::Error::other("busy"));
+        sessions.connect("a").await.unwrap();
+        assert_eq!(sessions.connect("b").await.unwrap_err().to_string(), "full");
+        sessions.connect("c").await.unwrap();
+        assert_eq!(sessions.close("c").await.unwrap_err().to_string(), "busy");
+    }
+
+    #[session_test]
+    async fn delays(sessions: Sessions) {
+        let (delay, start) = (Duration::from_millis(20), Instant::now());
+        inject!(sessions, connect).delay(delay);
+        sessions.connect("a").await.unwrap();
+        assert!(start.elapsed() >= delay);
+    }
+
+    #[session_test]
+    async fn arms_beside_a_neighbour(sessions: Sessions) {
+        inject!(sessions, connect).fail(io::Error::other("full"));
+        log("armed");
+        logged("close theirs").await;
+        sessions.connect("a").await.unwrap_err();
+    }
+
+    #[session_test]
+    async fn never_fires(sessions: Sessions) {
+        inject!(sessions, close).fail(io::Error::other("busy"));
+        sessions.open("a");
+    }
+
+    #[session_test]
+    async fn has_the_wrong_error(sessions: Sessions) {
+        inject!(sessions, connect).fail("full");
+        log("the test went on");
+    }
+
+    #[session_test]
+    async fn reads_its_history(sessions: Sessions, clock: Clock) {
+        let start = clock.now();
+        let id = sessions.open("a");
+        clock.advance(SECOND);
+        sessions.save(&id);
+        clock.auto_advance(SECOND);
+        sessions.close(&id).await.unwrap();
+
+        let history = Proxy::history(&sessions);
+        let seconds = |time: std::time::SystemTime| time.duration_since(start).unwrap().as_secs();
+        let events: Vec<_> = history.iter().map(|event| (event.kind, &*event.id, seconds(event.time))).collect();
+        assert_eq!(events, [(Created, "a", 0), (Suspended, "a", 1), (Closed, "a", 1)]);
+        assert_eq!(Proxy::history(&sessions), history);
+        assert_eq!(seconds(clock.now()), 2);
+    }
+);
+
+#[session_test]
+#[ignore = "a subject"]
+async fn neighbour(sessions: Sessions) {
+    logged("armed").await;
+    sessions.connect("theirs").await.unwrap();
+}
+
+#[test]
+fn a_call_is_held_before_the_manager_sees_it() {
+    for run in Run::each("injection::holds_before", EVERY) {
+        run.passed().logged(&["held", "open a", "close a"]);
+    }
+}
+
+#[test]
+fn a_call_is_held_after_it_is_recorded() {
+    for run in Run::each("injection::holds_after", EVERY) {
+        run.passed().logged(&["open a", "held", "got a", "close a"]);
+    }
+}
+
+#[test]
+fn calls_that_are_held_at_the_end_leak_nothing() {
+    for run in Run::each("injection::ends_with_calls_held", EVERY) {
+        run.passed().closed_its_session();
+    }
+}
+
+#[test]
+fn a_failed_call_never_reaches_the_manager() {
+    for run in Run::each("injection::fails_the_second", EVERY) {
+        run.passed().logged(&["open a", "open c", "close c", "close a"]);
+    }
+}
+
+#[test]
+fn a_delay_runs_on_tokios_clock() {
+    for run in Run::each("injection::delays", EVERY) {
+        run.passed().closed_its_session();
+    }
+}
+
+#[test]
+fn a_fault_spares_other_tests() {
+    for run in Run::each_beside("injection::arms_beside_a_neighbour", EVERY, &["injection::neighbour"]) {
+        run.passed().logged(&["armed", "open theirs", "close theirs"]);
+    }
+}
+
+#[test]
+fn a_fault_that_never_fires_fails_the_test_and_spares_teardown() {
+    for run in Run::each("injection::never_fires", EVERY) {
+        run.failed("never fired").says("`Sessions::close`, armed at tests/tests/lifecycle/injection.rs");
+        run.closed_its_session();
+    }
+}
+
+#[test]
+fn a_wrong_error_type_fails_at_once_and_names_the_right_one() {
+    for run in Run::each("injection::has_the_wrong_error", EVERY) {
+        run.failed("cannot fail `Sessions::connect` with a `&str`").says("io::error::Error").logged(&[]);
+    }
+}
+
+#[test]
+fn history_has_the_clocks_time_and_does_not_tick_it() {
+    for run in Run::each("injection::reads_its_history", EVERY) {
+        run.passed();
+    }
+}

@@ -1,0 +1,152 @@
+//! A manager whose sessions are files, and which logs what it is asked to do.
+
+use std::fs::{self, File};
+use std::future::pending;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::thread;
+use std::time::Duration;
+
+use session_test::prelude::*;
+use session_test::wait::{Condition, Wait};
+use session_test_tests::outside;
+
+pub const LOG: &str = "log";
+pub const OPEN: &str = "open";
+
+pub fn log(line: &str) {
+    let mut log = File::options().create(true).append(true).open(outside().join(LOG)).unwrap();
+    log.write_all(format!("{line}\n").as_bytes()).unwrap();
+}
+
+/// Waits for a line of the log, which is how the subjects of one run take turns.
+pub async fn logged(line: &str) {
+    line_in_log(line).await.unwrap();
+}
+
+fn line_in_log(line: &str) -> Wait<impl Condition + use<>> {
+    wait_for_file(outside().join(LOG)).containing(format!("{line}\n")).timeout(Duration::from_secs(30))
+}
+
+pub fn block_forever() {
+    loop {
+        thread::park();
+    }
+}
+
+/// Runs a function when it is dropped.
+pub struct OnDrop(pub fn());
+
+impl Drop for OnDrop {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+pub struct Manager(PathBuf);
+
+impl Manager {
+    pub fn new() -> Self {
+        let dir = outside().join(OPEN);
+        fs::create_dir_all(&dir).unwrap();
+        Self(dir)
+    }
+
+    pub fn open(&self, name: &str) -> String {
+        File::create_new(self.0.join(name)).unwrap();
+        log(&format!("open {name}"));
+        name.to_owned()
+    }
+
+    /// The session exists long before the caller learns of it: until the gate "opening" is opened.
+    pub async fn open_slowly(&self, name: &str) -> String {
+        let id = self.open(name);
+        Scope::current().unwrap().gate("opening").pass().await;
+        // A timer may be due by its first poll; this makes sure that the call is seen in flight.
+        tokio::task::yield_now().await;
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        id
+    }
+
+    /// Some names make this go wrong. Like a real close, it needs a runtime that is running.
+    pub async fn close(&self, id: &str) -> io::Result<()> {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        match id {
+            "fails" => return Err(io::Error::other("the server refused")),
+            "panics" => panic!("the close panicked"),
+            "hangs" => pending().await,
+            "blocks" => block_forever(),
+            _ => {}
+        }
+        self.remove(id);
+        Ok(())
+    }
+
+    pub fn remove(&self, id: &str) {
+        let outcome = fs::remove_file(self.0.join(id)).map_or(" again", |()| "");
+        log(&format!("close {id}{outcome}"));
+    }
+
+    pub fn exists(&self, id: &str) -> bool {
+        self.0.join(id).exists()
+    }
+}
+
+#[session_proxy(manager = Manager, id = String)]
+pub impl Sessions {
+    #[shared]
+    fn start() -> Manager {
+        Manager::new()
+    }
+
+    #[creates]
+    pub fn open(&self, name: &str) -> String;
+
+    #[creates]
+    pub async fn connect(&self, name: &str) -> io::Result<String> {
+        Ok(Proxy::manager(self).open(name))
+    }
+
+    #[creates(claims = name)]
+    pub fn claim(&self, name: &str) -> String {
+        Proxy::manager(self).open(name)
+    }
+
+    #[creates]
+    pub async fn open_slowly(&self, name: &str) -> String;
+
+    #[creates(shield)]
+    pub async fn open_shielded(&self, name: &str) -> String {
+        Proxy::manager(self).open_slowly(name).await
+    }
+
+    #[creates(cancel_safe)]
+    pub async fn queue_forever(&self) -> String {
+        pending().await
+    }
+
+    #[creates]
+    pub async fn open_forever(&self, name: &str) -> String {
+        Proxy::manager(self).open(name);
+        log("opening");
+        pending().await
+    }
+
+    #[creates]
+    pub fn open_on_cue(&self, name: &str) -> String {
+        let id = Proxy::manager(self).open(name);
+        line_in_log("cue").blocking().unwrap();
+        id
+    }
+
+    #[suspends]
+    pub fn save(&self, id: &str) {
+        log(&format!("save {id}"));
+    }
+
+    #[closes]
+    pub async fn close(&self, id: &str) -> io::Result<()>;
+
+    #[exists]
+    fn exists(&self, id: &str) -> bool;
+}
