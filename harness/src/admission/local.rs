@@ -190,7 +190,8 @@ mod tests {
                         numbers.into_iter().rev().for_each(|number| drop(queue.remove(number)));
                     }
                     _ if queue.requests.len() < 10 => {
-                        let claims = (0..4).filter_map(|thing| rng.bool().then(|| claim(thing, rng.u8(..4) == 0)));
+                        let draws = (0..4).map(|thing| (thing, rng.u8(..8))).filter(|(_, draw)| *draw < 4);
+                        let claims = draws.map(|(thing, draw)| claim(thing, draw == 0));
                         queue.push(number, "test".into(), claims.collect());
                     }
                     _ => {}

@@ -102,8 +102,8 @@ async fn one_command_starts_several(scope: Scope) -> Result<()> {
 
 #[session_test]
 fn a_missing_program_is_named(scope: Scope) {
-    let error = scope.spawn_child(Command::new("no-such-program")).unwrap_err();
-    assert_has(&error.to_string(), "cannot start no-such-program: No such file");
+    let error = scope.spawn_child(Command::new("/no/such/program")).unwrap_err();
+    assert_has(&error.to_string(), "cannot start /no/such/program: No such file");
 }
 
 #[session_test]

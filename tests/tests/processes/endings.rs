@@ -9,7 +9,7 @@ use session_test::SharedScope;
 use session_test::prelude::*;
 use session_test_tests::{Sandbox, outside};
 
-use crate::watch::{PATIENCE, Run, assert_has, assert_success, logged, pause};
+use crate::watch::{PATIENCE, Run, assert_has, assert_success, log, logged, pause};
 use crate::{family, sys};
 
 async fn start_family(scope: &Scope) {
@@ -113,14 +113,14 @@ impl Server {
 #[session_test]
 #[ignore = "a subject"]
 fn first_uses_the_server(server: Server) {
-    crate::watch::log(server.display());
+    log(server.display());
 }
 
 #[session_test]
 #[ignore = "a subject"]
 async fn then_uses_the_server(server: Server) {
     assert!(server.exists());
-    assert_eq!(family::survivors(&outside()).len(), 7);
+    assert_eq!(family::survivors(&outside()).len(), family::MEMBERS);
     pause("second").await;
 }
 

@@ -21,7 +21,7 @@ env -i setsid sh -c "$deaf" own-session-without-environment &
 echo $$ leader >> members
 wait
 "#;
-const MEMBERS: usize = 7;
+pub const MEMBERS: usize = 7;
 
 pub fn command(dir: &Path) -> Command {
     let mut command = Command::new("sh");

@@ -3,15 +3,15 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{env, io, process};
+use std::{env, io, process, thread};
 
 use session_test::prelude::*;
 use session_test_tests::{Outcome, Sandbox, outside};
 
-use crate::watch::{Run, log, pause, tree};
+use crate::watch::{PATIENCE, Run, log, pause, tree};
 
 pub const PASSWORD: &str = "hunter2";
-/// Set for a run whose closes are to `fail`, `panic` or `pause`.
+/// Set for a run whose closes are to `fail`, `panic`, `pause` or `block`.
 pub const CLOSES: &str = "SUBJECT_CLOSES";
 
 pub fn url() -> String {
@@ -41,6 +41,7 @@ impl Store {
             Ok("fail") => return Err(io::Error::other(format!("{} is busy", url()))),
             Ok("panic") => panic!("the client broke"),
             Ok("pause") => pause("closing").await,
+            Ok("block") => thread::sleep(PATIENCE),
             _ => {}
         }
         fs::remove_file(self.0.join(id))

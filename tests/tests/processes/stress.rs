@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::time::Duration;
-use std::{env, process, thread};
+use std::{env, process};
 
 use session_test::prelude::*;
 use session_test::{BoxError, Needs};
@@ -84,9 +84,9 @@ impl<const TEST: u64> Random<TEST> {
             held.push(entry);
             tokio::time::sleep(Duration::from_millis(1)).await;
         }
-        // An exclusive holder keeps others out during its teardown too.
+        // Needs are held through teardown too.
         scope.defer(async move {
-            thread::yield_now();
+            tokio::time::sleep(Duration::from_millis(1)).await;
             held.iter().for_each(|entry| log(format_args!("- {entry}")));
         });
     }

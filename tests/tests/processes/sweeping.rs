@@ -7,7 +7,7 @@ use session_test_tests::Sandbox;
 
 use crate::files::{CLOSES, Files, abandon, holder, journals, next_run, next_run_with, plant, sessions};
 use crate::sys;
-use crate::watch::{Run, assert_has, assert_success, logged, pause};
+use crate::watch::{Run, assert_has, assert_success, logged, pause, tree};
 
 #[test]
 fn closes_a_dead_runs_sessions_and_says_so_once() {
@@ -29,7 +29,7 @@ fn spares_a_live_run_even_if_it_is_stopped_and_old() {
     let sandbox = Sandbox::default();
     let live = holder(&sandbox, "live");
     sys::kill(&live.process, libc::SIGSTOP);
-    for path in crate::watch::tree(&sandbox.state()) {
+    for path in tree(&sandbox.state()) {
         fs::File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     }
     assert_eq!(next_run(&sandbox).stderr, "");
@@ -140,4 +140,16 @@ fn tries_are_bounded() {
     assert_eq!(next_run(&sandbox).stderr, "");
     assert_eq!(sessions(&sandbox), ["stuck"]);
     assert!(journals(&sandbox).is_empty());
+}
+
+#[test]
+fn closes_that_hang_hold_a_run_up_for_only_so_long() {
+    let sandbox = Sandbox::default();
+    abandon(&sandbox, "a b c d e");
+    let mut command = sandbox.command(&["files::starts"]);
+    let outcome = Run::spawn(&sandbox, command.envs([(CLOSES, "block"), ("SESSION_TEST_TIMEOUT_SCALE", "0.05")])).end();
+    assert_success(&outcome);
+    assert_eq!(outcome.stderr.matches("timed out").count(), 2, "{outcome}");
+    assert_has(&outcome.stderr, "leaving 3 more sessions of Files to the next run");
+    assert_has(&next_run(&sandbox).stderr, "closed 5 sessions");
 }

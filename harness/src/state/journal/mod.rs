@@ -143,6 +143,15 @@ pub(crate) struct Orphan {
     contents: Contents,
 }
 
+/// What a sweep has made of an entry.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Settled {
+    Done,
+    /// It stays, with one more try counted.
+    Failed,
+    Untried,
+}
+
 impl Orphan {
     pub fn path(&self) -> &Path {
         &self.lock.path
@@ -177,17 +186,16 @@ impl Orphan {
         }
     }
 
-    /// Goes through the entries, newest first. `settle` says whether an entry is done with, or
-    /// else stays for another try. Each answer is on disk before the next question.
-    pub fn settle(self, mut settle: impl FnMut(&Entry) -> bool) -> Result<(), Error> {
+    /// Goes through the entries, newest first. Each answer is on disk before the next question.
+    pub fn settle(self, mut settle: impl FnMut(&Entry) -> Settled) -> Result<(), Error> {
         let Self { lock, key, contents } = self;
         let failure = |error| failed("write", &lock.path, &error);
         let mut any_left = false;
         for (entry, place) in contents.entries.into_iter().rev() {
-            let line = if settle(&entry) {
-                String::new()
-            } else {
-                format::line(&key, &Entry { tries: entry.tries + 1, ..entry })
+            let line = match settle(&entry) {
+                Settled::Done => String::new(),
+                Settled::Failed => format::line(&key, &Entry { tries: entry.tries + 1, ..entry }),
+                Settled::Untried => format::line(&key, &entry),
             };
             any_left |= !line.is_empty();
             overwrite(&lock.file, place, &line).map_err(failure)?;
