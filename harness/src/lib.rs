@@ -101,7 +101,6 @@ pub use session_test_macros::session_test;
 /// [`session_test`](macro@session_test) under the name that rstest recognises.
 pub use session_test_macros::session_test as test;
 
-
 pub use self::child::{Child, FromChild};
 pub use self::clock::{Clock, now};
 #[cfg(feature = "interpose")]

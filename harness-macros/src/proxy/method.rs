@@ -272,11 +272,14 @@ impl<'a> Expansion<'a> {
 
         let mut before = quote!(#prelude let mut #call = #private::Call::new(#handle, &#name, #caller););
         before.extend(roles.exclusive.as_ref().map(|_| quote!(#call.require_exclusive();)));
-        let enter = if is_async { quote!(#call.enter().await) } else { quote!(#call.enter_blocking()) };
-        before.extend(match failure_shape(self.block, &self.sig) {
-            Some(_) => quote!(if let ::core::option::Option::Some(#error) = #enter { return #private::Shape::<#ty>::NEW.fail(#error); }),
+        let enter = if is_async { quote!(#call.inject().await) } else { quote!(#call.inject_blocking()) };
+        let inject = match failure_shape(self.block, &self.sig) {
+            Some(_) => {
+                quote!(if let ::core::option::Option::Some(#error) = #enter { return #private::Shape::<#ty>::NEW.fail(#error); })
+            }
             None => quote!(#enter;),
-        });
+        };
+        before.extend(quote!(if #call.is_armed() { #inject }));
 
         let mut after = TokenStream::new();
         if let Some(closes) = &roles.closes {
@@ -287,7 +290,7 @@ impl<'a> Expansion<'a> {
         if let Some(creates) = &roles.creates {
             let cancel_safe = creates.cancel_safe.is_some();
             before.extend(if is_async {
-                quote!(#call.begin_create(#claim, #cancel_safe).await;)
+                quote!(if let ::core::option::Option::Some(#work) = #call.begin_create(#claim, #cancel_safe) { #work.await; })
             } else {
                 quote!(#call.begin_create_blocking(#claim);)
             });

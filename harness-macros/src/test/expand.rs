@@ -3,23 +3,22 @@
 //! The body stays inside a closure of the test function, and never moves to a function of
 //! another name: insta and others name things after the enclosing function.
 
-use std::env;
-
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Attribute, Expr, FnArg, Ident, Meta, PatType, ReturnType, Signature, Type};
 
+use super::invocation::Invocation;
 use super::options::Options;
 use crate::arguments::runtime_path;
-use crate::function::{Body, Function, is_named};
+use crate::function::{Function, is_named};
 use crate::tokens::{self, generated_at, local};
 
 pub(super) fn test(function: Function, options: &Options) -> TokenStream {
     let Function { attrs, vis, sig, body: Some(body) } = function else { return TokenStream::new() };
     let runtime = runtime_path(options.runtime.clone());
     let private = quote!(#runtime::__private);
-    let context = local("body");
+    let (context, invocation) = (local("body"), Invocation::read());
 
     let parameters = sig.inputs.iter().filter_map(|input| match input {
         FnArg::Typed(parameter) => Some(parameter),
@@ -31,35 +30,23 @@ pub(super) fn test(function: Function, options: &Options) -> TokenStream {
             // `#[ignore]` is for rstest, which may leave it in place.
             let attrs = attrs.iter().filter(|attr| !attr.path().is_ident("ignore"));
             (
-                quote!(#(#cfgs)* #private::Parameter::of::<#ty>()),
+                quote!(#(#cfgs)* #private::Takes::<#ty>::PARAMETER),
                 quote!(#(#attrs)* let #pat: #ty = #context.argument();),
             )
         })
         .unzip();
-    let (origin, settings) = (origin(&sig.ident), settings(options, &sig, &attrs, &private));
-    let call = call(&sig, &body, &context, &private);
-    let spec =
-        quote!(&#private::Spec = &#private::Spec { origin: #origin, options: #settings, parameters: &[#(#table),*] });
-    let statements = body.around(quote! {
-        #private::run(
-            {
-                const SPEC: #spec;
-                SPEC
-            },
-            |#context| { #(#bindings)* #call },
-        );
+    let (origin, settings) = (invocation.origin(&sig.ident), settings(options, &sig, &attrs, &private));
+    let call = call(&sig, &quote!({ #(#bindings)* #body }), &context, &private);
+    let statements = body.around(quote!(#private::run(#origin, #settings, &[#(#table),*], |#context| { #call });));
+    // Outside a test build the function is dropped unchecked, and with it any mistake in its description.
+    let check = (!invocation.is_test_build).then(|| {
+        quote!(#[cfg(not(test))] const _: (&#private::Options, &[#private::Parameter]) = (#settings, &[#(#table),*]);)
     });
 
     // Last, so that other attributes see it and do not add a second one, which would run the test twice.
     let test = (!attrs.iter().any(is_builtin_test)).then(|| quote!(#[::core::prelude::v1::test]));
     let Signature { fn_token, ident, .. } = &sig;
-    quote! {
-        #(#attrs)* #test #vis #fn_token #ident() #statements
-
-        // Outside a test build the function is dropped unchecked, and with it any mistake in its description.
-        #[cfg(not(test))]
-        const _: #spec;
-    }
+    quote!(#(#attrs)* #test #vis #fn_token #ident() #statements #check)
 }
 
 /// The function as it was, less what would add errors of its own.
@@ -76,7 +63,7 @@ pub(super) fn fallback(function: Function) -> TokenStream {
     body.map(|body| quote!(#[allow(dead_code)] #vis #sig #body)).unwrap_or_default()
 }
 
-fn call(sig: &Signature, body: &Body, context: &Ident, private: &TokenStream) -> TokenStream {
+fn call(sig: &Signature, body: &TokenStream, context: &Ident, private: &TokenStream) -> TokenStream {
     let output = match &sig.output {
         ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => Some(quote!(::core::convert::Infallible)),
         ReturnType::Type(_, ty) => Some(tokens::inferring_impl(ty)),
@@ -84,7 +71,7 @@ fn call(sig: &Signature, body: &Body, context: &Ident, private: &TokenStream) ->
     };
     let future = quote!(::core::pin::pin!(async #body));
     let value = match (output, sig.asyncness) {
-        (None, None) => return body.to_token_stream(),
+        (None, None) => return body.clone(),
         (None, Some(_)) => return quote!(#context.block_on::<()>(#future);),
         (Some(output), None) => quote!(::core::option::Option::Some(#private::call::<#output>(|| #body))),
         (Some(output), Some(_)) => quote!(#context.block_on::<#output>(#future)),
@@ -124,7 +111,14 @@ fn settings(options: &Options, sig: &Signature, attrs: &[Attribute], private: &T
         .extend((options.isolate || !names.is_empty()).then(|| quote!(isolate: true, env: &[#((#names, #values)),*])));
 
     let base = if sig.asyncness.is_some() { quote!(#private::Options::ASYNC) } else { quote!(#private::Options::SYNC) };
-    if fields.is_empty() { base } else { quote!(#private::Options { #(#fields,)* ..#base }) }
+    if fields.is_empty() {
+        // A constant of its own would be a good part of the time that such a test takes to compile.
+        return base;
+    }
+    quote!({
+        const OPTIONS: &#private::Options = &#private::Options { #(#fields,)* ..*#base };
+        OPTIONS
+    })
 }
 
 /// The variant of the runtime's `ShouldPanic`, if this is that attribute.
@@ -141,25 +135,4 @@ fn should_panic(attr: &Attribute) -> Option<TokenStream> {
 fn is_builtin_test(attr: &Attribute) -> bool {
     let is_prelude = attr.path().segments.iter().nth(1).is_some_and(|segment| segment.ident == "prelude");
     attr.path().is_ident("test") || is_prelude && is_named(attr, "test")
-}
-
-/// What the report needs to print the command that reruns the test.
-fn origin(function: &Ident) -> String {
-    let variable = |name| env::var(name).unwrap_or_default();
-    let compiles_from = |dir: &str| {
-        env::args_os().any(|argument| {
-            let path = std::path::Path::new(&argument);
-            path.extension().is_some_and(|extension| extension == "rs")
-                && path.iter().rev().skip(1).take(2).any(|part| part == dir)
-        })
-    };
-    // Cargo sets the first for tests and benchmarks, and the second for binaries and examples.
-    let kind = match (env::var_os("CARGO_TARGET_TMPDIR"), env::var_os("CARGO_BIN_NAME")) {
-        (Some(_), _) if compiles_from("benches") => "bench",
-        (Some(_), _) => "test",
-        (None, Some(_)) if compiles_from("examples") && !compiles_from("src") => "example",
-        (None, Some(_)) => "bin",
-        (None, None) => "lib",
-    };
-    format!("{} {kind} {} {function}", variable("CARGO_PKG_NAME"), variable("CARGO_CRATE_NAME"))
 }

@@ -1,6 +1,7 @@
 //! `#[session_test]`.
 
 mod expand;
+mod invocation;
 mod options;
 mod validate;
 

@@ -96,15 +96,18 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
         }
     }
 
+    #[inline]
     pub fn book(&self, holder: Holder) -> Option<&Book<Id>> {
         self.books[holder.slot].as_ref().filter(|book| book.serial == holder.serial)
     }
 
+    #[inline]
     fn book_mut(&mut self, holder: Holder) -> Option<&mut Book<Id>> {
         self.books[holder.slot].as_mut().filter(|book| book.serial == holder.serial)
     }
 
     /// Whether the holder may touch `id`: yes if it owns it, which gives its index, or if nobody does.
+    #[inline]
     pub fn check(&self, holder: Holder, id: &Id) -> Result<Option<Index>, Refusal> {
         let is_other = |book: &&Book<Id>| book.serial != holder.serial;
         if let Some(&(slot, index)) = self.owners.get(id)
@@ -138,6 +141,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
         others.flat_map(|book| &book.flights).map(|in_flight| in_flight.flight)
     }
 
+    #[inline]
     pub fn begin_create(&mut self, holder: Holder, site: Site, cancel_safe: bool) -> Flight {
         self.serial += 1;
         let flight = Flight(self.serial);
@@ -157,6 +161,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     }
 
     /// False if the flight had been given up on.
+    #[inline]
     pub fn end_create(&mut self, holder: Holder, flight: Flight) -> bool {
         self.claims.retain(|(_, claimant, ..)| *claimant != flight);
         let Some(book) = self.book_mut(holder) else { return false };
@@ -171,6 +176,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     }
 
     /// Makes the holder the owner of `id`. If the holder has left, the id is handed back.
+    #[inline]
     pub fn record(&mut self, holder: Holder, id: Id, site: Site, order: u64, stamp: Stamp) -> Result<(), Id> {
         let Some(book) = self.books[holder.slot].as_ref().filter(|book| book.serial == holder.serial) else {
             return Err(id);
@@ -198,6 +204,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     }
 
     /// Checks a close or suspension before the call. Each index that it gives must be ended.
+    #[inline]
     pub fn begin_close(&mut self, holder: Holder, id: &Id) -> Result<Option<Index>, Refusal> {
         let index = self.check(holder, id)?;
         if let (Some(index), Some(book)) = (index, self.book_mut(holder)) {
@@ -207,6 +214,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     }
 
     /// `outcome` is nothing if the call failed or was dropped.
+    #[inline]
     pub fn end_close(&mut self, holder: Holder, index: Index, outcome: Option<(EventKind, Stamp)>) {
         let Some(book) = self.book_mut(holder) else { return };
         book.sessions[index.0].calls -= 1;
@@ -251,6 +259,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     }
 
     /// Applies a change that may end the holder's ownership of a session.
+    #[inline]
     fn change(&mut self, holder: Holder, index: Index, change: impl FnOnce(&mut Book<Id>)) {
         let Some(book) = self.books[holder.slot].as_mut().filter(|book| book.serial == holder.serial) else { return };
         let was_owned = book.sessions[index.0].fate.is_owned();

@@ -71,6 +71,7 @@ pub(crate) enum Fate {
 }
 
 impl Fate {
+    #[inline]
     pub fn is_owned(&self) -> bool {
         matches!(self, Self::Open | Self::Suspended | Self::Cleaning | Self::CleanupFailed)
     }
@@ -161,6 +162,7 @@ impl<Id> Book<Id> {
         })
     }
 
+    #[inline]
     fn log(&mut self, index: Index, kind: EventKind, stamp: Stamp) {
         self.events.push(Event { elapsed: stamp.elapsed, session: index.0 as u32, kind });
         // A stamp from just before the clock started may arrive after one from just after.
@@ -169,6 +171,7 @@ impl<Id> Book<Id> {
         }
     }
 
+    #[inline]
     pub(super) fn open(&mut self, session: Session<Id>, stamp: Stamp) {
         let index = Index(self.sessions.len());
         self.sessions.push(session);
@@ -190,6 +193,7 @@ impl<Id> Book<Id> {
         }
     }
 
+    #[inline]
     pub(super) fn close(&mut self, index: Index, stamp: Stamp) {
         let fate = &mut self.sessions[index.0].fate;
         *fate = match fate {

@@ -29,6 +29,7 @@ pub struct Call<'a, P: Declared> {
     create: Option<Create<P::Id>>,
     close: Option<(P::Id, Option<Index>)>,
     hold_after: Option<Gate>,
+    doing: Option<scope::Doing>,
 }
 
 struct Create<Id> {
@@ -47,7 +48,7 @@ impl<'a, P: Declared> Call<'a, P> {
         caller: Option<&'static Location<'static>>,
     ) -> Self {
         let (site, shared_panics) = (Site { method, caller }, scope::shared_runtime_panics());
-        Self { handle, site, shared_panics, suspended: false, create: None, close: None, hold_after: None }
+        Self { handle, site, shared_panics, suspended: false, create: None, close: None, hold_after: None, doing: None }
     }
 
     #[inline]
@@ -63,18 +64,20 @@ impl<'a, P: Declared> Call<'a, P> {
         }
     }
 
-    /// Applies what the test has injected. If that is a failure, the call must return it instead of running.
+    /// Whether the test has injected anything. Checking that is all that it costs if not.
     #[inline]
-    pub async fn enter(&mut self) -> Option<Injected> {
-        if !self.holding().injections.any() {
-            return None;
-        }
-        Box::pin(self.apply_injections(true)).await
+    pub fn is_armed(&self) -> bool {
+        self.holding().injections.any()
     }
 
-    #[inline]
-    pub fn enter_blocking(&mut self) -> Option<Injected> {
-        self.holding().injections.any().then(|| wakers::block_on(self.apply_injections(false)))?
+    /// Applies what has been injected. If that is a failure, the call must return it instead of running.
+    pub fn inject(&mut self) -> impl Future<Output = Option<Injected>> {
+        // Boxed, so that this rare path does not make every call's future larger.
+        Box::pin(self.apply_injections(true))
+    }
+
+    pub fn inject_blocking(&mut self) -> Option<Injected> {
+        wakers::block_on(self.apply_injections(false))
     }
 
     async fn apply_injections(&mut self, is_async: bool) -> Option<Injected> {
@@ -94,15 +97,18 @@ impl<'a, P: Declared> Call<'a, P> {
         failure
     }
 
-    /// Never resolves if the test has ended.
+    /// Gives what is left to await, if anything. That never resolves if the test has ended.
     #[inline]
-    pub async fn begin_create(&mut self, claim: Option<P::Id>, cancel_safe: bool) {
-        if !self.take_off(cancel_safe, false) {
-            future::pending::<()>().await;
-        }
-        if let Some(id) = claim {
-            Box::pin(self.claim(id)).await;
-        }
+    pub fn begin_create(&mut self, claim: Option<P::Id>, cancel_safe: bool) -> Option<impl Future<Output = ()>> {
+        let is_late = !self.take_off(cancel_safe, false);
+        (is_late || claim.is_some()).then(|| {
+            Box::pin(async move {
+                match claim.filter(|_| !is_late) {
+                    Some(id) => self.claim(id).await,
+                    None => future::pending().await,
+                }
+            })
+        })
     }
 
     /// Unwinds without a message if the test has ended.
@@ -184,18 +190,21 @@ impl<'a, P: Declared> Call<'a, P> {
 
     #[inline]
     pub fn run<T>(&mut self, mut work: Pin<&mut impl Future<Output = T>>) -> impl Future<Output = T> {
-        let mut doing = None;
         future::poll_fn(move |cx| {
             let _entered = self.handle.scope().enter(self.create.is_some());
             // A panic in the manager is a failed create, not a dropped one.
             self.suspended = false;
             let poll = work.as_mut().poll(cx);
-            self.suspended = poll.is_pending();
-            if self.suspended && doing.is_none() {
-                doing = self.doing();
+            if poll.is_pending() {
+                self.suspend();
             }
             poll
         })
+    }
+
+    fn suspend(&mut self) {
+        self.suspended = true;
+        self.doing = self.doing.take().or_else(|| self.doing());
     }
 
     #[inline]
@@ -255,6 +264,7 @@ impl<'a, P: Declared> Call<'a, P> {
     /// The gate at which the call is to be held, now that it has run.
     #[inline]
     pub fn leave(&mut self) -> Option<Gate> {
+        self.doing = None;
         self.hold_after.take()
     }
 

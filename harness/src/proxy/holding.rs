@@ -86,6 +86,7 @@ impl<P: Declared> Handle<P> {
     }
 
     /// Makes the test the owner of `id`, in the same step as the create's flight ends.
+    #[inline]
     pub(super) fn record(&self, id: P::Id, site: Site, flight: Option<Flight>) {
         let holding = &*self.holding;
         let (order, stamp) = (holding.scope.next_order(), holding.scope.stamp());

@@ -177,7 +177,6 @@ impl Injection {
 }
 
 impl Injections {
-    /// All that a call costs in a test that arms nothing.
     #[inline]
     pub fn any(&self) -> bool {
         self.0.0.load(Acquire)

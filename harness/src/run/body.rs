@@ -1,5 +1,6 @@
 //! Sets up a test's fixtures and runs its body. Generated code calls into this.
 
+use std::cell::RefCell;
 use std::fmt::{self, Debug};
 use std::future;
 use std::ops::Deref;
@@ -30,10 +31,10 @@ pub(super) enum Ending {
 
 /// What this process does for a test: what its `spec` says, or else supervise it in another.
 pub(super) struct Plan {
-    pub spec: &'static Spec,
+    pub spec: Spec,
     pub options: Options,
     pub parameters: &'static [Parameter],
-    pub body: fn(&mut Body<'_>),
+    pub body: fn(&Body<'_>),
 }
 
 /// What a test's generated closure is given.
@@ -43,7 +44,7 @@ pub struct Body<'a> {
     shift: &'a Shift,
     executor: Executor<'a>,
     ending: &'a Mutex<Ending>,
-    arguments: std::vec::IntoIter<Argument>,
+    arguments: RefCell<std::vec::IntoIter<Argument>>,
 }
 
 impl<'a> Body<'a> {
@@ -54,10 +55,10 @@ impl<'a> Body<'a> {
         executor: Executor<'a>,
         ending: &'a Mutex<Ending>,
     ) -> Self {
-        Self { scope, plan, shift, executor, ending, arguments: Vec::new().into_iter() }
+        Self { scope, plan, shift, executor, ending, arguments: RefCell::default() }
     }
 
-    pub(super) fn run(mut self) {
+    pub(super) fn run(self) {
         let (scope, parameters) = (self.scope, self.plan.parameters);
         let arguments = async {
             let mut arguments = Vec::with_capacity(parameters.len());
@@ -69,8 +70,8 @@ impl<'a> Body<'a> {
         // This also catches what `block_on` cannot: a sync body, and the drop of a future that timed out.
         let ran = panic::catch(|| match self.block_on(pin!(arguments)) {
             Some(Ok(arguments)) => {
-                self.arguments = arguments.into_iter();
-                (self.plan.body)(&mut self);
+                self.arguments.replace(arguments.into_iter());
+                (self.plan.body)(&self);
                 self.end(Ending::Returned);
             }
             Some(Err(error)) => self.end(Ending::SetupFailed(error)),
@@ -86,8 +87,13 @@ impl<'a> Body<'a> {
     /// # Panics
     ///
     /// If that parameter has another type, which generated code rules out.
-    pub fn argument<T: 'static>(&mut self) -> T {
-        *self.arguments.next().and_then(|argument| argument.downcast().ok()).expect("arguments match parameters")
+    pub fn argument<T: 'static>(&self) -> T {
+        *self
+            .arguments
+            .borrow_mut()
+            .next()
+            .and_then(|argument| argument.downcast().ok())
+            .expect("arguments match parameters")
     }
 
     /// The future's output, unless it panics or its time runs out.

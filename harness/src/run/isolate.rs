@@ -33,14 +33,14 @@ pub(super) const REPORTED: &str = "the test failed in its own process; see its r
 
 /// The parent's side of `spec`: it waits for nothing and has no deadline, since the child does both.
 pub(super) fn supervisor(spec: &Spec) -> Options {
-    let Options { should_panic, teardown_timeout, .. } = spec.options;
+    let Options { should_panic, teardown_timeout, .. } = *spec.options;
     // Time for the child's own teardown, when it is the parent that is interrupted.
     let teardown_timeout = teardown_timeout.map(|limit| limit.saturating_add(Duration::from_secs(10)));
-    Options { should_panic, teardown_timeout, timeout: Some(Duration::ZERO), ..Options::ASYNC }
+    Options { should_panic, teardown_timeout, timeout: Some(Duration::ZERO), ..*Options::ASYNC }
 }
 
-pub(super) fn supervise(body: &mut Body<'_>) {
-    let (scope, spec) = (body.scope, body.plan.spec);
+pub(super) fn supervise(body: &Body<'_>) {
+    let (scope, spec) = (body.scope, &body.plan.spec);
     let Some(verdict) = body.block_on(std::pin::pin!(run_child(scope, spec))) else { return };
     match verdict {
         Ok(Verdict::Returned) => {}
@@ -51,7 +51,7 @@ pub(super) fn supervise(body: &mut Body<'_>) {
 }
 
 async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
-    let (settings, options) = (settings::get()?, &spec.options);
+    let (settings, options) = (settings::get()?, spec.options);
     let project = scope.fixture::<ProjectDir>().await?;
     let verdict = project::scratch_dir(scope)?.join("verdict");
     let handover = Isolated { test: scope.test_name().to_owned(), project: project.to_path_buf(), verdict };

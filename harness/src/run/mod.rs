@@ -18,7 +18,8 @@ use std::time::Duration;
 pub use self::body::{Body, Returned};
 use self::body::{Ending, Plan};
 use self::crew::Crew;
-pub use self::spec::{Flavor, Options, Parameter, ShouldPanic, Spec};
+use self::spec::Spec;
+pub use self::spec::{Flavor, Options, Parameter, ShouldPanic, Takes};
 use self::verdict::Verdict;
 use self::watchdog::Watchdog;
 use crate::admission::Admission;
@@ -36,7 +37,8 @@ const GRACE: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Runs one test. It fails by unwinding, or under `#[should_panic]` by returning.
-pub fn run(spec: &'static Spec, body: fn(&mut Body<'_>)) {
+pub fn run(origin: &'static str, options: &'static Options, parameters: &'static [Parameter], body: fn(&Body<'_>)) {
+    let spec = &Spec { origin, options, parameters };
     scope::observe_panics();
     let name = test_name(spec);
     let settings = settings::get();
@@ -69,23 +71,23 @@ fn test_name(spec: &Spec) -> Arc<str> {
 
 struct Test<'a> {
     name: &'a Arc<str>,
-    spec: &'static Spec,
+    spec: &'a Spec,
     settings: &'static Settings,
     /// Set in the process that the test is isolated in.
     isolated: Option<&'static Isolated>,
 }
 
 impl Test<'_> {
-    fn run(&self, body: fn(&mut Body<'_>)) -> Result<Verdict, Error> {
+    fn run(&self, body: fn(&Body<'_>)) -> Result<Verdict, Error> {
         let supervises = self.spec.options.isolate && self.isolated.is_none();
         let plan = match supervises {
             true => Plan {
-                spec: self.spec,
+                spec: *self.spec,
                 options: isolate::supervisor(self.spec),
                 parameters: &[],
                 body: isolate::supervise,
             },
-            false => Plan { spec: self.spec, options: self.spec.options, parameters: self.spec.parameters, body },
+            false => Plan { spec: *self.spec, options: *self.spec.options, parameters: self.spec.parameters, body },
         };
         let needs = needs(&plan)?;
         if let Some(seed) = self.settings.jitter {

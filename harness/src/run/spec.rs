@@ -39,7 +39,7 @@ pub struct Options {
 }
 
 impl Options {
-    pub const ASYNC: Self = Self {
+    pub const ASYNC: &Self = &Self {
         is_async: true,
         should_panic: ShouldPanic::No,
         flavor: Flavor::CurrentThread,
@@ -53,7 +53,7 @@ impl Options {
         isolate: false,
         env: &[],
     };
-    pub const SYNC: Self = Self { is_async: false, ..Self::ASYNC };
+    pub const SYNC: &Self = &Self { is_async: false, ..*Self::ASYNC };
 }
 
 pub(super) type Argument = Box<dyn Any + Send>;
@@ -66,29 +66,30 @@ pub struct Parameter {
     pub(super) set_up: for<'a> fn(&'a Scope) -> Job<'a, Argument>,
 }
 
-impl Parameter {
-    #[must_use]
-    pub const fn of<T: Fixture>() -> Self {
-        Self {
-            type_name: type_name::<T>,
-            declare: Needs::fixture::<T>,
-            set_up: |scope| {
-                Box::pin(async {
-                    match scope.fixture::<T>().await {
-                        Ok(fixture) => Ok(Box::new(fixture) as Argument),
-                        Err(error) => Err(error.to_string()),
-                    }
-                })
-            },
-        }
-    }
+/// Names a fixture's `Parameter` as a constant, which is evaluated once however many tests take it.
+#[derive(Debug)]
+pub struct Takes<T: Fixture>(T);
+
+impl<T: Fixture> Takes<T> {
+    pub const PARAMETER: Parameter = Parameter {
+        type_name: type_name::<T>,
+        declare: Needs::fixture::<T>,
+        set_up: |scope| {
+            Box::pin(async {
+                match scope.fixture::<T>().await {
+                    Ok(fixture) => Ok(Box::new(fixture) as Argument),
+                    Err(error) => Err(error.to_string()),
+                }
+            })
+        },
+    };
 }
 
 /// All of a test but its body.
-#[derive(Debug)]
-pub struct Spec {
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Spec {
     /// "package kind crate function", in one literal because that is the least to compile.
     pub origin: &'static str,
-    pub options: Options,
+    pub options: &'static Options,
     pub parameters: &'static [Parameter],
 }

@@ -53,9 +53,14 @@ impl Scope {
     #[inline]
     pub(crate) fn enter(&self, privileged: bool) -> Entered {
         let id = self.0.id;
-        let outer = (CURRENT_ID.get() != id).then(|| (CURRENT_ID.replace(id), replace(Some(self.clone()))));
+        let outer = if CURRENT_ID.get() == id { None } else { Some(self.displace()) };
         self.follow_tokio();
         Entered { outer, privileged: if privileged { PRIVILEGED_ID.replace(id) } else { PRIVILEGED_ID.get() } }
+    }
+
+    #[cold]
+    fn displace(&self) -> (u64, Option<Self>) {
+        (CURRENT_ID.replace(self.0.id), replace(Some(self.clone())))
     }
 
     /// For a thread that works for this test until it exits.

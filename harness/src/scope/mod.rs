@@ -158,8 +158,13 @@ impl Scope {
     /// Moves the clock of a test that started paused as far as tokio's has moved.
     #[inline]
     pub(crate) fn follow_tokio(&self) {
-        if let Some(start) = self.0.paused_at.get()
-            && let Some(clock) = self.0.clock.get()
+        if let Some(start) = self.0.paused_at.get() {
+            self.follow_tokio_from(*start);
+        }
+    }
+
+    fn follow_tokio_from(&self, start: tokio::time::Instant) {
+        if let Some(clock) = self.0.clock.get()
             && let Some(runtime) = &*self.0.runtime.lock()
         {
             let _entered = runtime.enter();

@@ -19,19 +19,16 @@ impl Inotify {
         unsafe { Ok(Self(File::from_raw_fd(checked(libc::inotify_init1(libc::IN_CLOEXEC))?))) }
     }
 
-    /// Watches a file, or a directory's entries. The same inode always gives the same number.
-    pub fn watch(&self, path: &Path) -> io::Result<i32> {
-        const CHANGES: u32 = libc::IN_CREATE
-            | libc::IN_MODIFY
-            | libc::IN_CLOSE_WRITE
-            | libc::IN_ATTRIB
-            | libc::IN_MOVE
-            | libc::IN_MOVE_SELF
-            | libc::IN_DELETE
-            | libc::IN_DELETE_SELF;
+    /// Watches which entries a directory has, and with `contents` also what is written to them or
+    /// to the file itself. The same inode always gives the same number, and keeps its widest interest.
+    pub fn watch(&self, path: &Path, contents: bool) -> io::Result<i32> {
+        const NAMES: u32 = libc::IN_CREATE | libc::IN_MOVE | libc::IN_DELETE | libc::IN_ATTRIB;
+        const ITSELF: u32 = libc::IN_MOVE_SELF | libc::IN_DELETE_SELF;
+        const CONTENTS: u32 = libc::IN_MODIFY | libc::IN_CLOSE_WRITE;
+        let mask = libc::IN_MASK_ADD | NAMES | ITSELF | if contents { CONTENTS } else { 0 };
         let path = CString::new(path.as_os_str().as_bytes())?;
         // SAFETY: the path is a C string that outlives the call.
-        checked(unsafe { libc::inotify_add_watch(self.0.as_raw_fd(), path.as_ptr(), CHANGES) })
+        checked(unsafe { libc::inotify_add_watch(self.0.as_raw_fd(), path.as_ptr(), mask) })
     }
 
     pub fn unwatch(&self, watch: i32) {

@@ -13,7 +13,7 @@ impl Inotify {
         Err(Unsupported.into())
     }
 
-    pub fn watch(&self, _: &Path) -> io::Result<i32> {
+    pub fn watch(&self, _: &Path, _: bool) -> io::Result<i32> {
         match *self {}
     }
 

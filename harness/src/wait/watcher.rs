@@ -11,11 +11,14 @@ use std::task::Waker;
 use parking_lot::Mutex;
 
 use crate::background;
+use crate::exit::{self, Phase};
 use crate::sys::{Change, Inotify};
 
 /// For each watch, its listeners by subscription. Watches are added and removed under this lock,
 /// since the kernel gives all who watch one inode the same watch.
-static LISTENERS: Mutex<BTreeMap<i32, BTreeMap<u64, Listener>>> = Mutex::new(BTreeMap::new());
+static LISTENERS: Mutex<Listeners> = Mutex::new(BTreeMap::new());
+
+type Listeners = BTreeMap<i32, BTreeMap<u64, Listener>>;
 
 struct Listener {
     /// The one entry of a directory that matters, if only one does.
@@ -46,7 +49,7 @@ impl Subscription {
         let Some(inotify) = inotify() else { return Following::Not };
         let mut listeners = LISTENERS.lock();
         let (mut watches, mut refused) = (Vec::new(), false);
-        let mut listen = |place: &Path, name: Option<OsString>| match inotify.watch(place) {
+        let mut listen = |place: &Path, name: Option<OsString>| match inotify.watch(place, name.is_none()) {
             Ok(watch) => {
                 listeners.entry(watch).or_default().insert(self.id, Listener { name, waker: waker.clone() });
                 watches.push(watch);
@@ -66,6 +69,7 @@ impl Subscription {
         let stale = std::mem::replace(&mut self.watches, watches);
         let _dropped_after_the_lock =
             self.leave(&mut listeners, stale.into_iter().filter(|watch| !self.watches.contains(watch)));
+        prune(inotify, &mut listeners);
         drop(listeners);
         match (refused, is_new) {
             (true, _) => Following::Not,
@@ -74,23 +78,15 @@ impl Subscription {
         }
     }
 
-    fn leave(
-        &self,
-        all: &mut BTreeMap<i32, BTreeMap<u64, Listener>>,
-        watches: impl Iterator<Item = i32>,
-    ) -> Vec<Listener> {
-        let leave = |watch| {
-            let listeners = all.get_mut(&watch)?;
-            let listener = listeners.remove(&self.id);
-            // At once, not lazily: exiting with a live watch costs a process several milliseconds.
-            if listeners.is_empty() {
-                all.remove(&watch);
-                inotify()?.unwatch(watch);
-            }
-            listener
-        };
-        watches.filter_map(leave).collect()
+    /// The watches stay until they are pruned: removing one here would delay the wait's result.
+    fn leave(&self, all: &mut Listeners, watches: impl Iterator<Item = i32>) -> Vec<Listener> {
+        watches.filter_map(|watch| all.get_mut(&watch)?.remove(&self.id)).collect()
     }
+}
+
+/// Removes the watches that nobody listens to.
+fn prune(inotify: &Inotify, all: &mut Listeners) {
+    all.extract_if(.., |_, listeners| listeners.is_empty()).for_each(|(watch, _)| inotify.unwatch(watch));
 }
 
 impl Default for Subscription {
@@ -116,6 +112,11 @@ fn inotify() -> Option<&'static Inotify> {
 
 fn dispatch() {
     let Some(inotify) = inotify() else { return };
+    // Exiting with a live watch costs a process several milliseconds.
+    exit::at_exit(Phase::Process, || {
+        prune(inotify, &mut LISTENERS.lock());
+        Ok(())
+    });
     let (mut buffer, mut wakers) = (vec![0; 16 * 1024], Vec::new());
     loop {
         let changes = match inotify.read(&mut buffer) {
