@@ -51,7 +51,8 @@ struct Named(Mutex<HashMap<String, Gate>>);
 impl Scope {
     /// This test's gate of that name. Every request for one name gives the same gate.
     #[must_use]
-    pub fn gate(&self, name: &str) -> Gate {
+    pub fn gate(&self, name: impl AsRef<str>) -> Gate {
+        let name = name.as_ref();
         self.local::<Named>()
             .0
             .lock()

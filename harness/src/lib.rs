@@ -31,7 +31,7 @@ mod state;
 mod sys;
 mod text;
 mod timebase;
-pub mod wait;
+mod wait;
 mod wakers;
 
 #[doc(hidden)]
@@ -101,20 +101,28 @@ pub use session_test_macros::session_test;
 /// [`session_test`](macro@session_test) under the name that rstest recognises.
 pub use session_test_macros::session_test as test;
 
-pub use self::child::{Child, FromChild};
+pub use self::child::Child;
 pub use self::clock::{Clock, now};
 #[cfg(feature = "interpose")]
 pub use self::env::Env;
 pub use self::error::{BoxError, Error};
-pub use self::gate::{Gate, Pass, Reached};
+pub use self::gate::{Gate, Pass};
 pub use self::ledger::EventKind;
 pub use self::project::ProjectDir;
 pub use self::proxy::{Event, Exclusive, Injection, Proxy, SharedScope};
 pub use self::scope::{Fixture, Needs, Outcome, Scope, Task, Thread};
-#[doc(no_inline)]
 pub use self::wait::{
     Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until, wait_until_async,
 };
+
+/// What a [`Wait`] can wait for. These types are its parameter, and seldom need to be named.
+pub mod condition {
+    pub use crate::child::FromChild;
+    pub use crate::gate::Reached;
+    pub use crate::wait::{
+        Answer, Condition, Containing, Content, Entries, Exists, Json, Matching, Removed, Until, UntilAsync,
+    };
+}
 
 /// What most tests need: `use session_test::prelude::*;`.
 ///

@@ -7,5 +7,5 @@ pub use crate::glue::*;
 #[cfg(feature = "interpose")]
 pub use crate::interpose::exports as hooks;
 pub use crate::proxy::generated::*;
-pub use crate::run::{Body, Flavor, Options, Parameter, Returned, ShouldPanic, Takes, run};
+pub use crate::run::{AsParameter, Body, Flavor, Options, Parameter, Returned, ShouldPanic, run};
 pub use crate::state::leftovers;

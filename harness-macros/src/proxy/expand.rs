@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::model::{Associated, Block};
-use super::{declaration, hooks, method};
+use super::{declaration, hooks, lookup, method};
 
 pub(super) fn block(block: &Block) -> TokenStream {
     let Block { attrs, unsafety, generics, proxy, .. } = block;
@@ -14,7 +14,7 @@ pub(super) fn block(block: &Block) -> TokenStream {
     let trait_for = block.trait_.as_ref().map(|path| quote!(#path for));
     let associated = block.associated.iter().map(|item| associated(block, item));
     let methods = block.methods.iter().map(|method| method::expand(block, method));
-    let lookups = block.methods.iter().map(|method| method::lookup(block, method));
+    let lookups = block.methods.iter().map(|method| lookup::expand(block, method));
     let (declaration, hooks) = (declaration::expand(block), hooks::expand(block));
     let lints = allowed_lints();
     quote! {

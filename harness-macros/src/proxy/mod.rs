@@ -4,11 +4,13 @@ mod declaration;
 mod expand;
 mod forward;
 mod hooks;
+mod lookup;
 mod method;
 mod model;
 mod parse;
 mod roles;
 mod signature;
+mod steps;
 mod validate;
 
 use proc_macro2::TokenStream;

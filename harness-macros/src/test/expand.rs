@@ -30,7 +30,7 @@ pub(super) fn test(function: Function, options: &Options) -> TokenStream {
             // `#[ignore]` is for rstest, which may leave it in place.
             let attrs = attrs.iter().filter(|attr| !attr.path().is_ident("ignore"));
             (
-                quote!(#(#cfgs)* #private::Takes::<#ty>::PARAMETER),
+                quote!(#(#cfgs)* <#ty as #private::AsParameter>::PARAMETER),
                 quote!(#(#attrs)* let #pat: #ty = #context.argument();),
             )
         })

@@ -68,7 +68,7 @@ impl<'a> Body<'a> {
             Ok(arguments)
         };
         // This also catches what `block_on` cannot: a sync body, and the drop of a future that timed out.
-        let ran = panic::catch(|| match self.block_on(pin!(arguments)) {
+        let ran = panic::catch(|| match self.complete(pin!(arguments), true) {
             Some(Ok(arguments)) => {
                 self.arguments.replace(arguments.into_iter());
                 (self.plan.body)(&self);
@@ -97,18 +97,24 @@ impl<'a> Body<'a> {
     }
 
     /// The future's output, unless it panics or its time runs out.
-    pub fn block_on<T>(&self, mut future: Pin<&mut dyn Future<Output = T>>) -> Option<T> {
+    pub fn block_on<T>(&self, future: Pin<&mut dyn Future<Output = T>>) -> Option<T> {
+        self.complete(future, false)
+    }
+
+    fn complete<T>(&self, mut future: Pin<&mut dyn Future<Output = T>>, is_set_up: bool) -> Option<T> {
         let mut output = None;
-        self.drive(&mut |cx| future.as_mut().poll(cx).map(|value| output = Some(value)));
+        self.drive(is_set_up, &mut |cx| future.as_mut().poll(cx).map(|value| output = Some(value)));
         output
     }
 
-    fn drive(&self, poll: &mut dyn FnMut(&mut std::task::Context<'_>) -> Poll<()>) {
+    fn drive(&self, is_set_up: bool, poll: &mut dyn FnMut(&mut std::task::Context<'_>) -> Poll<()>) {
         let mut work = pin!(panic::catch_async(future::poll_fn(|cx| {
             self.scope.follow_tokio();
             poll(cx)
         })));
-        match self.executor.block_on(self.shift.limit(&mut work)) {
+        let limited = self.shift.limit(&mut work);
+        // Most set-ups never wait, and so need not pay for entering the scheduler.
+        match if is_set_up { self.executor.run_step(limited) } else { self.executor.block_on(limited) } {
             Some(Ok(())) => {}
             Some(Err(caught)) => self.end(Ending::Panicked(caught)),
             // Dropped in the middle of a create, it could leak a session; so it gets to finish that.

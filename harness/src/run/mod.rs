@@ -19,7 +19,7 @@ pub use self::body::{Body, Returned};
 use self::body::{Ending, Plan};
 use self::crew::Crew;
 use self::spec::Spec;
-pub use self::spec::{Flavor, Options, Parameter, ShouldPanic, Takes};
+pub use self::spec::{AsParameter, Flavor, Options, Parameter, ShouldPanic};
 use self::verdict::Verdict;
 use self::watchdog::Watchdog;
 use crate::admission::Admission;

@@ -67,11 +67,12 @@ pub struct Parameter {
 }
 
 /// Names a fixture's `Parameter` as a constant, which is evaluated once however many tests take it.
-#[derive(Debug)]
-pub struct Takes<T: Fixture>(T);
+pub trait AsParameter {
+    const PARAMETER: Parameter;
+}
 
-impl<T: Fixture> Takes<T> {
-    pub const PARAMETER: Parameter = Parameter {
+impl<T: Fixture> AsParameter for T {
+    const PARAMETER: Parameter = Parameter {
         type_name: type_name::<T>,
         declare: Needs::fixture::<T>,
         set_up: |scope| {

@@ -22,8 +22,9 @@ pub(super) enum Verdict {
 pub(super) fn conclude(scope: &Scope, spec: &Spec, ending: Ending) -> (Verdict, Option<Report>) {
     let expected = spec.options.should_panic;
     scope.judge_panics(spec.options.deny_task_panics);
-    let own = own_failure(&ending, expected, &scope.faults());
-    let mut report = (own.is_some() || !scope.faults().items.is_empty()).then(|| scope.new_report());
+    let faults = scope.faults();
+    let own = own_failure(&ending, expected, &faults);
+    let mut report = (own.is_some() || !faults.items.is_empty()).then(|| scope.new_report());
     scope.end(report.as_mut());
 
     // Read again, as ending the scope can fail too.

@@ -5,9 +5,10 @@
 
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::scope::Label;
 
@@ -33,7 +34,8 @@ pub(super) struct Work {
 
 pub(super) struct Watchdog {
     state: Mutex<State>,
-    changed: Condvar,
+    /// libtest's, which is unparked when the state needs a look.
+    thread: Thread,
 }
 
 struct State {
@@ -69,7 +71,7 @@ pub(super) struct Relief {
 pub(super) struct Replaced;
 
 impl Watchdog {
-    /// Starts the body's time.
+    /// Starts the body's time. Call it on the thread that is going to watch.
     pub fn start(timeout: Option<Duration>) -> (Arc<Self>, Shift) {
         let now = Instant::now();
         let state = State {
@@ -83,7 +85,7 @@ impl Watchdog {
             worker: None,
             next_look: now,
         };
-        let watchdog = Arc::new(Self { state: Mutex::new(state), changed: Condvar::new() });
+        let watchdog = Arc::new(Self { state: Mutex::new(state), thread: thread::current() });
         (Arc::clone(&watchdog), Shift { watchdog, number: 0 })
     }
 
@@ -101,7 +103,7 @@ impl Watchdog {
             if !stopped && !exited && state.deadline.is_none_or(|deadline| now < deadline) {
                 let next_look = state.deadline.map_or(now + PATROL, |deadline| deadline.min(now + PATROL));
                 state.next_look = next_look;
-                self.changed.wait_until(&mut state, next_look);
+                MutexGuard::unlocked(&mut state, || thread::park_timeout(next_look - now));
             } else if exited || state.expired || state.work.stage == Stage::Shutdown {
                 state.shift += 1;
                 (state.deadline, state.exiting) = (None, false);
@@ -119,7 +121,7 @@ impl Watchdog {
 
     pub fn finish(&self) {
         self.state.lock().finished = true;
-        self.changed.notify_one();
+        self.thread.unpark();
     }
 }
 
@@ -127,7 +129,7 @@ impl Watchdog {
 impl Wake for Watchdog {
     fn wake(self: Arc<Self>) {
         self.state.lock().stopped = true;
-        self.changed.notify_one();
+        self.thread.unpark();
     }
 }
 
@@ -141,7 +143,7 @@ impl Shift {
         state.expired = false;
         state.work = work;
         if state.deadline.is_some_and(|deadline| deadline < state.next_look) {
-            self.watchdog.changed.notify_one();
+            self.watchdog.thread.unpark();
         }
         Ok(())
     }
@@ -150,7 +152,7 @@ impl Shift {
     pub fn exiting(&self) {
         let mut state = self.watchdog.state.lock();
         state.exiting |= state.shift == self.number;
-        self.watchdog.changed.notify_one();
+        self.watchdog.thread.unpark();
     }
 
     /// Whether the present work should stop. If not, the task is woken when it should.

@@ -173,6 +173,9 @@ impl Scope {
     fn refuse_cycle(&self, wanted: &Arc<Slot>) -> Result<(), Error> {
         let slots = self.0.fixtures.lock();
         let askers: Vec<_> = slots.iter().filter(|slot| slot.is_polled_here()).collect();
+        if askers.is_empty() {
+            return Ok(());
+        }
         askers.iter().for_each(|asker| asker.asked_for.lock().push(wanted.type_id));
 
         let mut awaited = vec![wanted];

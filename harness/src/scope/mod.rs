@@ -86,10 +86,10 @@ impl Scope {
     /// A name that starts with `prefix` and that no other test or run has, for a table, queue or
     /// bucket. Only `_`, digits and lower-case letters are added.
     #[must_use]
-    pub fn unique(&self, prefix: &str) -> String {
+    pub fn unique(&self, prefix: impl AsRef<str>) -> String {
         static RUN: LazyLock<String> = LazyLock::new(|| digest::random_name(12));
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        format!("{prefix}_{}_{}", *RUN, NEXT.fetch_add(1, Relaxed))
+        format!("{}_{}_{}", prefix.as_ref(), *RUN, NEXT.fetch_add(1, Relaxed))
     }
 
     /// The test's name, as libtest lists it.

@@ -1,7 +1,4 @@
-//! Waits for files, processes and conditions, and the types that they are built from.
-//!
-//! Every `wait_*` function gives a [`Wait`]. Its type parameter says what is waited for, and is
-//! seldom named.
+//! Waits for files and conditions, and the engine that gates and child processes wait with too.
 
 mod content;
 mod engine;

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
+use session_test::Wait;
+use session_test::condition::Condition;
 use session_test::prelude::*;
-use session_test::wait::{Condition, Wait};
 use session_test_tests::outside;
 
 pub const LOG: &str = "log";

@@ -22,8 +22,20 @@ async fn the_runtime_is_as_asked() {
     assert_eq!(tokio::task::block_in_place(|| 1), 1);
 }
 
+#[derive(Clone)]
+struct Local(u8);
+
+impl Fixture for Local {
+    #[expect(clippy::future_not_send)]
+    async fn setup(_: &Scope) -> Result<Self, session_test::BoxError> {
+        let value = Rc::new(6);
+        Ok(Self(*tokio::task::spawn_local(async { value }).await?))
+    }
+}
+
 #[session_test(flavor = "local")]
-async fn the_local_flavor_spawns_what_is_not_send() {
+async fn the_local_flavor_spawns_what_is_not_send(Local(from_set_up): Local) {
+    assert_eq!(from_set_up, 6);
     let value = Rc::new(7);
     assert_eq!(tokio::task::spawn_local(async move { *value }).await.unwrap(), 7);
 }
