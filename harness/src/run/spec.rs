@@ -67,6 +67,11 @@ pub struct Parameter {
 }
 
 /// Names a fixture's `Parameter` as a constant, which is evaluated once however many tests take it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a fixture",
+    label = "a test's parameters must be fixtures, taken by value",
+    note = "use `Scope`, `ProjectDir`, `Clock`, a `#[session_proxy]` type, or implement `session_test::Fixture`"
+)]
 pub trait AsParameter {
     const PARAMETER: Parameter;
 }

@@ -44,7 +44,6 @@ use crate::wakers::Wakers;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a fixture",
-    label = "a test's parameters must be fixtures, taken by value",
     note = "use `Scope`, `ProjectDir`, `Clock`, a `#[session_proxy]` type, or implement `session_test::Fixture`"
 )]
 pub trait Fixture: Clone + Send + 'static {

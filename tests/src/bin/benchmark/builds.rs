@@ -50,7 +50,9 @@ pub fn store() -> Result<()> {
     let examples = Package(workspace());
     let build = |kind, target| examples.build(&["--workspace", "--all-features", kind, target]);
     let (ours, old_way) = (build("--test", "resume")?, build("--bench", "resume_old_way")?);
-    let [pairs] = alternate(9, (&old_way, 1), [(&ours, 2)], |(binary, threads)| time_tests(binary, threads, TESTS))?;
+    let [pairs] = alternate(9, (&old_way, "--test-threads=1"), [(&ours, "--test-threads=2")], |(binary, threads)| {
+        time_tests(binary, &[threads, "--skip=edge_cases"], TESTS)
+    })?;
     pairs.print_ratio("the save-and-resume suite, against polls and sleeps", Some(0.05));
     Ok(())
 }

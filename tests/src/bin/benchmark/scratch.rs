@@ -78,9 +78,9 @@ pub fn seconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
 }
 
 /// Times a libtest binary, and makes sure that it ran what it was meant to.
-pub fn time_tests(binary: &Path, threads: usize, tests: usize) -> Result<f64> {
+pub fn time_tests(binary: &Path, flags: &[&str], tests: usize) -> Result<f64> {
     seconds(|| {
-        let printed = output(Command::new(binary).args(["--quiet", &format!("--test-threads={threads}")]))?;
+        let printed = output(Command::new(binary).arg("--quiet").args(flags))?;
         ensure!(
             printed.contains(&format!(" {tests} passed")),
             "{} did not run {tests} tests:\n{printed}",

@@ -68,7 +68,7 @@ struct Suites(Package);
 
 impl Suites {
     fn new() -> Result<Self> {
-        let peers = "tokio = { version = \"1\", features = [\"macros\"] }\nrstest = \"0.29\"\ntest-context = \"0.5\"\n";
+        let peers = "tokio = { version = \"1\", features = [\"full\"] }\nrstest = \"0.29\"\ntest-context = \"0.5\"\n";
         let package = Package::new("suites", &(harness(&[]) + peers))?;
         let global = "pub static MANAGER: std::sync::LazyLock<Manager> = std::sync::LazyLock::new(Manager::default);\n";
         package.write("src/lib.rs", &[include_str!("../../../benches/micro/manager.rs"), global].concat())?;
@@ -87,8 +87,12 @@ impl Suites {
 pub fn run() -> Result<()> {
     let suites = Suites::new()?;
     let [tokio, ours, rstest] = [suites.build(TOKIO, TESTS)?, suites.build(OURS, TESTS)?, suites.build(RSTEST, TESTS)?];
-    let [ours, rstest] = alternate(31, &tokio, [&ours, &rstest], |binary| time_tests(binary, 2, TESTS))?;
+    let optimise = ["--config", "profile.dev.package.session-test.opt-level=2"];
+    let optimised = suites.0.build(&[["--test", &format!("{}_{TESTS}", OURS.name)], optimise].concat())?;
+    let [ours, optimised, rstest] =
+        alternate(31, &tokio, [&ours, &optimised, &rstest], |binary| time_tests(binary, &["--test-threads=2"], TESTS))?;
     ours.print_ratio("run 1,000 tests, against tokio::test", Some(1.4));
+    optimised.print_ratio("  with the harness built at opt-level 2", None);
     rstest.print_ratio("  rstest with a timeout and a guard", None);
     Ok(())
 }
@@ -110,7 +114,9 @@ pub fn rebuild() -> Result<()> {
 pub fn scale() -> Result<()> {
     let suites = Suites::new()?;
     let (few, many) = (suites.build(OURS, TESTS)?, suites.build(OURS, 10 * TESTS)?);
-    let [pairs] = alternate(7, (&few, TESTS), [(&many, 10 * TESTS)], |(binary, tests)| time_tests(binary, 2, tests))?;
+    let [pairs] = alternate(7, (&few, TESTS), [(&many, 10 * TESTS)], |(binary, tests)| {
+        time_tests(binary, &["--test-threads=2"], tests)
+    })?;
     pairs.print_ratio("run 10,000 tests, against 1,000", Some(12.0));
     Ok(())
 }
