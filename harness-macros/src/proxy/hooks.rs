@@ -144,12 +144,21 @@ fn constant(block: &Block, hook: &Hook) -> TokenStream {
     }
 }
 
+/// Calls a constructor. A result that is not the manager is blamed on its return type.
+fn construct(block: &Block, hook: &Hook, arguments: &[TokenStream]) -> TokenStream {
+    let (outcome, manager) =
+        (outcome(block, &hook.function, &callee(block, hook)(arguments)), block.declared("Manager"));
+    quote_spanned! {generated_at(hook.function.sig.output.span())=>
+        (#outcome).map(|session_test_built| -> #manager { session_test_built })
+    }
+}
+
 fn shared(block: &Block, hook: &Hook, Sharing { runtime, slots, external }: &Sharing) -> TokenStream {
     let (private, proxy, scope) = (block.private(), &block.proxy, local("scope"));
     let arguments: Vec<_> = parameters(&hook.function.sig)
         .map(|syn::PatType { ty, .. }| quote!(<#ty as #private::SharedParameter>::from_scope(&#scope)))
         .collect();
-    let build = boxed(&outcome(block, &hook.function, &callee(block, hook)(&arguments)));
+    let build = boxed(&construct(block, hook, &arguments));
     let option = |value: Option<TokenStream>| {
         value.map_or_else(|| quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
     };
@@ -180,7 +189,7 @@ fn fixture(block: &Block, hook: &Hook) -> Option<TokenStream> {
         }
         HookKind::PerTest => {
             let arguments: Vec<_> = types.iter().map(|ty| quote!(session_test_scope.fixture::<#ty>().await?)).collect();
-            let (built, manager) = (outcome(block, &hook.function, &callee(block, hook)(&arguments)), local("manager"));
+            let (built, manager) = (construct(block, hook, &arguments), local("manager"));
             let setup = quote!({
                 let #manager = (#built)?;
                 ::core::result::Result::Ok(Self { session_test_handle: #private::Handle::own(session_test_scope, #manager) })

@@ -6,7 +6,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Generics, Ident, ImplItem, Token, Type, parse_quote, token};
 
 use super::model::{Associated, Block, Declaration};
-use super::roles;
+use super::{roles, signature};
 use crate::arguments::{self, runtime_path};
 use crate::errors::Errors;
 use crate::function::Function;
@@ -49,6 +49,10 @@ fn declaration(block: &Block, manager: Option<Type>, id: Option<Type>, errors: &
         }
         return None;
     };
+    if signature::bare(&manager).to_token_stream().to_string() == name.to_string() {
+        errors.at(&name, "this names a new type, the proxy; give it a name other than the manager's");
+        return None;
+    }
     Some(Declaration { name, manager, id })
 }
 

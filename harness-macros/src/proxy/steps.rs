@@ -48,6 +48,11 @@ impl<'a> Expansion<'a> {
         Self { block, method, private: block.private(), returns: Returns::of(&sig), sig, names, patterns }
     }
 
+    /// Where a mismatch with the manager's own signature is reported.
+    fn span(&self) -> Span {
+        generated_at(self.sig.ident.span())
+    }
+
     /// An `Option` of the id that `reference` points to.
     fn id_of(&self, reference: &TokenStream, at: Span) -> TokenStream {
         let (private, id) = (tokens::locate(&self.private, at), self.block.declared("Id"));
@@ -88,7 +93,12 @@ impl<'a> Expansion<'a> {
     pub fn value(&self) -> TokenStream {
         let (private, handle) = (&self.private, local("handle"));
         let value = match (&self.method.function.body, &self.method.function.sig.output) {
-            (None, _) => forward::call(self.block, &self.sig, Some(&quote!(#handle.manager())), &self.names),
+            (None, _) => forward::call(
+                self.block,
+                &self.sig,
+                Some(&tokens::locate(&quote!(#handle.manager()), self.span())),
+                &self.names,
+            ),
             (Some(body), ReturnType::Type(_, future)) if self.returns.is_async() && self.sig.asyncness.is_none() => {
                 let future = inferring_impl(future);
                 quote!(#private::call::<#future>(|| #body))
@@ -115,7 +125,7 @@ impl<'a> Expansion<'a> {
     pub fn inner(&self) -> TokenStream {
         let (value, output, early) = (self.value(), inferring_impl(&self.returns.output), local("early"));
         match (&self.returns.style, &self.method.function.body) {
-            (Style::Sync, _) => quote!(|| #value),
+            (Style::Sync, _) => quote_spanned!(self.span()=> || #value),
             // The first `return` of an async block sets its type, so that later ones are coerced to it.
             (Style::AsyncFn, Some(_)) => quote!(async {
                 if let ::core::option::Option::Some(#early) = ::core::option::Option::None::<#output> {
@@ -123,7 +133,7 @@ impl<'a> Expansion<'a> {
                 }
                 #value
             }),
-            _ => quote!(async { #value.await }),
+            _ => quote_spanned!(self.span()=> async { #value.await }),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The rules that a block must keep. What breaks one is removed, so that the rest still expands.
 
+use proc_macro2::TokenTree;
 use syn::{Expr, Ident, Lit, Visibility};
 
 use super::model::{Block, Hook, HookKind, Method, cfgs};
@@ -35,6 +36,9 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) {
             .roles
             .exists
             .take_if(|name| !is_first("`#[exists]`".into(), name, &method.function.attrs, &mut seen, errors));
+    }
+    if block.trait_.is_none() {
+        block.methods.iter().for_each(|method| recursion(method, errors));
     }
     block.methods.retain_mut(|method| self::method(method, errors));
 }
@@ -121,6 +125,22 @@ fn hook(hook: &Hook, is_shared: bool, errors: &mut Errors) -> bool {
         .is_none()
 }
 
+/// The compiler's own lint cannot see this through the expansion, and the stack overflow would end every test.
+fn recursion(Method { function, .. }: &Method, errors: &mut Errors) {
+    let name = function.sig.ident.to_string();
+    let start: Vec<_> = function.body.iter().flat_map(|body| body.statements.clone()).take(4).collect();
+    if let [this, dot, called, TokenTree::Group(_)] = &start[..]
+        && tokens::is_ident(this, "self")
+        && tokens::is_punct(dot, '.')
+        && tokens::is_ident(called, &name)
+    {
+        errors.at(
+            called,
+            format_args!("`self` is the proxy, so this calls itself; write `Proxy::manager(self).{name}(…)`"),
+        );
+    }
+}
+
 fn method(Method { function, roles }: &mut Method, errors: &mut Errors) -> bool {
     let sig = &function.sig;
     let role = roles.creates.as_ref().map(|creates| &creates.name).or(roles.closes.as_ref().map(|closes| &closes.name));
@@ -132,8 +152,8 @@ fn method(Method { function, roles }: &mut Method, errors: &mut Errors) -> bool 
             return false;
         }
         (Some(receiver), _) if function.body.is_none() && !signature::takes_shared_self(sig) => {
-            let message = "a proxy shares its manager, so only `&self` can be forwarded; \
-                           use `manager = Mutex<…>`, take `&self`, and lock it in a body";
+            let message = "a proxy shares its manager, so write `&self`; \
+                           if the manager needs `&mut`, use `manager = Mutex<…>` and lock it in a body";
             errors.at(receiver, message);
             return false;
         }

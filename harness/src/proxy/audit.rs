@@ -79,7 +79,8 @@ impl<P: Declared> Auditor<P> {
         }
         Err(format!(
             "the audit of {} failed: {} appeared that no test created: {}\n\
-             something reached the manager without going through a test's proxy, such as a fallback to a global; \
+             something reached the manager without going through a test's proxy, such as a fallback to a global, \
+             or a close reported success and did not close; \
              they were left open",
             P::NAME,
             text::count(strays.len(), "session"),

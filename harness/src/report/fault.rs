@@ -115,7 +115,10 @@ impl fmt::Display for Fault {
                  add `needs.fixture::<{fixture}>();` to `Fixture::needs` of the fixture that asks for it, \
                  or take it as a parameter of the test"
             ),
-            Self::NeverFired { injection } => write!(f, "an injected fault never fired: {injection}"),
+            Self::NeverFired { injection } => write!(
+                f,
+                "an injected fault never fired: {injection}\nonly calls on the proxy count, not those through a reference to the manager"
+            ),
             Self::PausedOnSharedRuntime => write!(
                 f,
                 "`start_paused` would pause other tests, since a `#[shared(runtime)]` proxy puts this one on the shared \

@@ -11,7 +11,6 @@ use std::task::Waker;
 use parking_lot::Mutex;
 
 use crate::background;
-use crate::exit::{self, Phase};
 use crate::sys::{Change, Inotify};
 
 /// For each watch, its listeners by subscription. Watches are added and removed under this lock,
@@ -69,7 +68,6 @@ impl Subscription {
         let stale = std::mem::replace(&mut self.watches, watches);
         let _dropped_after_the_lock =
             self.leave(&mut listeners, stale.into_iter().filter(|watch| !self.watches.contains(watch)));
-        prune(inotify, &mut listeners);
         drop(listeners);
         match (refused, is_new) {
             (true, _) => Following::Not,
@@ -78,15 +76,19 @@ impl Subscription {
         }
     }
 
-    /// The watches stay until they are pruned: removing one here would delay the wait's result.
     fn leave(&self, all: &mut Listeners, watches: impl Iterator<Item = i32>) -> Vec<Listener> {
-        watches.filter_map(|watch| all.get_mut(&watch)?.remove(&self.id)).collect()
+        let leave = |watch| {
+            let listeners = all.get_mut(&watch)?;
+            let listener = listeners.remove(&self.id);
+            // At once, though it delays the wait's result: exiting with a live watch costs milliseconds.
+            if listeners.is_empty() {
+                all.remove(&watch);
+                inotify()?.unwatch(watch);
+            }
+            listener
+        };
+        watches.filter_map(leave).collect()
     }
-}
-
-/// Removes the watches that nobody listens to.
-fn prune(inotify: &Inotify, all: &mut Listeners) {
-    all.extract_if(.., |_, listeners| listeners.is_empty()).for_each(|(watch, _)| inotify.unwatch(watch));
 }
 
 impl Default for Subscription {
@@ -112,11 +114,6 @@ fn inotify() -> Option<&'static Inotify> {
 
 fn dispatch() {
     let Some(inotify) = inotify() else { return };
-    // Exiting with a live watch costs a process several milliseconds.
-    exit::at_exit(Phase::Process, || {
-        prune(inotify, &mut LISTENERS.lock());
-        Ok(())
-    });
     let (mut buffer, mut wakers) = (vec![0; 16 * 1024], Vec::new());
     loop {
         let changes = match inotify.read(&mut buffer) {

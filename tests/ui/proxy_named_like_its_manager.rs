@@ -1,0 +1,19 @@
+use session_test::prelude::*;
+
+#[derive(Default)]
+struct Manager;
+
+impl Manager {
+    fn close(&self, _: u32) {}
+}
+
+#[session_proxy(manager = Manager, id = u32)]
+impl Manager {
+    #[shared]
+    fn default() -> Manager;
+
+    #[closes]
+    fn close(&self, id: u32);
+}
+
+fn main() {}
