@@ -34,9 +34,12 @@ pub(crate) fn any(tokens: impl ToTokens, test: &impl Fn(Option<&TokenTree>, &Tok
     })
 }
 
-/// Whether `name` occurs, other than as a field or method.
+/// Whether `name` occurs, other than as a field or method. A format string may name it too.
 pub(crate) fn mentions(tokens: impl ToTokens, name: &str) -> bool {
-    any(tokens, &|before, tree| is_ident(tree, name) && !before.is_some_and(|before| is_punct(before, '.')))
+    any(tokens, &|before, tree| match tree {
+        TokenTree::Literal(text) => ["}", ":"].iter().any(|end| text.to_string().contains(&format!("{{{name}{end}"))),
+        _ => is_ident(tree, name) && !before.is_some_and(|before| is_punct(before, '.')),
+    })
 }
 
 pub(crate) fn is_ident(tree: &TokenTree, name: &str) -> bool {

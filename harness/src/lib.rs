@@ -59,7 +59,7 @@ pub mod __private;
 /// | `#[exists]` | `(&self, id) -> bool`: teardown skips sessions that are gone, and a claim skips those that were there |
 /// | `#[lists]` | Cuts a collection down to this test's ids; `id = \|item\| …` for records |
 /// | `#[exclusive]` | Affects every session, so it needs [`Exclusive`] |
-/// | `#[audit]` | `(manager: &M) -> Vec<Id>`: at exit, fails the run if sessions appeared that no test created |
+/// | `#[audit]` | `(manager: &M) -> Vec<Id>`: at the end, fails if sessions appeared that no test created |
 /// | `#[shutdown]` | `(manager: &M)`: stops the manager, after its test or at exit |
 ///
 /// Further blocks, marked `#[session_proxy]` without types, add methods or implement the

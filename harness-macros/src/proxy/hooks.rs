@@ -192,7 +192,7 @@ fn fixture(block: &Block, hook: &Hook) -> Option<TokenStream> {
             let (built, manager) = (construct(block, hook, &arguments), local("manager"));
             let setup = quote!({
                 let #manager = (#built)?;
-                ::core::result::Result::Ok(Self { session_test_handle: #private::Handle::own(session_test_scope, #manager) })
+                #private::own(session_test_scope, #manager).await
             });
             fixture_impl(block, &setup, &quote!(#(session_test_needs.fixture::<#types>();)*), &cfgs)
         }

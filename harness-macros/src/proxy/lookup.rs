@@ -18,15 +18,20 @@ pub(super) fn expand(block: &Block, method: &Method) -> Option<TokenStream> {
     let block_hash = block_hash.map_or_else(|| quote!(0), |path| quote!(#private::name_hash(#path)));
     let error = failure_shape(block, sig).map_or_else(
         || quote!(::core::option::Option::None),
-        |shape| {
-            // Outside the trait's own block, `Self::Error` has to say which trait it means.
-            let shape = tokens::rewrite(shape, &|trees| match (trees, &block.trait_) {
-                ([this, colon, ..], Some(path)) if tokens::is_ident(this, "Self") && tokens::is_punct(colon, ':') => {
-                    Some((1, quote!(<Self as #path>)))
-                }
-                _ => None,
-            });
-            quote!(#private::Shape::<#shape>::NEW.error_type())
+        |shape| match &block.trait_ {
+            // Outside the trait's block, `Self::Error` is found only through a bound; it may be a supertrait's.
+            Some(path) if tokens::mentions(&shape, "Self") => {
+                let shape = tokens::rewrite(shape, &|trees| {
+                    tokens::is_ident(&trees[0], "Self").then(|| (1, quote!(SessionTestProxy)))
+                });
+                quote!({
+                    fn shape<SessionTestProxy: #path>() -> #private::Shape<#shape> {
+                        #private::Shape::NEW
+                    }
+                    shape::<Self>().error_type()
+                })
+            }
+            _ => quote!(#private::Shape::<#shape>::NEW.error_type()),
         },
     );
     Some(quote! {

@@ -53,18 +53,16 @@ impl Expansion<'_> {
             let steps = tokens::replace_self(self.steps(&self.ids(), &self.inner()), &proxy);
             quote!(#private::Shield::new(#scope, async move { let #proxy = &#proxy; let #handle = &#proxy.session_test_handle; #borrows #steps }))
         } else if self.returns.is_detached() {
-            let (early, future, ids, value) = (local("early"), local("future"), self.ids(), self.value());
-            let (name, claim, id) = (sig.ident.to_string(), local("claim"), local("id"));
+            let [begun, future, claim, id] = ["begun", "future", "claim", "id"].map(local);
+            let (name, ids, captures, value) = (sig.ident.to_string(), self.ids(), self.captures(), self.value());
+            let may_leak = self.method.roles.creates.as_ref().is_some_and(|creates| creates.cancel_safe.is_none());
             prelude.extend(quote! {
-                let #handle = ::core::clone::Clone::clone(&#this.session_test_handle);
+                let #handle = &#this.session_test_handle;
                 #ids
-                let #early = #private::Call::new(&#handle, &#name, #caller);
-                #early.refuse_foreign(#claim.as_ref());
-                #early.refuse_foreign(#id.as_ref());
-                ::core::mem::drop(#early);
-                let #future = #value;
+                let #begun = #private::Begun::new(#handle, &#name, #caller, [#claim.as_ref(), #id.as_ref()], #may_leak);
+                let #future = { #captures #value };
             });
-            let steps = self.steps(&quote!(let #handle = &#handle;), &future.to_token_stream());
+            let steps = self.steps(&quote!(let #handle = &#begun.polled();), &future.to_token_stream());
             quote!(async move { #steps })
         } else {
             // A body that takes `self` mutably or by value must not find it borrowed.

@@ -96,6 +96,7 @@ fn opaque_future(ty: &Type, sig: &Signature) -> Option<Returns> {
     let bounds: Vec<_> = opaque.bounds.iter().filter(|bound| future_output(bound).is_none()).cloned().collect();
     let detached = bounds.iter().any(|bound| match bound {
         TypeParamBound::Lifetime(lifetime) => !may_borrow_all(lifetime, sig),
+        TypeParamBound::Trait(bound) if bound.path.is_ident("Send") => !may_send_all(sig),
         other => matches!(other, TypeParamBound::PreciseCapture(_)),
     });
     Some(Returns { output, style: Style::Opaque { bounds, detached } })
@@ -143,11 +144,29 @@ fn may_borrow_all(lifetime: &Lifetime, sig: &Signature) -> bool {
         FnArg::Receiver(receiver) => {
             !matches!(&receiver.kind, ReceiverKind::Reference(_, own, _) if !is_it(own) && lifetime.ident != "_")
         }
-        FnArg::Typed(parameter) => {
-            reference(&parameter.ty).is_none_or(|reference| is_it(&reference.lifetime) && lifetime.ident != "_")
-        }
+        FnArg::Typed(parameter) => match reference(&parameter.ty) {
+            Some(reference) => is_it(&reference.lifetime) && lifetime.ident != "_",
+            None => {
+                !tokens::any(&parameter.ty, &|_, tree| tokens::is_punct(tree, '&') || tokens::is_punct(tree, '\''))
+                    && !is_generic(&parameter.ty, sig)
+            }
+        },
     };
     lifetime.ident == "async_trait" || lifetime.ident != "static" && sig.inputs.iter().all(borrowed)
+}
+
+/// Whether a future that is `Send` can hold every argument, as far as the generic ones say.
+fn may_send_all(sig: &Signature) -> bool {
+    let (generics, clause) = (&sig.generics.params, &sig.generics.where_clause);
+    parameters(sig).map(|parameter| &parameter.ty).all(|ty| {
+        !is_generic(ty, sig)
+            || ["Send", "Sync"].iter().any(|bound| tokens::mentions(quote!(#ty #generics #clause), bound))
+    })
+}
+
+fn is_generic(ty: &Type, sig: &Signature) -> bool {
+    let mut names = sig.generics.type_params().map(|parameter| parameter.ident.to_string());
+    tokens::mentions(ty, "impl") || names.any(|name| tokens::mentions(ty, &name))
 }
 
 /// The type itself, which `macro_rules` wraps in a group.
@@ -186,7 +205,7 @@ pub(super) fn bare(ty: &Type) -> &Type {
     match (reference(ty), &arguments(ty)[..]) {
         (Some(reference), _) => bare(&reference.elem),
         (_, [GenericArgument::Type(inner)]) if is_pointer => bare(inner),
-        _ => ty,
+        _ => ungroup(ty),
     }
 }
 

@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, FnArg, Ident, Pat, PatIdent, ReturnType, Signature, parse_quote};
+use syn::{Expr, FnArg, Ident, Pat, PatIdent, PatType, ReturnType, Signature, parse_quote};
 
 use super::forward;
 use super::lookup::failure_shape;
@@ -92,7 +92,7 @@ impl<'a> Expansion<'a> {
     /// What the user's body or the manager's method evaluates to, which may be a future.
     pub fn value(&self) -> TokenStream {
         let (private, handle) = (&self.private, local("handle"));
-        let value = match (&self.method.function.body, &self.method.function.sig.output) {
+        match (&self.method.function.body, &self.method.function.sig.output) {
             (None, _) => forward::call(
                 self.block,
                 &self.sig,
@@ -104,37 +104,40 @@ impl<'a> Expansion<'a> {
                 quote!(#private::call::<#future>(|| #body))
             }
             (Some(body), _) => body.to_token_stream(),
-        };
-        // An argument that the `id` function reads after the call must not be moved into the call.
+        }
+    }
+
+    /// Lets the call take its arguments by value, and yet the `id` function read them afterwards.
+    pub fn captures(&self) -> TokenStream {
         let roles = &self.method.roles;
         let functions = [
             roles.creates.as_ref().and_then(|creates| creates.id.as_ref()),
             roles.lists.as_ref().and_then(|(_, id)| id.as_ref()),
         ];
         let is_read = |name: &Ident| functions.iter().flatten().any(|function| reads(function, &name.to_string()));
-        let kept = parameters(&self.sig)
-            .zip(&self.names)
-            .filter(|(parameter, name)| signature::reference(&parameter.ty).is_none() && is_read(name));
-        let copies: Vec<_> = kept
-            .map(|(syn::PatType { pat, .. }, name)| quote!(let #pat = ::core::clone::Clone::clone(&#name);))
-            .collect();
-        if copies.is_empty() { value } else { quote!({ #(#copies)* #value }) }
+        let capture = |(PatType { pat, ty, .. }, name): (&PatType, &Ident)| match signature::reference(ty) {
+            None => Some(quote!(let #pat = ::core::clone::Clone::clone(&#name);)),
+            Some(reference) => reference.mutability.map(|_| quote!(let #pat = &mut *#name;)),
+        };
+        parameters(&self.sig).zip(&self.names).filter(|(_, name)| is_read(name)).filter_map(capture).collect()
     }
 
     /// The closure or future that `Call::run` is given.
     pub fn inner(&self) -> TokenStream {
         let (value, output, early) = (self.value(), inferring_impl(&self.returns.output), local("early"));
-        match (&self.returns.style, &self.method.function.body) {
+        let inner = match (&self.returns.style, &self.method.function.body) {
             (Style::Sync, _) => quote_spanned!(self.span()=> || #value),
             // The first `return` of an async block sets its type, so that later ones are coerced to it.
-            (Style::AsyncFn, Some(_)) => quote!(async {
+            (Style::AsyncFn, Some(_)) => quote!(async move {
                 if let ::core::option::Option::Some(#early) = ::core::option::Option::None::<#output> {
                     return #early;
                 }
                 #value
             }),
-            _ => quote_spanned!(self.span()=> async { #value.await }),
-        }
+            _ => quote_spanned!(self.span()=> async move { #value.await }),
+        };
+        let captures = self.captures();
+        if captures.is_empty() { inner } else { quote!({ #captures #inner }) }
     }
 
     pub fn steps(&self, prelude: &TokenStream, inner: &TokenStream) -> TokenStream {

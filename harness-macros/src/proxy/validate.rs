@@ -12,7 +12,8 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) {
     // After an error in a role, its absence is no news.
     let is_complete = errors.is_empty();
     if block.declaration.is_none() {
-        for Hook { name, .. } in block.hooks.drain(..) {
+        let cleanups = block.methods.iter_mut().filter_map(|method| method.roles.cleanup.take());
+        for name in block.hooks.drain(..).map(|hook| hook.name).chain(cleanups) {
             errors.at(
                 &name,
                 format_args!("`#[{name}]` belongs in the block that declares the proxy, the one with `manager = …`"),
@@ -26,10 +27,9 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) {
         declaration(block, errors);
     }
     let mut seen = Vec::new();
-    let is_shared = block.hooks.iter().any(|hook| matches!(hook.kind, HookKind::Shared(_)));
     block.hooks.retain(|hook| {
         let role = if hook.kind.is_constructor() { "constructor".into() } else { format!("`#[{}]`", hook.name) };
-        is_first(role, &hook.name, &hook.function.attrs, &mut seen, errors) && self::hook(hook, is_shared, errors)
+        is_first(role, &hook.name, &hook.function.attrs, &mut seen, errors) && self::hook(hook, errors)
     });
     for method in &mut block.methods {
         method
@@ -95,7 +95,7 @@ fn is_first(role: String, name: &Ident, attrs: &[syn::Attribute], seen: &mut Vec
     !is_repeat
 }
 
-fn hook(hook: &Hook, is_shared: bool, errors: &mut Errors) -> bool {
+fn hook(hook: &Hook, errors: &mut Errors) -> bool {
     let (sig, name) = (&hook.function.sig, &hook.name);
     let shape = (sig.receiver().is_some(), parameters(sig).count());
     let expected = match &hook.kind {
@@ -109,13 +109,6 @@ fn hook(hook: &Hook, is_shared: bool, errors: &mut Errors) -> bool {
         }
         HookKind::PerTest => shape.0.then_some("(fixtures…) -> Manager"),
         HookKind::Cleanup => (!signature::takes_shared_self(sig) || shape.1 != 1).then_some("(&self, id: &Id)"),
-        HookKind::Audit if !is_shared => {
-            errors.at(
-                name,
-                "`#[audit]` runs at process exit, so it needs a `#[shared]` manager; remove it, or share the manager",
-            );
-            return false;
-        }
         HookKind::Audit => (shape != (false, 1)).then_some("(manager: &Manager) -> Vec<Id>"),
         HookKind::Shutdown => (shape != (false, 1)).then_some("(manager: &Manager)"),
     };
@@ -173,12 +166,8 @@ fn method(Method { function, roles }: &mut Method, errors: &mut Errors) -> bool 
     }
     let Some(creates) = &mut roles.creates else { return true };
     if !Returns::of(sig).is_async() {
-        for option in creates.shield.take().into_iter().chain(creates.cancel_safe.take()) {
-            errors.at(
-                &option,
-                format_args!("`{option}` is about a future that is dropped, and this method is sync; remove it"),
-            );
-        }
+        // A sync call cannot be dropped, so it is as good as shielded.
+        creates.shield = None;
     }
     if let Some(option) = creates.cancel_safe.take_if(|_| creates.shield.is_some()) {
         errors.at(option, "a shielded create is never cancelled; keep either `shield` or `cancel_safe`");

@@ -44,11 +44,20 @@ pub(crate) struct Ledger<Id> {
     claims: Vec<(Id, Flight, usize, Site)>,
     books: Vec<Option<Book<Id>>>,
     serial: u64,
+    /// Whether `creators` has ever seen one id created twice.
+    pub reuses_ids: bool,
 }
 
 impl<Id: Clone + Eq + Hash> Ledger<Id> {
     pub fn new() -> Self {
-        Self { owners: IdMap::default(), creators: IdMap::default(), claims: Vec::new(), books: Vec::new(), serial: 0 }
+        Self {
+            owners: IdMap::default(),
+            creators: IdMap::default(),
+            claims: Vec::new(),
+            books: Vec::new(),
+            serial: 0,
+            reuses_ids: false,
+        }
     }
 
     pub fn join(&mut self, test: Arc<str>) -> Holder {
@@ -66,7 +75,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
         Holder { slot, serial: self.serial }
     }
 
-    /// Forgets the holder, and gives the ids that it created and did not see closed.
+    /// Forgets the holder, and gives the ids that it created.
     pub fn leave(&mut self, holder: Holder) -> impl Iterator<Item = Id> + use<Id> {
         if self.books.iter().flatten().nth(1).is_some() {
             // Its creates must hide earlier ones of the same ids, even when they are forgotten.
@@ -83,7 +92,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
                 self.creators.remove(&session.id);
             }
         }
-        sessions.into_iter().filter(|session| session.fate.may_remain()).map(|session| session.id)
+        sessions.into_iter().map(|session| session.id)
     }
 
     fn index_creators(&mut self) {
@@ -91,6 +100,7 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
             let Some(book) = book else { continue };
             for session in &book.sessions[std::mem::replace(&mut book.indexed, book.sessions.len())..] {
                 let latest = self.creators.entry(session.id.clone()).or_default();
+                self.reuses_ids |= latest.0 != 0;
                 *latest = (session.serial, slot).max(*latest);
             }
         }
@@ -183,11 +193,12 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
         };
         let fresh = (holder.slot, Index(book.sessions.len()));
         match self.owners.insert(id.clone(), fresh) {
-            Some((slot, index)) if slot == holder.slot => {
+            Some((slot, index)) if slot == holder.slot && !book.sessions[index.0].is_being_closed() => {
                 self.owners.insert(id, (slot, index));
                 self.book_mut(holder).into_iter().for_each(|book| book.resume(index, stamp));
                 return Ok(());
             }
+            // The holder's own too, if the id was freed by a close that has yet to return.
             Some((slot, index)) => {
                 let by = Box::new(Arc::clone(&book.test));
                 if let Some(earlier) = &mut self.books[slot] {
@@ -256,6 +267,11 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
             Fate::CleanedUp => book.close(index, stamp),
             fate => book.sessions[index.0].fate = fate,
         });
+    }
+
+    /// Puts back the session whose cleanup began last, as that cleanup was cancelled.
+    pub fn cancel_cleanup(&mut self, holder: Holder) {
+        self.book_mut(holder).into_iter().for_each(Book::reopen);
     }
 
     /// Applies a change that may end the holder's ownership of a session.

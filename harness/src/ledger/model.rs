@@ -67,13 +67,14 @@ impl World {
     }
 
     fn end_create(&mut self, test: usize, id: u8) {
-        let Test { name, holder, creating, .. } = &mut self.tests[test];
+        let Test { name, holder, creating, closing } = &mut self.tests[test];
         let Some((flight, claim)) = creating.pop() else { return };
         assert!(self.ledger.end_create(*holder, flight));
         let (id, failed) = (claim.unwrap_or(id), self.rng.u8(..4) == 0);
         if !failed {
             self.ledger.record(*holder, id, SITE, self.now, STAMP).unwrap();
-            if self.owners.get(&id).is_none_or(|(owner, _)| owner != name) {
+            let is_closing = |created| closing.iter().any(|(_, _, began_on)| began_on == created);
+            if self.owners.get(&id).is_none_or(|(owner, created)| owner != name || is_closing(created)) {
                 self.owners.insert(id, (*name, self.now));
             }
             self.creators.insert(id, *name);

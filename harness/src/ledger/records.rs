@@ -79,10 +79,6 @@ impl Fate {
     pub fn awaits_cleanup(&self) -> bool {
         matches!(self, Self::Open | Self::Suspended)
     }
-
-    pub(super) fn may_remain(&self) -> bool {
-        self.is_owned() || matches!(self, Self::Disowned | Self::Vanished)
-    }
 }
 
 #[derive(Debug)]
@@ -96,6 +92,13 @@ pub(crate) struct Session<Id> {
     pub(super) order: u64,
     /// Its place among all of the manager's creates.
     pub(super) serial: u64,
+}
+
+impl<Id> Session<Id> {
+    /// By the test itself. A cleanup may well resume a session in order to close it.
+    pub(super) fn is_being_closed(&self) -> bool {
+        self.calls > 0 && self.fate != Fate::Cleaning
+    }
 }
 
 #[derive(Debug)]
@@ -204,6 +207,14 @@ impl<Id> Book<Id> {
         };
         self.log(index, EventKind::Closed, stamp);
         self.pending.pop_if(|newest| *newest == index);
+    }
+
+    /// Cleanups go from newest to oldest, so the last to begin is the oldest that is under way.
+    pub(super) fn reopen(&mut self) {
+        if let Some(position) = self.sessions.iter().position(|session| session.fate == Fate::Cleaning) {
+            self.sessions[position].fate = Fate::Open;
+            self.pending.insert(self.pending.partition_point(|index| index.0 < position), Index(position));
+        }
     }
 
     pub(super) fn newest(&mut self) -> Option<Index> {

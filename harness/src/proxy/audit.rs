@@ -1,6 +1,7 @@
-//! Finds, at exit, the sessions that no test created.
+//! Finds, when a manager's life ends, the sessions that no test created.
 
 use std::collections::HashSet;
+use std::fmt::Debug;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
@@ -9,10 +10,12 @@ use parking_lot::Mutex;
 
 use super::books::{Books, Secret};
 use super::declared::{Audit, Declared};
-use crate::error::Error;
+use super::holding::{Handle, Holding};
+use crate::error::{BoxError, Error};
 use crate::exit::{self, Phase};
+use crate::scope::{Scope, Step};
 use crate::state::journal::Shelf;
-use crate::{background, text};
+use crate::{background, text, wakers};
 
 /// Another process journals a session just after it has appeared. So a suspect is looked for
 /// this often more, after this pause, before it is held against the run.
@@ -33,6 +36,50 @@ pub(super) fn begin<P: Declared>(
     // The sessions of tests that were cut short prove nothing, and that run has failed already.
     exit::at_exit(Phase::Managers, move || if exit::is_cut_short() { Ok(()) } else { auditor.conclude() });
     Ok(())
+}
+
+/// `Fixture::setup` for a `#[per_test]` proxy, which is audited before it is shut down.
+pub async fn own<P: Declared>(scope: &Scope, manager: P::Manager) -> Result<P, BoxError> {
+    let handle = Handle::<P>::own(scope, manager);
+    if P::AUDIT.is_some() {
+        let (holding, listed) = (Arc::clone(&handle.holding), Arc::clone(&handle.holding));
+        // On another thread, as this future must be `Send` and the audit's need not be.
+        let (runtime, owner) = (scope.runtime(), scope.clone());
+        let list = move || wakers::block_on(owner.bind(list_own(&listed)));
+        let baseline: HashSet<_> = runtime.spawn_blocking(list).await??.into_iter().collect();
+        scope.push_step(Step::new(
+            || format!("the audit of {}", P::NAME),
+            async move || {
+                let mut strays = list_own(&holding).await?;
+                let books = holding.books();
+                let sessions = books.ledger.book(holding.holder).into_iter().flat_map(|book| &book.sessions);
+                let created: HashSet<_> = sessions.map(|session| &session.id).collect();
+                strays.retain(|id| !baseline.contains(id) && !created.contains(id));
+                verdict(&strays)
+            },
+        ));
+    }
+    Ok(P::from_handle(handle))
+}
+
+async fn list_own<P: Declared>(holding: &Holding<P>) -> Result<Vec<P::Id>, String> {
+    match holding.manager().zip(P::AUDIT) {
+        Some((manager, audit)) => audit(&manager).await,
+        None => Ok(Vec::new()),
+    }
+}
+
+fn verdict(strays: &[impl Debug]) -> Result<(), String> {
+    if strays.is_empty() {
+        return Ok(());
+    }
+    Err(format!(
+        "{} appeared that no test created: {}\n\
+         something reached the manager without going through a test's proxy, such as a fallback to a global; \
+         they were left open",
+        text::count(strays.len(), "session"),
+        text::list(strays.iter().map(|id| format!("{id:?}")), 20, strays.len()),
+    ))
 }
 
 struct Auditor<P: Declared> {
@@ -74,17 +121,6 @@ impl<P: Declared> Auditor<P> {
                 strays.retain(|id| again.contains(id));
             }
         }
-        if strays.is_empty() {
-            return Ok(());
-        }
-        Err(format!(
-            "the audit of {} failed: {} appeared that no test created: {}\n\
-             something reached the manager without going through a test's proxy, such as a fallback to a global, \
-             or a close reported success and did not close; \
-             they were left open",
-            P::NAME,
-            text::count(strays.len(), "session"),
-            text::list(strays.iter().map(|id| format!("{id:?}")), 20, strays.len()),
-        ))
+        verdict(&strays).map_err(|finding| format!("the audit of {} failed: {finding}", P::NAME))
     }
 }

@@ -43,7 +43,7 @@ pub(super) struct Books<Id> {
     pub ledger: Ledger<Id>,
     /// Written under the ledger's lock, so that the two agree on the order of a close and a reuse.
     pub journal: Option<(Journal, External<Id>)>,
-    /// For an audit: sessions that were there at the start, or that an ended test knew of.
+    /// For an audit: sessions that were there at the start, or that an ended test created.
     pub accounted_for: Option<HashSet<Id>>,
 }
 

@@ -17,7 +17,7 @@ use super::shared;
 use crate::gate::Gate;
 use crate::ledger::{EventKind, Flight, Index, Site};
 use crate::report::Fault;
-use crate::scope::{self, Late};
+use crate::scope::{self, Late, Scope};
 use crate::{alarm, background, wakers};
 
 pub struct Call<'a, P: Declared> {
@@ -56,10 +56,9 @@ impl<'a, P: Declared> Call<'a, P> {
         &self.handle.holding
     }
 
-    /// A manager of the test's own has no other holder to keep out.
     pub fn require_exclusive(&self) {
-        let Holding { scope, is_shared, .. } = self.holding();
-        if *is_shared && !scope.terms().needs.covers(&shared::claim::<P>(true)) {
+        let scope = self.handle.scope();
+        if !scope.terms().needs.covers(&shared::claim::<P>(true)) {
             scope.fail(Fault::NotExclusive { proxy: P::NAME, call: self.site });
         }
     }
@@ -132,6 +131,8 @@ impl<'a, P: Declared> Call<'a, P> {
         let mut books = holding.books();
         // Under the lock that teardown counts flights under, so that each is counted or refused.
         if holding.scope.is_late() && !even_if_late {
+            drop(books);
+            self.too_late();
             return false;
         }
         if holding.is_released() && !even_if_late {
@@ -141,6 +142,19 @@ impl<'a, P: Declared> Call<'a, P> {
         let flight = books.ledger.begin_create(holding.holder, self.site, cancel_safe);
         self.create = Some(Create { flight, cancel_safe, claim: None, preexisting: false });
         true
+    }
+
+    /// Stopping the caller in silence is right only if that caller is the ended test's.
+    #[cold]
+    fn too_late(&self) {
+        let (owner, call) = (self.handle.scope(), self.site);
+        match Scope::current().filter(|caller| !caller.is_sealed()) {
+            Some(caller) => caller.fail(Fault::StaleProxy { proxy: P::NAME, call, owner: owner.test_name().to_owned() }),
+            None => owner.note(format!(
+                "{call} was stopped, as the body had ended; a teardown step creates directly, or through `scope.spawn`, \
+                 `spawn_thread` or `bind`"
+            )),
+        }
     }
 
     async fn claim(&mut self, id: P::Id) {
@@ -168,15 +182,10 @@ impl<'a, P: Declared> Call<'a, P> {
         (create.claim, create.preexisting) = (Some(id), preexisting);
     }
 
-    fn check(&self, id: &P::Id) -> Option<Index> {
+    pub(super) fn check(&self, id: &P::Id) -> Option<Index> {
         let holding = self.holding();
         let checked = holding.books().ledger.check(holding.holder, id);
         checked.unwrap_or_else(|refusal| holding.refuse(self.site, id, refusal))
-    }
-
-    /// For a method whose future is built before it is polled, and so before the call has begun.
-    pub fn refuse_foreign(&self, id: Option<&P::Id>) {
-        id.into_iter().for_each(|id| _ = self.check(id));
     }
 
     #[inline]

@@ -1,24 +1,27 @@
 //! One test's hold on one manager: what a proxy is, and how its sessions are torn down.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::books::Books;
 use super::declared::Declared;
 use super::injection::Injections;
+use crate::alarm::Backoff;
 use crate::error::Error;
 use crate::ledger::{Fate, Flight, Holder, Index, Refusal, Site};
 use crate::report::{self, Fault, Report, SessionRow};
 use crate::scope::{self, Account, Scope, Step};
-use crate::{alarm, panic, text};
+use crate::{alarm, panic, settings, text};
 
 /// How long a cleanup leaves a session to a close that is already in flight.
 const COURTESY: Duration = Duration::from_secs(1);
+/// How long a listing, or all of a test's cleanups together, wait for other tests' creates.
+const PATIENCE: Duration = Duration::from_millis(250);
 
 /// The one field of a proxy.
 pub struct Handle<P: Declared> {
@@ -37,6 +40,7 @@ pub(super) struct Holding<P: Declared> {
     manager: Mutex<Option<Arc<P::Manager>>>,
     finishing: AtomicBool,
     released: AtomicBool,
+    patience: OnceLock<Instant>,
 }
 
 impl<P: Declared> Handle<P> {
@@ -45,7 +49,7 @@ impl<P: Declared> Handle<P> {
     }
 
     /// For a manager that is the test's own.
-    pub fn own(scope: &Scope, manager: P::Manager) -> Self {
+    pub(super) fn own(scope: &Scope, manager: P::Manager) -> Self {
         let handle = Self::open(scope, Arc::new(manager), Arc::new(Mutex::new(Books::new())), false);
         scope.push_step(Arc::clone(&handle.holding).shutdown_step());
         handle
@@ -53,7 +57,7 @@ impl<P: Declared> Handle<P> {
 
     fn open(scope: &Scope, manager: Arc<P::Manager>, books: Arc<Mutex<Books<P::Id>>>, is_shared: bool) -> Self {
         let holder = books.lock().ledger.join(Arc::clone(&scope.terms().test));
-        let (injections, finishing, released) = Default::default();
+        let (injections, finishing, released, patience) = Default::default();
         let for_cleanups = Mutex::new(Some(Arc::clone(&manager)));
         let holding = Arc::new(Holding {
             scope: scope.clone(),
@@ -64,6 +68,7 @@ impl<P: Declared> Handle<P> {
             manager: for_cleanups,
             finishing,
             released,
+            patience,
         });
         scope.open_account(Arc::clone(&holding) as _);
         Self { manager, holding }
@@ -136,6 +141,10 @@ impl<P: Declared> Handle<P> {
             Some(exists) if look().0 => matches!(panic::catch_async(exists(&proxy, id)).await, Ok(Ok(false))),
             _ => false,
         };
+        if !is_gone && P::EXISTS.is_some() {
+            // It may exist only because it vanished, and another test's create has just been given its id.
+            holding.await_foreign_creates(*holding.patience.get_or_init(|| holding.patience_from_now())).await;
+        }
         let result = if !is_gone && look().0 { P::CLEANUP(&proxy, id).await } else { Ok(()) };
 
         let stamp = holding.scope.stamp();
@@ -160,16 +169,29 @@ impl<P: Declared> Handle<P> {
         if alarm::within(limit, scope.settled().until(|| !holding.is_creating())).await.is_none() {
             holding.give_up_creates();
         }
-        let shutdown = (!holding.is_shared).then(|| Arc::clone(&holding).shutdown_step());
-        for Step { label, start } in std::iter::from_fn(|| Arc::clone(&holding).take_newest()).chain(shutdown) {
-            match alarm::within(limit, panic::catch_async(scope.bind(start()))).await {
+        let run =
+            async |Step { label, start }| match alarm::within(limit, panic::catch_async(scope.bind(start()))).await {
                 Some(outcome) => scope.step_ended(&label, outcome),
                 None => scope.fault(Fault::StepTimedOut { step: label(), limit: limit.unwrap_or_default() }),
-            }
+            };
+        while let Some(step) = Arc::clone(&holding).take_newest() {
+            let unfinished = Unfinished(&holding);
+            run(step).await;
+            std::mem::forget(unfinished);
         }
         if !holding.is_shared {
+            run(Arc::clone(&holding).shutdown_step()).await;
             scope.forget_fixture(|proxy: &P| Arc::ptr_eq(&P::handle(proxy).holding, &holding));
         }
+    }
+}
+
+/// Leaves a session to teardown if `finish` is dropped in the middle of its cleanup.
+struct Unfinished<'a, P: Declared>(&'a Holding<P>);
+
+impl<P: Declared> Drop for Unfinished<'_, P> {
+    fn drop(&mut self) {
+        self.0.books().ledger.cancel_cleanup(self.0.holder);
     }
 }
 
@@ -190,6 +212,31 @@ impl<P: Declared> Holding<P> {
         if self.scope.is_sealed() || self.finishing.load(SeqCst) {
             self.scope.settled().wake_all();
         }
+    }
+
+    /// The manager, until it has been shut down.
+    pub fn manager(&self) -> Option<Arc<P::Manager>> {
+        self.manager.lock().clone()
+    }
+
+    /// Until when it is worth waiting for other tests' creates, which may be held at a gate.
+    pub fn patience_from_now(&self) -> Instant {
+        let patience = settings::get().map_or(PATIENCE, |settings| settings.scaled(PATIENCE));
+        Instant::now() + self.scope.terms().teardown_limit.map_or(patience, |limit| patience.min(limit / 4))
+    }
+
+    /// Waits until the creates that other tests have in flight have said which ids they were given.
+    /// False if that takes too long.
+    pub async fn await_foreign_creates(&self, until: Instant) -> bool {
+        let in_flight = || self.books().ledger.foreign_flights(self.holder).collect::<Vec<_>>();
+        let (awaited, mut backoff) = (in_flight(), Backoff::POLLING);
+        while in_flight().iter().any(|flight| awaited.contains(flight)) {
+            if Instant::now() > until {
+                return false;
+            }
+            alarm::sleep(backoff.pause()).await;
+        }
+        true
     }
 
     #[cold]
@@ -244,7 +291,7 @@ impl<P: Declared> Account for Holding<P> {
 
     fn take_newest(self: Arc<Self>) -> Option<Step> {
         let (index, id) = self.books().ledger.begin_cleanup(self.holder)?;
-        let manager = self.manager.lock().clone()?;
+        let manager = self.manager()?;
         Some(Handle { manager, holding: self }.cleanup_step(id, Some(index)))
     }
 
@@ -275,9 +322,9 @@ impl<P: Declared> Account for Holding<P> {
 
     fn close(&self) {
         let mut books = self.books();
-        let may_remain = books.ledger.leave(self.holder);
+        let created = books.ledger.leave(self.holder);
         if let Some(accounted_for) = &mut books.accounted_for {
-            accounted_for.extend(may_remain);
+            accounted_for.extend(created);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Proxies: a test's own view of a manager.
 
 mod audit;
+mod begun;
 mod books;
 mod call;
 mod declared;
@@ -22,6 +23,8 @@ pub use self::shared_scope::SharedScope;
 
 /// What `#[session_proxy]` and `inject!` expand to.
 pub mod generated {
+    pub use super::audit::own;
+    pub use super::begun::Begun;
     pub use super::books::External;
     pub use super::call::Call;
     pub use super::declared::{AbsentRoles, Audit, Cleanup, Declared, Exists, Shutdown};

@@ -51,6 +51,11 @@ pub(crate) enum Fault {
         panic: Panic,
     },
     TaskPanic(Panic),
+    StaleProxy {
+        proxy: &'static str,
+        call: Site,
+        owner: String,
+    },
     NotExclusive {
         proxy: &'static str,
         call: Site,
@@ -105,6 +110,11 @@ impl fmt::Display for Fault {
                 write!(f, "nobody joined a {spawner}, which {panic}")
             }
             Self::TaskPanic(panic) => write!(f, "under `deny_task_panics`, a task or thread {panic}"),
+            Self::StaleProxy { proxy, call, owner } => write!(
+                f,
+                "{call} was called on the {proxy} of `{owner}`, which has ended; \
+                 take the proxy as a parameter, and keep nothing that holds it in a static"
+            ),
             Self::NotExclusive { proxy, call } => write!(
                 f,
                 "{call} affects every session of {proxy}, so it was refused; take `Exclusive<{proxy}>` in this test"

@@ -14,7 +14,7 @@ use super::runtime::Executor;
 use super::spec::{Argument, Options, Parameter, Spec};
 use super::watchdog::{Shift, Stage, Work};
 use crate::panic::{self, Caught};
-use crate::scope::{Late, Scope};
+use crate::scope::Scope;
 use crate::text::short_type_name;
 
 /// How set-up and body ended, if they ended by themselves.
@@ -138,7 +138,6 @@ impl<'a> Body<'a> {
             return;
         }
         self.scope.event(match &ending {
-            Ending::Panicked(caught) if caught.payload.is::<Late>() => return,
             Ending::Panicked(caught) => {
                 self.scope.claim_panic(&caught.panic);
                 "the test panicked"

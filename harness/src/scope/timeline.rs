@@ -94,7 +94,10 @@ impl Scope {
 
     /// Something worth knowing if the test fails, which does not fail it.
     pub(crate) fn note(&self, note: impl Into<String>) {
-        self.0.timeline.lock().notes.push(note.into());
+        let (note, notes) = (note.into(), &mut self.0.timeline.lock().notes);
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
     }
 
     pub(crate) fn doing(&self, what: String) -> Doing {

@@ -20,18 +20,22 @@ const MOST_GENERATIONS: usize = 1_000;
 #[diagnostic::on_unimplemented(message = "a deferred future must give `()` or a `Result`, not `{Self}`")]
 pub trait Outcome {
     #[doc(hidden)]
-    fn into_result(self) -> Result<(), String>;
+    fn into_result(self, _: Sealed) -> Result<(), String>;
 }
 
+/// Other crates cannot name this, and so cannot implement `Outcome`.
+#[derive(Debug)]
+pub struct Sealed;
+
 impl Outcome for () {
-    fn into_result(self) -> Result<(), String> {
+    fn into_result(self, _: Sealed) -> Result<(), String> {
         Ok(())
     }
 }
 
 /// The output of `async { panic!() }`. Stable Rust can name `!` only as what a function returns.
 impl Outcome for <fn() -> ! as Function>::Output {
-    fn into_result(self) -> Result<(), String> {
+    fn into_result(self, _: Sealed) -> Result<(), String> {
         self
     }
 }
@@ -45,7 +49,7 @@ impl<T> Function for fn() -> T {
 }
 
 impl<T, E: Debug> Outcome for Result<T, E> {
-    fn into_result(self) -> Result<(), String> {
+    fn into_result(self, _: Sealed) -> Result<(), String> {
         self.map(drop).map_err(|error| format!("{error:?}"))
     }
 }
@@ -119,7 +123,7 @@ impl Scope {
         let caller = Location::caller();
         self.push_step(Step::new(
             move || format!("the step deferred at {caller}"),
-            async || future.await.into_result(),
+            async || future.await.into_result(Sealed),
         ));
     }
 

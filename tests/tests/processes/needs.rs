@@ -154,7 +154,7 @@ fn an_exclusive_method_is_refused_without_exclusivity() {
 }
 
 #[session_test]
-fn a_wrapped_manager_has_its_own_ledger_and_shutdown(scope: Scope, shared: Names) {
+fn a_wrapped_manager_has_its_own_ledger_and_shutdown(scope: Scope, shared: Exclusive<Names>) {
     let registry = Registry::default();
     let watched = registry.clone();
     scope.defer(async move { assert_eq!(watched.events(), ["close b", "close a", "stop"]) });

@@ -161,7 +161,9 @@ async fn neighbour(proxy: Reusing) {
 
 #[session_test]
 async fn a_closed_id_is_not_listed_while_another_test_is_creating_it(proxy: Reusing) {
-    proxy.remove(&proxy.open("reused", async {}).await.unwrap());
+    for _ in 0..2 {
+        proxy.remove(&proxy.open("reused", async {}).await.unwrap());
+    }
     let neighbour = std::thread::spawn(neighbour);
     let _ = CREATED.wait();
     let listed = proxy.all();

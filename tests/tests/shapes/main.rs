@@ -3,6 +3,7 @@
 #![warn(clippy::pedantic, clippy::nursery, unused, unused_qualifications, unused_results, elided_lifetimes_in_paths)]
 #![forbid(unsafe_code)]
 
+mod awkward;
 mod futures;
 mod ids;
 mod registry;

@@ -1,0 +1,4 @@
+//! Ownership in the orders that are hardest to get right: reused ids, cancelled calls, stale proxies.
+
+mod slots;
+mod unlucky;

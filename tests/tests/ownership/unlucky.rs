@@ -1,0 +1,154 @@
+//! Each subject is followed by the test that watches it.
+
+use std::sync::{Barrier, OnceLock};
+
+use session_test::prelude::*;
+use session_test_tests::Sandbox;
+use tokio::task::yield_now;
+
+use crate::slots::{Audited, Manager, Slots, left};
+
+#[track_caller]
+fn assert_clean_pass(subjects: &[&str]) {
+    let sandbox = Sandbox::default();
+    let outcome = sandbox.run(subjects);
+    subjects.iter().for_each(|subject| outcome.passed(subject));
+    assert_eq!(left(&sandbox), 0, "{outcome}");
+}
+
+#[track_caller]
+fn assert_fails(subject: &str, message: &str) {
+    let outcome = Sandbox::default().run(&[subject]);
+    assert!(outcome.failed(subject).contains(message), "{outcome}");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn reopens_during_its_close(slots: Slots) {
+    let id = slots.open();
+    let reopen = async {
+        while Manager.is_open(id) {
+            yield_now().await;
+        }
+        slots.open()
+    };
+    assert_eq!(tokio::join!(biased; slots.close(id), reopen).1, id);
+}
+
+#[test]
+fn an_id_reused_before_its_close_returns_is_still_cleaned_up() {
+    assert_clean_pass(&["unlucky::reopens_during_its_close"]);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn gives_up_on_finish(slots: Slots) {
+    slots.open();
+    tokio::select! {
+        biased;
+        () = Proxy::finish(slots) => unreachable!("the close yields first"),
+        () = async {} => {}
+    }
+}
+
+#[test]
+fn teardown_completes_a_finish_that_was_dropped() {
+    assert_clean_pass(&["unlucky::gives_up_on_finish"]);
+}
+
+static TURNS: Barrier = Barrier::new(2);
+
+#[session_test]
+#[ignore = "a subject"]
+async fn loses_its_id(slots: Slots, scope: Scope) {
+    // Last of all, after its session has been dealt with.
+    scope.defer(async {
+        TURNS.wait();
+    });
+    Manager.close(slots.open());
+    TURNS.wait();
+    TURNS.wait();
+    // First of all: the heir's create returns only when teardown is under way.
+    scope.defer(async {
+        TURNS.wait();
+    });
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn inherits_the_id(slots: Slots) {
+    TURNS.wait();
+    let id = slots.open_then(async {
+        TURNS.wait();
+        TURNS.wait();
+        // Only widens the window. Whoever wins, the session must survive.
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    });
+    let id = id.await;
+    TURNS.wait();
+    assert!(Manager.is_open(id));
+}
+
+#[test]
+fn an_old_owner_spares_an_id_whose_new_create_is_in_flight() {
+    let (sandbox, subjects) = (Sandbox::default(), ["unlucky::loses_its_id", "unlucky::inherits_the_id"]);
+    // The scale lengthens teardown's patience, so that a slow machine cannot outlast it.
+    let outcome = session_test_tests::Outcome::from(
+        sandbox.command(&subjects).env("SESSION_TEST_TIMEOUT_SCALE", "100").output().unwrap(),
+    );
+    subjects.iter().for_each(|subject| outcome.passed(subject));
+    assert_eq!(left(&sandbox), 0, "{outcome}");
+}
+
+static STALE: OnceLock<Slots> = OnceLock::new();
+
+#[session_test]
+#[ignore = "a subject"]
+async fn keeps_its_proxy(slots: Slots) {
+    STALE.set(slots).unwrap();
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn uses_a_stale_proxy() {
+    std::thread::spawn(keeps_its_proxy).join().unwrap();
+    STALE.get().unwrap().open();
+}
+
+#[test]
+fn a_create_on_an_ended_tests_proxy_fails_the_caller() {
+    assert_fails("unlucky::uses_a_stale_proxy", "of `keeps_its_proxy`, which has ended");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn drops_an_eager_create(slots: Slots) {
+    drop(slots.open_eagerly());
+}
+
+#[test]
+fn a_create_that_began_before_its_first_poll_is_in_flight() {
+    assert_fails("unlucky::drops_an_eager_create", "dropped in flight");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn prunes_its_own_manager(audited: Audited) {
+    audited.prune();
+}
+
+#[test]
+fn exclusive_is_required_of_any_proxy() {
+    assert_fails("unlucky::prunes_its_own_manager", "take `Exclusive<Audited>`");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn goes_round_its_own_proxy(audited: Audited) {
+    assert_eq!([audited.open(), Manager.open()], [0, 1]);
+}
+
+#[test]
+fn a_tests_own_manager_is_audited_for_what_it_did_not_create() {
+    assert_fails("unlucky::goes_round_its_own_proxy", "1 session appeared that no test created: 1\n");
+}
