@@ -49,7 +49,7 @@ fn declaration(block: &Block, manager: Option<Type>, id: Option<Type>, errors: &
         }
         return None;
     };
-    if signature::bare(&manager).to_token_stream().to_string() == name.to_string() {
+    if name == signature::bare(&manager).to_token_stream().to_string() {
         errors.at(&name, "this names a new type, the proxy; give it a name other than the manager's");
         return None;
     }

@@ -17,10 +17,21 @@ impl Hasher for Folding {
     }
 
     /// Both halves of the product are kept, so that every bit of a word reaches every bit of the hash.
+    /// The lowest four go round it: ids that count up then share cache lines in a large table.
     #[inline]
     fn write_u64(&mut self, word: u64) {
-        let product = u128::from(self.0 ^ word) * 0x9e37_79b9_7f4a_7c15;
-        self.0 = product as u64 ^ (product >> 64) as u64;
+        let product = u128::from(self.0 ^ (word >> 4)) * 0x9e37_79b9_7f4a_7c15;
+        self.0 = (product as u64 ^ (product >> 64) as u64) ^ (word & 15) ^ (word << 60);
+    }
+
+    #[inline]
+    fn write_u32(&mut self, word: u32) {
+        self.write_u64(word.into());
+    }
+
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.write_u64(word as u64);
     }
 
     #[inline]

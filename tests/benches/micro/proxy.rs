@@ -66,6 +66,8 @@ fn many_sessions() {
 fn memory_kept() {
     let in_use_after = |tests| {
         (0..tests).for_each(|_| leaves_sessions());
+        // The last test's thread, and the allocator's cache for it, outlive the test by a moment.
+        std::thread::sleep(std::time::Duration::from_millis(100));
         sys::bytes_in_use() as f64
     };
     let few = in_use_after(1_000);
