@@ -81,7 +81,7 @@ impl Expansion<'_> {
             Style::Boxed { .. } => quote!(::std::boxed::Box::pin(#work)),
             // Written here, the `impl` captures every argument's lifetime, in a 2021 crate too.
             Style::Opaque { bounds, detached: false } => {
-                sig.output = parse_quote!(-> impl #(#bounds +)* ::core::future::Future<Output = #output>);
+                sig.output = parse_quote!(-> impl #(#bounds)+*);
                 work
             }
             // `#[track_caller]` does nothing on an `async fn`.

@@ -19,7 +19,7 @@ pub(super) struct Returns {
 pub(super) enum Style {
     Sync,
     AsyncFn,
-    /// `impl Future`, with its other bounds.
+    /// `impl Future`, with all its bounds.
     Opaque {
         bounds: Vec<TypeParamBound>,
         detached: bool,
@@ -93,7 +93,7 @@ impl Returns {
 fn opaque_future(ty: &Type, sig: &Signature) -> Option<Returns> {
     let Type::ImplTrait(opaque) = ty else { return None };
     let output = opaque.bounds.iter().find_map(future_output)?;
-    let bounds: Vec<_> = opaque.bounds.iter().filter(|bound| future_output(bound).is_none()).cloned().collect();
+    let bounds: Vec<_> = opaque.bounds.iter().cloned().collect();
     let detached = bounds.iter().any(|bound| match bound {
         TypeParamBound::Lifetime(lifetime) => !may_borrow_all(lifetime, sig),
         TypeParamBound::Trait(bound) if bound.path.is_ident("Send") => !may_send_all(sig),

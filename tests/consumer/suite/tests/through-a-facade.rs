@@ -18,6 +18,11 @@ impl Own {
         Proxy::manager(self).open(name)
     }
 
+    #[creates]
+    fn open_unbounded(&self, name: &str) -> impl Future<Output = String> {
+        Proxy::manager(self).open(name)
+    }
+
     #[creates(claims = format!("{first}{second}"))]
     async fn open_joined(&self, first: &str, second: &str) {
         Proxy::manager(self).open(&format!("{first}{second}")).await;
@@ -35,7 +40,8 @@ async fn borrowed_arguments_are_captured(own: Own) {
     own.open("a").await;
     own.open_later("b").await;
     own.open_joined("c", &String::from("d")).await;
-    assert_eq!(own.list(), ["a", "b", "cd"]);
+    own.open_unbounded("e").await;
+    assert_eq!(own.list(), ["a", "b", "cd", "e"]);
 }
 
 #[session_test(crate = "facade::harness", flavor = "multi_thread", timeout = "30s")]
