@@ -1,4 +1,4 @@
-//! A quick hash for ids. SipHash would be a fifth of the cost of a call, to guard a test against itself.
+//! A quick hash for ids. SipHash would slow every call, only to guard a test against itself.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};

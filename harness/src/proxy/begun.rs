@@ -2,7 +2,6 @@
 
 use std::panic::Location;
 
-use super::call::Call;
 use super::declared::Declared;
 use super::holding::Handle;
 use crate::ledger::Site;
@@ -24,10 +23,11 @@ impl<P: Declared> Begun<P> {
         ids: [Option<&P::Id>; 2],
         may_leak: bool,
     ) -> Self {
+        let site = Site { method, caller };
         for id in ids.into_iter().flatten() {
-            Call::new(handle, method, caller).check(id);
+            handle.holding.check(site, id);
         }
-        Self { handle: handle.clone(), site: Site { method, caller }, may_leak }
+        Self { handle: handle.clone(), site, may_leak }
     }
 
     #[must_use]

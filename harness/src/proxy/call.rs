@@ -159,7 +159,7 @@ impl<'a, P: Declared> Call<'a, P> {
 
     async fn claim(&mut self, id: P::Id) {
         let holding = self.holding();
-        let is_own = self.check(&id).is_some();
+        let is_own = holding.check(self.site, &id).is_some();
         let preexisting = match P::EXISTS.filter(|_| !is_own) {
             Some(exists) => match holding.scope.clone().bind_as(true, exists(&self.handle.proxy(), &id)).await {
                 Ok(exists) => exists,
@@ -180,12 +180,6 @@ impl<'a, P: Declared> Call<'a, P> {
             holding.refuse(self.site, &id, refusal);
         }
         (create.claim, create.preexisting) = (Some(id), preexisting);
-    }
-
-    pub(super) fn check(&self, id: &P::Id) -> Option<Index> {
-        let holding = self.holding();
-        let checked = holding.books().ledger.check(holding.holder, id);
-        checked.unwrap_or_else(|refusal| holding.refuse(self.site, id, refusal))
     }
 
     #[inline]
@@ -239,7 +233,7 @@ impl<'a, P: Declared> Call<'a, P> {
     pub fn created(&mut self, id: Option<P::Id>) {
         let is_new = |create: &mut Create<P::Id>| id.is_some() && !(create.preexisting && create.claim == id);
         match (self.create.take_if(is_new), id) {
-            (Some(create), Some(id)) => self.handle.record(id, self.site, Some(create.flight)),
+            (Some(create), Some(id)) => self.handle.record(id, self.site, create.flight),
             _ => self.abandon_create(),
         }
     }

@@ -34,7 +34,7 @@ pub(super) struct Holding<P: Declared> {
     pub holder: Holder,
     pub injections: Injections,
     /// Whether other tests use this instance too.
-    pub is_shared: bool,
+    is_shared: bool,
     books: Arc<Mutex<Books<P::Id>>>,
     /// For cleanups. A manager of the test's own is let go when it has been shut down.
     manager: Mutex<Option<Arc<P::Manager>>>,
@@ -92,13 +92,11 @@ impl<P: Declared> Handle<P> {
 
     /// Makes the test the owner of `id`, in the same step as the create's flight ends.
     #[inline]
-    pub(super) fn record(&self, id: P::Id, site: Site, flight: Option<Flight>) {
+    pub(super) fn record(&self, id: P::Id, site: Site, flight: Flight) {
         let holding = &*self.holding;
         let (order, stamp) = (holding.scope.next_order(), holding.scope.stamp());
         let mut books = holding.books();
-        if let Some(flight) = flight {
-            books.ledger.end_create(holding.holder, flight);
-        }
+        books.ledger.end_create(holding.holder, flight);
         let journalled = books.journal_created(&id);
         let recorded =
             if holding.is_released() { Err(id) } else { books.ledger.record(holding.holder, id, site, order, stamp) };
@@ -237,6 +235,12 @@ impl<P: Declared> Holding<P> {
             alarm::sleep(backoff.pause()).await;
         }
         true
+    }
+
+    /// Refuses `call` if `id` is another test's, and gives its index if it is this one's.
+    pub fn check(&self, call: Site, id: &P::Id) -> Option<Index> {
+        let checked = self.books().ledger.check(self.holder, id);
+        checked.unwrap_or_else(|refusal| self.refuse(call, id, refusal))
     }
 
     #[cold]

@@ -20,16 +20,17 @@ impl<'a, P: Declared> Lister<'a, P> {
     /// Only the end of such creates can tell which. If they take too long, the manager's past decides.
     pub fn is_own(&mut self, id: &P::Id) -> bool {
         let holding = self.holding;
-        let created_last = || holding.books().ledger.created_last(holding.holder, id);
-        if !created_last() {
-            return false;
-        }
-        if holding.books().ledger.owns(id) {
-            return created_last();
+        let (created_last, is_owned) = {
+            let ledger = &mut holding.books().ledger;
+            (ledger.created_last(holding.holder, id), ledger.owns(id))
+        };
+        if is_owned || !created_last {
+            return created_last;
         }
         // It blocks, since a listing may be sync; those creates run on their own tests' threads.
         let settle = || wakers::block_on(holding.await_foreign_creates(holding.patience_from_now()));
         let settled = *self.settled.get_or_insert_with(settle);
-        created_last() && (settled || !holding.books().ledger.reuses_ids)
+        let ledger = &mut holding.books().ledger;
+        ledger.created_last(holding.holder, id) && (settled || !ledger.reuses_ids)
     }
 }

@@ -82,7 +82,7 @@ pub trait Proxy: Fixture + Sync {
             )
         };
         match claimed {
-            Ok(()) => handle.record(id, site, Some(flight)),
+            Ok(()) => handle.record(id, site, flight),
             Err(refusal) => holding.refuse(site, &id, refusal),
         }
     }
