@@ -1,8 +1,10 @@
 //! JSON as programs and editors save it.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use serde_core::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 /// Reads UTF-8, and UTF-16 as PowerShell writes it, with or without a byte order mark.
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
@@ -21,6 +23,42 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
             error.to_string()
         }
     })
+}
+
+/// The document, as UTF-8, with the JSON text `value` at `pointer`.
+///
+/// The text is spliced, as a trip through `Value` would round numbers and reorder keys.
+pub(crate) fn with_field(bytes: &[u8], pointer: &str, value: &str) -> Result<String, String> {
+    let Some((path, last)) = pointer.rsplit_once('/').filter(|_| pointer.starts_with('/')) else {
+        return Err(format!("{pointer:?} is not a JSON pointer; write it like \"/{pointer}\""));
+    };
+    let unescape = |token: &str| token.replace("~1", "/").replace("~0", "~");
+    let document: Box<RawValue> = parse(bytes)?;
+    let document = document.get();
+    let parent = path.split('/').skip(1).try_fold(document, |text, token| members(text)?.remove(&unescape(token)));
+    let (parent, siblings) =
+        parent.zip(parent.and_then(members)).ok_or_else(|| format!("it has no object or array at {path:?}"))?;
+
+    let (key, offset) = (unescape(last), |part: &str| part.as_ptr().addr() - document.as_ptr().addr());
+    let (range, text) = match siblings.get(&key) {
+        Some(old) => (offset(old)..offset(old) + old.len(), value.to_owned()),
+        None if parent.starts_with('[') => return Err(format!("{pointer} is not in an array of {}", siblings.len())),
+        None => {
+            let end = offset(parent) + parent[..parent.len() - 1].trim_end().len();
+            let comma = if siblings.is_empty() { "" } else { ", " };
+            (end..end, format!("{comma}{}: {value}", serde_json::Value::String(key)))
+        }
+    };
+    Ok([&document[..range.start], &text, &document[range.end..], "\n"].concat())
+}
+
+/// The text of each value in an object or array, by its key or index.
+fn members(text: &str) -> Option<HashMap<String, &str>> {
+    let raw: HashMap<String, &RawValue> = match serde_json::from_str::<Vec<&RawValue>>(text) {
+        Ok(items) => (0_usize..).map(|index| index.to_string()).zip(items).collect(),
+        Err(_) => serde_json::from_str(text).ok()?,
+    };
+    Some(raw.into_iter().map(|(key, value)| (key, value.get())).collect())
 }
 
 fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Vec<u8>, String> {

@@ -7,7 +7,6 @@ use std::{fmt, fs};
 
 use serde_core::Serialize;
 use serde_core::de::DeserializeOwned;
-use serde_json::Value;
 
 use super::ProjectDir;
 use crate::{json, sys, wait};
@@ -72,17 +71,16 @@ impl ProjectDir {
 
     /// Sets one field of a JSON file, named by a JSON pointer such as `/config/model` or `/todos/0`.
     ///
-    /// The last key is added if it is missing. The file is replaced in one step, so that no reader
-    /// finds it half written.
+    /// The last key is added if it is missing, and the rest of the text stays as it is. The file is
+    /// replaced in one step, so that no reader finds it half written.
     #[track_caller]
     pub fn edit_json(&self, relative: impl AsRef<Path>, pointer: &str, value: impl Serialize) {
         let path = self.resolve(relative.as_ref());
         // Renaming over a link would replace the link, and leave the file as it was.
         let path = check("edit", &path, path.canonicalize());
-        let mut document: Value = self.read_json(&path);
-        let value = check("edit", &path, serde_json::to_value(value));
-        *check("edit", &path, field(&mut document, pointer)) = value;
-        let draft = self.write_json(path.with_file_name(self.scope.unique(".edit")), &document);
+        let value = check("edit", &path, serde_json::to_string(&value));
+        let edited = check("edit", &path, json::with_field(&read(&path), pointer, &value));
+        let draft = self.write(path.with_file_name(self.scope.unique(".edit")), edited);
         let permissions = fs::metadata(&path).and_then(|metadata| fs::set_permissions(&draft, metadata.permissions()));
         check("replace", &path, permissions.and_then(|()| fs::rename(draft, &path)));
     }
@@ -146,7 +144,7 @@ impl ProjectDir {
         });
         assert!(
             inside,
-            "the path {relative:?} escapes the project dir {}; give one that stays inside it",
+            "the path {relative:?} escapes the project dir {}, or has a broken link in it; give one that stays inside it",
             self.display()
         );
         path
@@ -165,25 +163,6 @@ fn create_dirs(path: &Path) -> io::Result<()> {
         }
         Err(_) if path.is_dir() => Ok(()),
         result => result,
-    }
-}
-
-fn field<'a>(document: &'a mut Value, pointer: &str) -> Result<&'a mut Value, String> {
-    let Some((parent, key)) = pointer.rsplit_once('/').filter(|_| pointer.starts_with('/')) else {
-        return Err(format!("{pointer:?} is not a JSON pointer; write it like \"/{pointer}\""));
-    };
-    match document.pointer_mut(parent) {
-        Some(Value::Object(object)) => {
-            Ok(object.entry(key.replace("~1", "/").replace("~0", "~")).or_insert(Value::Null))
-        }
-        Some(Value::Array(array)) => {
-            let length = array.len();
-            key.parse()
-                .ok()
-                .and_then(|index: usize| array.get_mut(index))
-                .ok_or_else(|| format!("{pointer} is not in an array of {length}"))
-        }
-        _ => Err(format!("it has no object or array at {parent:?}")),
     }
 }
 

@@ -94,6 +94,19 @@ fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
 }
 
 #[session_test]
+fn editing_json_leaves_every_other_byte(project: ProjectDir) {
+    let document = |model: &str, more: &str, empty: &str| {
+        let numbers = r#""z": 340282366920938463463374607431768211455, "cost": 0.21291890726713458, "e": 1E3"#;
+        format!("{{ {numbers},\r\n\t\"mod\\u0065l\" : {model}, \"none\": {{{empty} }}{more} }}\n")
+    };
+    project.write("s.json", document("[1, 2]", "", ""));
+    project.edit_json("s.json", "/model", u128::MAX);
+    project.edit_json("s.json", "/new", "é");
+    project.edit_json("s.json", "/none/first", 1);
+    assert_eq!(project.read("s.json"), document(&u128::MAX.to_string(), r#", "new": "é""#, r#""first": 1"#));
+}
+
+#[session_test]
 fn editing_json_through_a_link_changes_its_target(project: ProjectDir) -> Result<()> {
     symlink(project.write("saved/1.json", "{}"), project.join("latest.json"))?;
     project.edit_json("latest.json", "/turns", 2);
