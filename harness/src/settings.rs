@@ -89,7 +89,8 @@ impl Settings {
             serde_json::from_str::<(String, String, [PathBuf; 4])>(text).ok()
         })? {
             let (test, group, [project, verdict, state_dir, queue_dir]) = handover;
-            let isolated = Some(Isolated { test, project, verdict });
+            // Once the file is there, the test has begun, and this process is one that it started.
+            let isolated = (!verdict.exists()).then_some(Isolated { test, project, verdict });
             settings = Self { state_dir, queue_dir, run_group: Some(group), isolated, ..settings };
         }
         Ok(settings)

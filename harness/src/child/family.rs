@@ -1,5 +1,6 @@
 //! A child process and all its descendants.
 
+use std::io;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -45,7 +46,7 @@ impl Family {
         let spawned = command.spawn();
         // Or the command's next child would count as this one's descendant.
         command.env_remove(marker(number));
-        let process = spawned.map_err(|error| Error::io("start", command.get_program().as_ref(), &error))?;
+        let process = spawned.map_err(|error| cannot_start(command, &error))?;
         Ok(Self {
             id: process.id(),
             number,
@@ -67,29 +68,42 @@ impl Family {
         leader.reaped.or_else(|| sys::peek_status(&mut leader.process).ok()?)
     }
 
+    /// Gives the leader alone `grace` to end, for one that stops its descendants in an order of its own.
+    pub async fn dismiss_leader(&self, grace: Duration) {
+        if self.leader_has_ended() {
+            return;
+        }
+        sys::ask_to_end(&mut self.leader.lock().process);
+        alarm::within(Some(grace), poll(|| self.leader_has_ended())).await;
+    }
+
     /// Asks all of them to end, kills those that have not after `grace`, and reaps the leader.
     pub async fn stop(&self, grace: Duration) -> Result<(), String> {
         self.signal(Stop::Politely);
-        alarm::within(Some(grace), self.until_gone(None)).await;
+        alarm::within(Some(grace), poll(|| self.is_gone())).await;
         // Again and again, since one may fork as it is killed.
-        self.until_gone(Some(Stop::ByForce)).await;
+        poll(|| {
+            self.signal(Stop::ByForce);
+            self.is_gone()
+        })
+        .await;
         #[cfg(unix)]
         reaper::forget(self.number);
         let mut leader = self.leader.lock();
-        leader.reaped = Some(leader.process.wait().map_err(|error| error.to_string())?);
+        let lost = |error| format!("{error}: something else has reaped it, such as a `waitpid(-1)` in this process");
+        leader.reaped = Some(leader.process.wait().map_err(lost)?);
         Ok(())
     }
 
-    async fn until_gone(&self, meanwhile: Option<Stop>) {
-        let mut backoff = Backoff::POLLING;
-        loop {
-            meanwhile.into_iter().for_each(|how| self.signal(how));
-            // Where descendants cannot be listed, the leader's end has to stand for theirs.
-            if self.status().is_some() && self.descendants().is_empty() {
-                return;
-            }
-            alarm::sleep(backoff.pause()).await;
-        }
+    /// Also if someone else has reaped it, and so has its status.
+    fn leader_has_ended(&self) -> bool {
+        let mut leader = self.leader.lock();
+        leader.reaped.is_some() || !matches!(sys::peek_status(&mut leader.process), Ok(None))
+    }
+
+    /// Where descendants cannot be listed, the leader's end has to stand for theirs.
+    fn is_gone(&self) -> bool {
+        self.leader_has_ended() && self.descendants().is_empty()
     }
 
     fn signal(&self, how: Stop) {
@@ -112,4 +126,24 @@ impl Family {
 
 fn marker(number: u64) -> String {
     format!("{}{number}", *MARKER_PREFIX)
+}
+
+async fn poll(mut is_done: impl FnMut() -> bool) {
+    let mut backoff = Backoff::POLLING;
+    while !is_done() {
+        alarm::sleep(backoff.pause()).await;
+    }
+}
+
+/// The system's own error blames the program, whichever step before the exec has failed.
+fn cannot_start(command: &Command, cause: &io::Error) -> Error {
+    const EPERM: i32 = 1;
+    let error = Error::io("start", command.get_program().as_ref(), cause);
+    match command.get_current_dir().filter(|dir| !dir.exists()) {
+        Some(dir) => Error::new(format_args!("{error}; its working directory {} does not exist", dir.display())),
+        None if cfg!(unix) && cause.raw_os_error() == Some(EPERM) => Error::new(format_args!(
+            "{error}; if its `pre_exec` calls `setsid`, which a group's leader cannot, run it through `setsid --wait`"
+        )),
+        None => error,
+    }
 }

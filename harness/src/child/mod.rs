@@ -22,7 +22,7 @@ use crate::error::Error;
 use crate::scope::{Scope, Step};
 use crate::{alarm, report, settings};
 
-const DEFAULT_GRACE: Duration = Duration::from_secs(2);
+pub(crate) const DEFAULT_GRACE: Duration = Duration::from_secs(2);
 
 /// A process that a test owns, in a process group of its own. Clones stand for the same process.
 ///

@@ -24,8 +24,9 @@ having() {
     done
 }
 
-for signal in TERM KILL; do
-    # Each process is signalled once, since many take a second SIGTERM as an order to skip cleanup.
+# stop SIGNAL: each process gets it once, since many take a second SIGTERM as an order to skip cleanup.
+stop() {
+    signal=$1
     members=$(having stat ') . [0-9]* %s [^)]*$' $groups)
     generation="$members $strays $(having environ '^%s' "$0")"
     while set -- $generation; [ $# != 0 ]; do
@@ -39,5 +40,13 @@ for signal in TERM KILL; do
     done
     for group in $groups; do kill -s $signal -- "-$group"; done
     for pid in $strays; do kill -s $signal "$pid"; done
-    [ $signal = KILL ] || command -p sleep 1
+}
+
+stop TERM
+command -p sleep 1
+# Until no stray is found, since one may fork as it is killed.
+for _ in 1 2 3 4 5 6 7 8 9 10; do
+    stop KILL
+    [ "$strays" ] || break
+    strays=
 done

@@ -51,9 +51,7 @@ impl Child {
     #[track_caller]
     pub fn wait_for_unix(&self, path: impl AsRef<std::path::Path>) -> Wait<FromChild<()>> {
         let path = path.as_ref().to_owned();
-        self.wait(format!("accept on {}", path.display()), move |_, _| {
-            std::os::unix::net::UnixStream::connect(&path).map(|_| Some(()))
-        })
+        self.wait(format!("accept on {}", path.display()), move |_, _| crate::sys::knock(&path).map(Some))
     }
 
     /// Waits until the process has exited, and gives its status.

@@ -52,13 +52,18 @@ impl ProjectDir {
                 None => command.env_remove(name),
             };
         }
+        self.confine(&mut command);
+        command
+    }
+
+    /// Has `command` run here, where git finds no repository but this directory's own.
+    pub(crate) fn confine<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         for name in GIT_REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         // A ceiling is the first directory that git does not look in.
         let ceiling = self.parent().unwrap_or(self);
-        command.current_dir(self).env("PWD", self).env("GIT_CEILING_DIRECTORIES", ceiling);
-        command
+        command.current_dir(self).env("PWD", self).env("GIT_CEILING_DIRECTORIES", ceiling)
     }
 
     /// Lays this directory out as a home, and gives the variables that say so.

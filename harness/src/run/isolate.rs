@@ -17,14 +17,14 @@ use super::body::Body;
 use super::spec::{Options, Spec};
 use super::verdict::Verdict;
 use crate::alarm::Backoff;
-use crate::child::Family;
+use crate::child::{DEFAULT_GRACE, Family};
 use crate::error::Error;
 use crate::project::ProjectDir;
 use crate::report::Fault;
 use crate::scope::{Scope, Step};
 use crate::settings::{self, Isolated, Settings};
 use crate::state::runs::Run;
-use crate::{panic, project};
+use crate::{exit, panic, project};
 
 /// The child prints this on both streams. What comes before it is libtest's, not the test's.
 const MARK: &str = "\u{1e}session-test: the test starts here\n";
@@ -60,12 +60,7 @@ async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
     let mut command = Command::new(std::env::current_exe().map_err(failed)?);
     command.args(std::env::args_os().filter(|argument| argument == "--ignored" || argument == "--include-ignored"));
     command.args(["--exact", "--nocapture", "--test-threads=1", "--", scope.test_name()]);
-    command
-        .current_dir(&project)
-        .env("PWD", &*project)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
+    project.confine(&mut command).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let temp = project.child(".tmp");
     command.envs(project.child(".home").as_home()).env("TMPDIR", &*temp).envs(options.env.iter().copied());
     settings.hand_over(&mut command, &handover, &Run::get()?.group)?;
@@ -74,8 +69,12 @@ async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
     let (stdout, stderr) = family.take_output();
     scope.spawn_thread(|| relay(stdout, |text| print!("{text}")));
     scope.spawn_thread(|| relay(stderr, |text| eprint!("{text}")));
-    let (owned, grace) = (Arc::clone(&family), scope.terms().teardown_limit.map_or(Duration::MAX, |limit| limit / 2));
-    scope.push_step(Step::new(|| "stopping the test's process".into(), async move || owned.stop(grace).await));
+    let (owned, limit) = (Arc::clone(&family), scope.terms().teardown_limit.unwrap_or(Duration::MAX));
+    let stop = async move || {
+        owned.dismiss_leader(limit / 2).await;
+        owned.stop(settings.scaled(DEFAULT_GRACE).min(limit / 4)).await
+    };
+    scope.push_step(Step::new(|| "stopping the test's process".into(), stop));
 
     let status = wait(&family, &handover, backstop(settings, options)).await?;
     let written = fs::read(&handover.verdict).unwrap_or_default();
@@ -141,6 +140,7 @@ pub(super) fn mark_output() {
 
 /// In the child, once it has been admitted.
 pub(super) fn begin(scope: &Scope, handover: &Isolated) -> Result<(), Error> {
+    exit::guard_signals();
     project::inherit(scope, &handover.project);
     fs::write(&handover.verdict, "").map_err(|error| Error::io("write", &handover.verdict, &error))
 }

@@ -48,15 +48,22 @@ pub(crate) fn peek_status(child: &mut Child) -> io::Result<Option<ExitStatus>> {
 
 /// Signals the group that `leader` leads, and `strays`, which have left it.
 pub(crate) fn stop_group(leader: &mut Child, strays: &[u32], how: Stop) {
+    strays.iter().map(|pid| pid.cast_signed()).chain([-leader.id().cast_signed()]).for_each(|target| stop(target, how));
+}
+
+/// Signals `leader` and none of its group.
+pub(crate) fn ask_to_end(leader: &mut Child) {
+    stop(leader.id().cast_signed(), Stop::Politely);
+}
+
+fn stop(target: libc::pid_t, how: Stop) {
     let signals: &[_] = match how {
         // A stopped process acts on SIGTERM only once it is continued.
         Stop::Politely => &[libc::SIGTERM, libc::SIGCONT],
         Stop::ByForce => &[libc::SIGKILL],
     };
-    for target in strays.iter().map(|pid| pid.cast_signed()).chain([-leader.id().cast_signed()]) {
-        for signal in signals {
-            // SAFETY: it takes only numbers. Failure means that the target has gone already.
-            unsafe { libc::kill(target, *signal) };
-        }
+    for signal in signals {
+        // SAFETY: it takes only numbers. Failure means that the target has gone already.
+        unsafe { libc::kill(target, *signal) };
     }
 }

@@ -3,8 +3,9 @@
 use std::ffi::{CString, OsStr};
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::SocketAddr;
 use std::path::Path;
 
 use super::unix::checked;
@@ -54,6 +55,23 @@ impl Inotify {
     }
 }
 
+/// Connects to a Unix socket and hangs up. std's `connect` would block while the backlog is full.
+pub(crate) fn knock(path: &Path) -> io::Result<()> {
+    // For its check of the length and the bytes.
+    SocketAddr::from_pathname(path)?;
+    let mut address = libc::sockaddr_un { sun_family: libc::AF_UNIX as libc::sa_family_t, sun_path: [0; 108] };
+    for (place, byte) in address.sun_path.iter_mut().zip(path.as_os_str().as_bytes()) {
+        *place = libc::c_char::from_ne_bytes([*byte]);
+    }
+    let kind = libc::SOCK_STREAM | libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
+    // SAFETY: nothing else owns the new descriptor, and the address is as long as it is said to be.
+    unsafe {
+        let socket = OwnedFd::from_raw_fd(checked(libc::socket(libc::AF_UNIX, kind, 0))?);
+        let length = size_of_val(&address) as libc::socklen_t;
+        checked(libc::connect(socket.as_raw_fd(), (&raw const address).cast(), length)).map(drop)
+    }
+}
+
 /// Gives this thread, and those that it starts from now on, a working directory of their own.
 pub(crate) fn unshare_working_dir() -> io::Result<()> {
     // SAFETY: it takes only a flag.
@@ -88,6 +106,13 @@ pub(crate) fn descendants(leader: u32, marker: &str, known: &[Descendant]) -> Op
         generation = others.extract_if(.., |other| generation.iter().any(|stat| stat.pid == other.parent)).collect();
     }
     Some(found)
+}
+
+/// If this process's parent is one of `programs`, a name for it that no other process has.
+pub(crate) fn parent_among(programs: &[&str]) -> Option<String> {
+    let parent = Stat::read(std::os::unix::process::parent_id())?;
+    let program = fs::read_link(format!("/proc/{}/exe", parent.pid)).ok()?;
+    programs.iter().any(|name| program.ends_with(name)).then(|| format!("process {} born {}", parent.pid, parent.born))
 }
 
 struct Stat {

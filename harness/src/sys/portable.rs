@@ -26,6 +26,11 @@ impl Inotify {
     }
 }
 
+#[cfg(unix)]
+pub(crate) fn knock(path: &Path) -> io::Result<()> {
+    std::os::unix::net::UnixStream::connect(path).map(drop)
+}
+
 pub(crate) fn unshare_working_dir() -> io::Result<()> {
     Err(Unsupported.into())
 }
@@ -33,6 +38,10 @@ pub(crate) fn unshare_working_dir() -> io::Result<()> {
 pub(crate) fn restore_working_dir() {}
 
 pub(crate) fn descendants(_: u32, _: &str, _: &[Descendant]) -> Option<Vec<Descendant>> {
+    None
+}
+
+pub(crate) fn parent_among(_: &[&str]) -> Option<String> {
     None
 }
 
@@ -99,6 +108,10 @@ mod without_unix {
     }
 
     pub(crate) fn stop_group(leader: &mut Child, _: &[u32], _: Stop) {
+        let _ = leader.kill();
+    }
+
+    pub(crate) fn ask_to_end(leader: &mut Child) {
         let _ = leader.kill();
     }
 

@@ -125,6 +125,16 @@ fn a_process_that_the_test_leaves_is_stopped() -> Result<()> {
     Ok(())
 }
 
+#[session_test(isolate)]
+fn a_run_that_the_test_starts_is_not_taken_for_its_process(scope: Scope) -> Result<()> {
+    if env::var_os("NESTED").is_some() {
+        anyhow::bail!("the nested run's failure");
+    }
+    let nested = Command::new(env::current_exe()?).args(["--exact", scope.test_name()]).env("NESTED", "1").output()?;
+    assert_says(Outcome::from(nested), &["the nested run's failure", "1 failed"]);
+    Ok(())
+}
+
 mod subjects {
     use super::*;
 

@@ -17,8 +17,8 @@ use session_test::Child;
 use session_test::prelude::*;
 use session_test_tests::Sandbox;
 
-use crate::family;
-use crate::watch::{PATIENCE, assert_has};
+use crate::watch::{PATIENCE, Run, assert_has};
+use crate::{family, sys};
 
 fn shell(scope: &Scope, script: &str) -> Child {
     scope.spawn_child(Command::new("sh").args(["-c", script])).unwrap()
@@ -107,6 +107,31 @@ fn a_missing_program_is_named(scope: Scope) {
 }
 
 #[session_test]
+fn a_missing_directory_is_named(scope: Scope) {
+    let error = scope.spawn_child(Command::new("true").current_dir("/no/such/dir")).unwrap_err();
+    assert_has(&error.to_string(), "its working directory /no/such/dir does not exist");
+}
+
+#[session_test]
+fn a_command_that_wants_a_session_of_its_own_is_told_how(scope: Scope) {
+    let error = scope.spawn_child(sys::in_new_session(&mut Command::new("true"))).unwrap_err();
+    assert_has(&error.to_string(), "run it through `setsid --wait`");
+}
+
+#[session_test(teardown_timeout = "1h")]
+#[ignore = "a subject"]
+fn reaps_its_child(scope: Scope) {
+    sys::reap(scope.spawn_child(Command::new("true")).unwrap().id());
+}
+
+#[test]
+fn one_that_the_test_has_reaped_is_not_waited_for() {
+    let sandbox = Sandbox::default();
+    let outcome = Run::start(&sandbox, &["children::reaps_its_child"]).end();
+    assert_has(outcome.failed("children::reaps_its_child"), "something else has reaped it");
+}
+
+#[session_test]
 async fn a_line_counts_only_when_it_is_whole(scope: Scope) -> Result<()> {
     let child = shell(&scope, r"printf 'first\nport 80'; read _; printf '80\r\nlast' >&2");
     wait_until("half a line", || child.output().ends_with("port 80")).await?;
@@ -165,6 +190,17 @@ async fn waits_for_a_socket_to_accept(scope: Scope, project: ProjectDir) -> Resu
     let listen = async { (socket.listen(8).unwrap(), UnixListener::bind(&path).unwrap()) };
     let (tcp, unix, _listeners) = tokio::join!(child.wait_for_tcp(address), child.wait_for_unix(&path), listen);
     Ok(tcp.and(unix)?)
+}
+
+#[session_test]
+async fn a_socket_with_a_full_backlog_does_not_block_the_wait(scope: Scope, project: ProjectDir) -> Result<()> {
+    let (socket, path) = (tokio::net::UnixSocket::new_stream()?, project.join("socket"));
+    socket.bind(&path)?;
+    let _listener = socket.listen(0)?;
+    let _first = tokio::net::UnixStream::connect(&path).await?;
+    let waited = shell(&scope, "read _").wait_for_unix(&path).timeout(Duration::from_millis(10)).await;
+    assert!(waited.unwrap_err().is_timeout());
+    Ok(())
 }
 
 #[session_test]

@@ -97,6 +97,41 @@ fn after_sigkill_a_child_is_asked_to_end_once() {
     assert_eq!(logged(&sandbox), ["asked"]);
 }
 
+#[session_test]
+#[ignore = "a subject"]
+async fn has_a_breeder(scope: Scope) {
+    let breed = "while :; do sh -c 'echo $$ forked >> members; exec sleep 120' & sleep 0.004; done";
+    let script = r#"trap "$0" TERM; echo $$ breeder > members; echo ready; sleep 120 & wait"#;
+    let mut command = Command::new("setsid");
+    let child = scope.spawn_child(command.args(["--wait", "sh", "-c", script, breed]).current_dir(outside())).unwrap();
+    child.wait_for_line("ready").timeout(PATIENCE).await.unwrap();
+    pause("started").await;
+}
+
+#[test]
+fn after_sigkill_a_stray_that_keeps_forking_leaves_nothing() {
+    let sandbox = Sandbox::default();
+    Run::start(&sandbox, &["endings::has_a_breeder"]).reaches("started");
+    family::dies_out(&sandbox.outside());
+}
+
+#[session_test(isolate)]
+#[ignore = "a subject"]
+async fn leaves_a_family_in_isolation() {
+    #[expect(clippy::zombie_processes, reason = "it is left on purpose")]
+    let _leader = family::command(&outside()).spawn().unwrap();
+    family::assembled(&outside()).await;
+}
+
+#[test]
+fn what_an_isolated_test_leaves_is_killed_even_while_limits_are_off() {
+    let sandbox = Sandbox::default();
+    let outcome = Run::impatient(&sandbox, &["endings::leaves_a_family_in_isolation"]).end();
+    assert_success(&outcome);
+    let survivors = family::survivors(&sandbox.outside());
+    assert!(survivors.is_empty(), "{survivors:?}");
+}
+
 #[session_proxy(manager = ProjectDir, id = u32)]
 impl Server {
     #[shared]

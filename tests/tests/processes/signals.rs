@@ -1,6 +1,8 @@
 //! SIGINT and SIGTERM.
 
+use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{fs, thread};
@@ -10,7 +12,7 @@ use session_test_tests::{Sandbox, outside};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::files::{CLOSES, Files, holder, journals, next_run, sessions};
-use crate::watch::{PATIENCE, Run, assert_has, assert_success, logged, mark, pause};
+use crate::watch::{PATIENCE, Run, assert_has, assert_success, log, logged, mark, pause};
 use crate::{family, sys};
 
 #[test]
@@ -71,6 +73,37 @@ fn an_isolated_test_is_torn_down_too() {
     assert_eq!(sessions(&sandbox), [""; 0]);
 }
 
+#[session_test(isolate)]
+#[ignore = "a subject"]
+async fn defers_in_isolation(scope: Scope) {
+    scope.defer(async { log("undone") });
+    fs::write(outside().join("started"), "").unwrap();
+    pause("for good").await;
+}
+
+#[session_test(isolate)]
+#[ignore = "a subject"]
+async fn needs_its_server_in_isolation(scope: Scope) {
+    let server = scope.spawn_child(Command::new("cat")).unwrap();
+    scope.defer(async move {
+        writeln!(server.take_stdin().unwrap(), "undone").unwrap();
+        log(server.wait_for_line("undone").await.unwrap());
+    });
+    fs::write(outside().join("started"), "").unwrap();
+    pause("for good").await;
+}
+
+#[test]
+fn an_isolated_test_is_undone_in_its_own_order() {
+    for subject in ["signals::defers_in_isolation", "signals::needs_its_server_in_isolation"] {
+        let sandbox = Sandbox::default();
+        let run = Run::start(&sandbox, &[subject]);
+        wait_for_file(sandbox.outside().join("started")).timeout(PATIENCE).blocking().unwrap();
+        let outcome = run.end_by(libc::SIGINT);
+        assert_eq!(logged(&sandbox), ["undone"], "{outcome}");
+    }
+}
+
 #[session_test(timeout = "1h", teardown_timeout = "1h")]
 #[ignore = "a subject"]
 async fn holds_one(files: Files) {
@@ -109,7 +142,7 @@ fn a_teardown_that_hangs_is_cut_off() {
 #[ignore = "a subject"]
 async fn handles_it_from_before(scope: Scope) {
     let arrived = sys::handle(libc::SIGTERM);
-    let child = scope.spawn_child(std::process::Command::new("cat")).unwrap();
+    let child = scope.spawn_child(Command::new("cat")).unwrap();
     mark("ready");
     wait_until("the signal", || arrived.load(Ordering::SeqCst)).timeout(PATIENCE).await.unwrap();
     assert!(child.wait_for_exit().timeout(Duration::from_millis(50)).await.is_err());

@@ -2,9 +2,14 @@
 
 #![allow(unsafe_code)]
 
+#[path = "../files/sys/deny.rs"]
+mod deny;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use libc::c_int;
+
+pub use self::deny::deny;
 
 /// Signals a child that has not been reaped.
 pub fn kill(child: &std::process::Child, signal: c_int) {
@@ -48,4 +53,18 @@ pub fn reset_signals(command: &mut std::process::Command) {
     };
     // SAFETY: the closure makes one async-signal-safe call.
     unsafe { std::os::unix::process::CommandExt::pre_exec(command, reset) };
+}
+
+/// Has the command call `setsid`, as PTY libraries do.
+pub fn in_new_session(command: &mut std::process::Command) -> &mut std::process::Command {
+    // SAFETY: it takes nothing.
+    let leave = || if unsafe { libc::setsid() } == -1 { Err(std::io::Error::last_os_error()) } else { Ok(()) };
+    // SAFETY: the closure makes one async-signal-safe call.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, leave) }
+}
+
+/// Waits for a child behind its owner's back, as a `waitpid(-1)` would.
+pub fn reap(child: u32) {
+    // SAFETY: it takes only numbers, and no place for the status.
+    assert_ne!(unsafe { libc::waitpid(child.cast_signed(), std::ptr::null_mut(), 0) }, -1);
 }

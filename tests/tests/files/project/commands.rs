@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 
 use anyhow::Result;
+use rstest::rstest;
 use session_test::prelude::*;
 use session_test_tests::{Outcome, Sandbox};
 
@@ -42,10 +43,13 @@ fn every_variable_that_git_calls_local_is_removed(project: ProjectDir) {
     }
 }
 
-#[session_test]
-fn a_run_from_a_git_hook_leaves_that_repository_alone(project: ProjectDir) -> Result<()> {
+#[rstest]
+#[case("project::commands::stages_a_file")]
+#[case("project::commands::stages_a_file_in_isolation")]
+#[session_test::test]
+fn a_run_from_a_git_hook_leaves_that_repository_alone(#[case] test: &str, #[ignore] project: ProjectDir) -> Result<()> {
     stdout(project.command("git").arg("init"));
-    let (sandbox, test) = (Sandbox::default(), "project::commands::stages_a_file");
+    let sandbox = Sandbox::default();
     let mut command = sandbox.command(&[test]);
     command.env("GIT_DIR", project.join(".git")).env("GIT_INDEX_FILE", project.join(".git/index"));
     Outcome::from(command.output()?).passed(test);
@@ -59,6 +63,15 @@ fn stages_a_file(project: ProjectDir) {
     project.write("file", "");
     stdout(project.command("git").arg("init"));
     stdout(project.command("git").args(["add", "file"]));
+    assert!(project.join(".git/index").exists());
+}
+
+#[session_test(isolate)]
+#[ignore = "a subject"]
+fn stages_a_file_in_isolation(project: ProjectDir) {
+    project.write("file", "");
+    stdout(Command::new("git").arg("init"));
+    stdout(Command::new("git").args(["add", "file"]));
     assert!(project.join(".git/index").exists());
 }
 
