@@ -164,7 +164,11 @@ fn shared(block: &Block, hook: &Hook, Sharing { runtime, slots, external }: &Sha
     };
     let slots = option(slots.as_ref().map(|slots| quote!(|| #slots)));
     let external = option(external.as_ref().map(|name| {
-        quote_spanned!(generated_at(name.span())=> #private::External::new(|| ::std::string::ToString::to_string(&#name)))
+        let package = std::env::var("CARGO_PKG_NAME").unwrap_or_default();
+        let site = quote!([#package, ::core::file!(), ::core::module_path!()]);
+        quote_spanned! {generated_at(name.span())=>
+            #private::External::new(|| ::std::string::ToString::to_string(&#name), #site)
+        }
     }));
     quote! {
         #private::Sharing {

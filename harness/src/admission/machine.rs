@@ -50,7 +50,7 @@ impl Ticket {
 
     fn join(dir: &Path, test: &str, claims: Vec<Claim>, joined: impl FnOnce() -> bool) -> io::Result<Self> {
         let _turn = LockFile::take_turn(dir)?;
-        let ahead = state::files_ending(dir, EXTENSION).into_iter().filter_map(Rival::read).collect();
+        let ahead = Rival::read_all(state::files_ending(dir, EXTENSION)?)?;
         let mut ticket = Self { dir: dir.to_owned(), lock: LockFile::create(dir, EXTENSION)?, claims, ahead };
         let stored = ticket.claims.iter().filter_map(|claim| match &claim.key {
             Key::Machine(digest) => Some((digest.clone(), claim.exclusive, claim.slots)),
@@ -67,15 +67,25 @@ impl Ticket {
     /// Becomes a holder if nobody is in the way, and `enter_locally` succeeds in the same instant.
     pub fn enter(&mut self, enter_locally: impl FnOnce() -> Result<(), Obstacle>) -> Result<(), Obstacle> {
         self.check()?;
-        // These fail only if the directory has been removed, and then nobody can see the queue.
+        // This fails if the directory has been removed, and then nobody can see the queue.
         let _turn = LockFile::take_turn(&self.dir);
-        let mut newcomers = state::files_ending(&self.dir, EXTENSION);
-        newcomers.retain(|path| *path != self.lock.path && self.ahead.iter().all(|rival| rival.path != *path));
-        self.ahead.extend(newcomers.into_iter().filter_map(Rival::read).filter(|rival| rival.is_holding));
+        match self.newcomers() {
+            Ok(newcomers) => self.ahead.extend(newcomers.into_iter().filter(|rival| rival.is_holding)),
+            Err(error) => {
+                let unknown = format!("whoever is in {}, which cannot be read: {error}", self.dir.display());
+                return Err(Obstacle::new(&self.claims[0], [unknown].into_iter()));
+            }
+        }
         self.check()?;
         enter_locally()?;
         let _ = self.lock.file.rewind().and_then(|()| self.lock.file.write_all(HOLDING));
         Ok(())
+    }
+
+    fn newcomers(&self) -> io::Result<Vec<Rival>> {
+        let mut paths = state::files_ending(&self.dir, EXTENSION)?;
+        paths.retain(|path| *path != self.lock.path && self.ahead.iter().all(|rival| rival.path != *path));
+        Rival::read_all(paths)
     }
 
     fn check(&mut self) -> Result<(), Obstacle> {
@@ -100,13 +110,20 @@ impl Drop for Ticket {
 }
 
 impl Rival {
-    /// Removes the file instead, if its process was killed. Call it during a turn.
-    fn read(path: PathBuf) -> Option<Self> {
-        if !LockFile::is_held(&path) {
-            let _ = fs::remove_file(&path);
-            return None;
+    /// Removes the files of processes that were killed. Call it during a turn.
+    fn read_all(paths: Vec<PathBuf>) -> io::Result<Vec<Self>> {
+        let mut rivals = Vec::new();
+        for path in paths {
+            if LockFile::is_held(&path) {
+                rivals.extend(Self::parse(&state::or_nothing(fs::read(&path))?, path));
+            } else {
+                let _ = fs::remove_file(&path);
+            }
         }
-        let bytes = fs::read(&path).ok()?;
+        Ok(rivals)
+    }
+
+    fn parse(bytes: &[u8], path: PathBuf) -> Option<Self> {
         let (status, stored) = bytes.split_at_checked(QUEUED.len())?;
         let (name, claims): Stored = serde_json::from_slice(stored).ok()?;
         let claim =

@@ -15,13 +15,24 @@ use crate::state::journal::Journal;
 #[derive(Debug)]
 pub struct External<Id> {
     pub(super) name: fn() -> String,
+    /// The package, file and module in which the proxy's constructor stands.
+    site: [&'static str; 3],
     pub(super) encode: fn(&Id) -> serde_json::Result<Value>,
     pub(super) decode: fn(&Value) -> serde_json::Result<Id>,
 }
 
 impl<Id: Serialize + DeserializeOwned> External<Id> {
-    pub const fn new(name: fn() -> String) -> Self {
-        Self { name, encode: |id| serde_json::to_value(id), decode: |value| Id::deserialize(value) }
+    pub const fn new(name: fn() -> String, site: [&'static str; 3]) -> Self {
+        Self { name, site, encode: |id| serde_json::to_value(id), decode: |value| Id::deserialize(value) }
+    }
+}
+
+impl<Id> External<Id> {
+    /// What tells `proxy` from others of its name. The crate's name is left out, so that all the test
+    /// binaries which include one module sweep for each other.
+    pub(super) fn declaration(&self, proxy: &'static str) -> [&'static str; 4] {
+        let [package, file, module] = self.site;
+        [package, file, module.split_once("::").map_or("", |(_, within)| within), proxy]
     }
 }
 

@@ -111,7 +111,8 @@ impl<P: Declared> Sharing<P> {
     fn start(self) -> Result<Instance<P>, Error> {
         let settings = settings::get()?;
         let (limit, build, secret) = (settings.teardown_timeout(None), self.build, Secret(self.external_name()));
-        let shelf = self.external_name().map(|name| Shelf::open(name, P::NAME)).transpose()?;
+        let outside = self.external_name().zip(self.external.as_ref());
+        let shelf = outside.map(|(name, external)| Shelf::open(name, &external.declaration(P::NAME))).transpose()?;
         let scope = SharedScope::new(P::NAME, limit);
         let manager = background::run(settings.timeout(None), move || build(scope)).map_err(Error::new)?;
         let instance = Instance::<P> { manager: Arc::new(manager), books: Arc::new(Mutex::new(Books::new())) };

@@ -35,8 +35,12 @@ pub(super) fn sweep<P: Declared>(
 
     let (mut met, mut tally) = (HashSet::new(), Tally::default());
     let mut settle = |entry: &Entry| {
+        let Ok(live) = shelf.ids(&ended).map_err(announce) else {
+            tally.put_off += 1;
+            return Settled::Untried;
+        };
         // An id that a live run has recorded, even during this sweep, has been given out again.
-        if !met.insert(entry.id.to_string()) || shelf.ids(&ended).contains(&entry.id) {
+        if !met.insert(entry.id.to_string()) || live.contains(&entry.id) {
             return Settled::Done;
         }
         if limit.is_some_and(|limit| tally.wasted >= limit * MOST_HANGS) {

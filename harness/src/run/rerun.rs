@@ -30,7 +30,8 @@ fn target_name(krate: &str) -> String {
     let manifest = fs::read_to_string(root.join("Cargo.toml")).unwrap_or_default();
     let targets = manifest.split("\n[").filter(|table| table.starts_with('['));
     let declared = targets.flat_map(|table| table.split('"')).map(str::to_owned);
-    let files = ["tests", "examples", "benches", "src/bin"].into_iter().flat_map(|dir| state::entries(&root.join(dir)));
-    let found = files.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
+    let dirs =
+        ["tests", "examples", "benches", "src/bin"].map(|dir| state::entries(&root.join(dir)).unwrap_or_default());
+    let found = dirs.iter().flatten().filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
     declared.chain(found).find(|name| name.replace('-', "_") == krate).unwrap_or_else(|| krate.to_owned())
 }

@@ -52,16 +52,16 @@ pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
         return Ok(found);
     }
     let root = super::root()?;
-    for run in Ended::all(&root) {
+    for run in Ended::all(&root)? {
         found.add(&run.kept, Kind::Kept, dry_run);
         found.add(&run.abandoned, Kind::Abandoned, dry_run);
         if !dry_run {
             run.forget();
         }
     }
-    for shelf in Shelf::all(&root) {
+    for shelf in Shelf::all(&root)? {
         let _turn = shelf.take_turn()?;
-        found.add(&shelf.damaged(), Kind::DamagedJournal, dry_run);
+        found.add(&shelf.damaged()?, Kind::DamagedJournal, dry_run);
         for orphan in shelf.orphans() {
             let orphan = match orphan {
                 Ok(orphan) => orphan,

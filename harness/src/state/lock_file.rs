@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{digest, sys};
 
+const NAME_LENGTH: usize = 8;
+
 /// An open file that this process has locked.
 #[derive(Debug)]
 pub(crate) struct LockFile {
@@ -17,7 +19,7 @@ impl LockFile {
     /// A new file in `dir`, with a random name.
     pub fn create(dir: &Path, extension: &str) -> io::Result<Self> {
         loop {
-            let path = dir.join(digest::random_name(8)).with_extension(extension);
+            let path = dir.join(digest::random_name(NAME_LENGTH)).with_extension(extension);
             let file = match sys::private_file().create_new(true).open(&path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
                 opened => opened?,
@@ -29,6 +31,11 @@ impl LockFile {
                 return Ok(held);
             }
         }
+    }
+
+    /// Whether [`create`](Self::create) could have given this path.
+    pub fn is_named_like_one(path: &Path) -> bool {
+        path.file_stem().is_some_and(|stem| digest::is_random_name(stem.as_encoded_bytes(), NAME_LENGTH))
     }
 
     /// Waits for the turn to work in `dir`.

@@ -52,25 +52,35 @@ fn private_dir(path: &Path) -> Result<PathBuf, Error> {
 
 /// An I/O error in the state directory, with the remedy.
 pub(crate) fn failed(verb: &str, path: &Path, cause: &io::Error) -> Error {
-    let error = Error::io(verb, path, cause);
+    let remedy = match cause.kind() {
+        ErrorKind::NotFound => "create the directory above it",
+        _ => "make that place writable with room to spare",
+    };
     Error::new(format_args!(
-        "{error}; make that place writable with room to spare, or set SESSION_TEST_STATE_DIR to one that is"
+        "{}; {remedy}, or set SESSION_TEST_STATE_DIR to another path",
+        Error::io(verb, path, cause)
     ))
 }
 
-/// The paths in `dir`, sorted. One that cannot be read has none.
-pub(crate) fn entries(dir: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+/// What is not there holds nothing. What cannot be read may hold anything, and stays an error.
+pub(crate) fn or_nothing<T: Default>(read: io::Result<T>) -> io::Result<T> {
+    read.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
+}
+
+/// The paths in `dir`, sorted.
+pub(crate) fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let listed = fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = or_nothing(listed)?;
     paths.sort();
-    paths
+    Ok(paths)
 }
 
 /// The plain files among them with this extension. Reading a FIFO, say, would never end.
-pub(crate) fn files_ending(dir: &Path, extension: &str) -> Vec<PathBuf> {
-    let mut paths = entries(dir);
+pub(crate) fn files_ending(dir: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
+    let mut paths = entries(dir)?;
     paths.retain(|path| {
         path.extension().is_some_and(|found| found == extension)
             && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_file())
     });
-    paths
+    Ok(paths)
 }

@@ -18,6 +18,8 @@ use crate::exit::{self, Phase};
 use crate::{settings, sys, text};
 
 const HEADER: &str = "session-test run 1";
+/// All the test binaries that one of these starts are one run.
+const RUNNERS: &[&str] = &["cargo", "cargo-session-test"];
 /// How many finished runs keep their kept dirs.
 const RETAINED: usize = 3;
 /// The most of a test's name that goes into a path. A Unix socket's whole path must fit in 108 bytes.
@@ -43,8 +45,8 @@ impl Run {
         let root = super::root()?;
         let lock = LockFile::create(&root, "run").map_err(|error| failed("write to", &root, &error))?;
         let dir = lock.path.with_extension("");
-        let group = match &settings::get()?.run_group {
-            Some(group) => text::line(group, 200),
+        let group = match settings::get()?.run_group.clone().or_else(|| sys::parent_among(RUNNERS)) {
+            Some(group) => text::line(&group, 200),
             None => lock.path.display().to_string(),
         };
         (&lock.file)
@@ -54,8 +56,9 @@ impl Run {
             .map_err(|error| failed("create", &dir, &error))?;
         sweep(&root);
         exit::at_exit(Phase::Process, move || {
-            // Unlocked, this is a finished run like any other.
+            // Unlocked, this is a finished run like any other, and the newest of them.
             if let Ok(run) = Self::get() {
+                let _ = run.lock.file.set_modified(SystemTime::now());
                 let _ = run.lock.file.unlock();
             }
             sweep(&root);
@@ -91,7 +94,6 @@ fn file_name(test: &str) -> String {
 pub(super) struct Ended {
     lock: LockFile,
     group: String,
-    modified: Option<SystemTime>,
     /// Dirs that a report pointed to.
     pub kept: Vec<PathBuf>,
     /// Dirs of tests that were running when the run was killed.
@@ -99,11 +101,12 @@ pub(super) struct Ended {
 }
 
 impl Ended {
-    /// Newest first.
-    pub fn all(root: &Path) -> Vec<Self> {
-        let mut runs: Vec<_> = files_ending(root, "run").iter().filter_map(|path| Self::open(path)).collect();
-        runs.sort_by_key(|run| Reverse(run.modified));
-        runs
+    /// Newest first, and opened one at a time: there may be more of them than descriptors.
+    pub fn all(root: &Path) -> Result<impl Iterator<Item = Self>, Error> {
+        let mut records = files_ending(root, "run").map_err(|error| failed("read", root, &error))?;
+        records.retain(|path| LockFile::is_named_like_one(path));
+        records.sort_by_cached_key(|path| Reverse(path.metadata().and_then(|metadata| metadata.modified()).ok()));
+        Ok(records.into_iter().filter_map(|path| Self::open(&path)))
     }
 
     fn open(path: &Path) -> Option<Self> {
@@ -117,10 +120,9 @@ impl Ended {
         let group = lines.next().unwrap_or_default().to_owned();
         let dir = path.with_extension("");
         let is_ours = !record.is_empty() && fs::symlink_metadata(&dir).is_ok_and(|metadata| metadata.is_dir());
-        let dirs = if is_ours { entries(&dir) } else { Vec::new() };
+        let dirs = if is_ours { entries(&dir).ok()? } else { Vec::new() };
         let (kept, abandoned) = dirs.into_iter().partition(|dir| lines.clone().any(|name| dir.ends_with(name)));
-        let modified = lock.file.metadata().and_then(|metadata| metadata.modified()).ok();
-        Some(Self { lock, group, modified, kept, abandoned })
+        Some(Self { lock, group, kept, abandoned })
     }
 
     /// Removes the run's own directory and record, if no project dir is left.
@@ -135,7 +137,7 @@ impl Ended {
 /// What cannot be removed stays, for `cargo session-test clean` to report: it is no fault of this run.
 fn sweep(root: &Path) {
     let mut retained: Vec<String> = Vec::new();
-    for run in Ended::all(root) {
+    for run in Ended::all(root).into_iter().flatten() {
         if !run.kept.is_empty() && retained.len() < RETAINED && !retained.contains(&run.group) {
             retained.push(run.group.clone());
         }

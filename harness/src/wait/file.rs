@@ -101,7 +101,7 @@ pub(super) fn show(path: &Path) -> String {
 }
 
 pub(super) fn listing(dir: &Path) -> String {
-    let entries = state::entries(dir);
+    let Ok(entries) = state::entries(dir) else { return "which cannot be read".into() };
     let names = entries.iter().map(|entry| entry.file_name().unwrap_or_default().to_string_lossy());
     if entries.is_empty() {
         "which is empty".into()

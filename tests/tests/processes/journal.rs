@@ -23,17 +23,18 @@ fn edited(sandbox: &Sandbox, edit: impl FnOnce(String) -> Vec<u8>) -> PathBuf {
 #[test]
 #[expect(deprecated, reason = "the format is defined by SipHash-2-4, which only this hasher promises")]
 fn is_written_as_documented() {
-    let hash = |key, first: &str, second: &str| {
-        let mut hasher = std::hash::SipHasher::new_with_keys(key, 0);
-        hasher.write(&[first.as_bytes(), &[0xFF], second.as_bytes(), &[0xFF]].concat());
+    let hash = |parts: &[&str]| {
+        let mut hasher = std::hash::SipHasher::new_with_keys(0, 0);
+        parts.iter().for_each(|part| hasher.write(&[part.as_bytes(), &[0xFF]].concat()));
         format!("{:016x}", hasher.finish())
     };
     let sandbox = Sandbox::default();
     abandon(&sandbox, "a");
 
-    let (path, key) = (journals(&sandbox).pop().unwrap(), hash(1, &url(), "Files") + &hash(2, &url(), "Files"));
+    let declaration = ["session-test-tests", "tests/tests/processes/files.rs", "files", "Files"];
+    let (path, key) = (journals(&sandbox).pop().unwrap(), hash(&[&url()]) + &hash(&declaration));
     assert_eq!(path.parent().unwrap(), sandbox.state().join("journals").join(&key));
-    let expected = format!("session-test journal 1 Files\n{} [0,\"a\"]\n", hash(0, &key, "[0,\"a\"]"));
+    let expected = format!("session-test journal 1 Files\n{} [0,\"a\"]\n", hash(&[&key, "[0,\"a\"]"]));
     assert_eq!(fs::read_to_string(path).unwrap(), expected);
 }
 

@@ -9,7 +9,7 @@ use session_test_tests::{Outcome, Sandbox};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::files::{Store, plant};
+use crate::files::{Store, holder, plant, url};
 use crate::needs::Registry;
 use crate::queueing::Lazy;
 use crate::watch::{Run, assert_has, assert_success, log, logged, pause, tree};
@@ -156,7 +156,7 @@ fn the_audit_fails_the_run_for_a_stray_and_leaves_it_open() {
 
 #[session_proxy(manager = Store, id = String)]
 impl AuditedFiles {
-    #[shared(external = "audited")]
+    #[shared(external = url())]
     fn connect() -> std::io::Result<Store>;
 
     #[creates]
@@ -193,6 +193,16 @@ fn an_external_audit_knows_other_runs_sessions() {
     plant(&sandbox, "stray");
     second.resume("holding");
     assert_has(&second.end().stderr, "1 session appeared that no test created: \"stray\"");
+}
+
+#[test]
+fn an_external_audit_knows_other_proxies_sessions() {
+    let sandbox = Sandbox::default();
+    let audited = Run::start(&sandbox, &["managers::holds_a_file"]);
+    audited.reaches("holding");
+    let _other = holder(&sandbox, "of-another-proxy");
+    audited.resume("holding");
+    assert_success(&audited.end());
 }
 
 /// Doubles numbers in a background task, and panics at zero.

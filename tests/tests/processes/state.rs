@@ -6,7 +6,8 @@ use std::path::Path;
 
 use session_test_tests::{Outcome, Sandbox};
 
-use crate::files::{holder, sessions};
+use crate::files::{holder, next_run, sessions};
+use crate::sys;
 use crate::watch::{assert_has, tree};
 
 #[track_caller]
@@ -79,4 +80,27 @@ fn one_that_is_another_users_or_read_only_is_refused() {
 #[test]
 fn a_relative_path_is_refused() {
     assert_refused(&Sandbox::default(), Path::new("state"), "it must be an absolute path");
+}
+
+#[test]
+fn a_missing_parent_is_named_as_the_cause() {
+    let sandbox = Sandbox::default();
+    assert_refused(&sandbox, &sandbox.state().join("below"), "create the directory above it");
+}
+
+#[test]
+fn what_only_looks_like_a_runs_is_left_alone() {
+    let sandbox = Sandbox::default();
+    next_run(&sandbox);
+    let (record, dir) = (sandbox.state().join("job.run"), sandbox.state().join("job"));
+    fs::write(&record, "").and_then(|()| fs::create_dir(&dir)).unwrap();
+    next_run(&sandbox);
+    assert!(record.exists() && dir.exists());
+}
+
+#[test]
+fn a_queue_that_cannot_be_read_is_not_taken_for_empty() {
+    let (sandbox, test) = (Sandbox::default(), "queueing::locks");
+    let output = sys::deny(&mut sandbox.command(&[test]), libc::SYS_getdents64, libc::EIO).output();
+    assert_has(Outcome::from(output.unwrap()).failed(test), "queue: Input/output error");
 }

@@ -60,6 +60,35 @@ fn leaves_another_outside_things_journal_alone() {
     assert_eq!(sessions(&sandbox), ["a"]);
 }
 
+/// A proxy with the name and the outside thing of another, whose ids might be of any other kind.
+mod namesake {
+    use session_test::prelude::*;
+
+    use crate::files::{Store, url};
+
+    #[session_proxy(manager = Store, id = String)]
+    impl Files {
+        #[shared(external = url())]
+        fn connect() -> std::io::Result<Store>;
+
+        #[closes]
+        async fn remove(&self, id: &str) -> std::io::Result<()>;
+    }
+
+    #[session_test]
+    #[ignore = "a subject"]
+    fn starts(_files: Files) {}
+}
+
+#[test]
+fn leaves_the_journal_of_another_proxy_of_its_name_alone() {
+    let sandbox = Sandbox::default();
+    abandon(&sandbox, "a");
+    assert_success(&sandbox.run(&["sweeping::namesake::starts"]));
+    assert_eq!(sessions(&sandbox), ["a"]);
+    assert_has(&next_run(&sandbox).stderr, "closed 1 session");
+}
+
 #[session_test]
 #[ignore = "a subject"]
 async fn lets_some_go(files: Files) {

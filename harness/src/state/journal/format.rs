@@ -41,7 +41,7 @@ pub(super) fn header(proxy: &str) -> String {
 /// The checksum covers the journal's `key`, so a line means nothing to any other manager.
 pub(super) fn line(key: &str, entry: &Entry) -> String {
     let body = json!([entry.tries, entry.id]).to_string();
-    format!("{:016x} {body}", digest::checksum(&[key, &body]))
+    format!("{} {body}", digest::digest(&[key, &body]))
 }
 
 pub(super) fn read(key: &str, bytes: &[u8]) -> Contents {
@@ -69,7 +69,7 @@ fn read_header(line: &str) -> Option<(u32, &str)> {
 
 fn read_entry(key: &str, line: &str) -> Option<Entry> {
     let (checksum, body) = line.split_once(' ')?;
-    let intact = checksum == format!("{:016x}", digest::checksum(&[key, body]));
+    let intact = checksum == digest::digest(&[key, body]);
     let (tries, id) = serde_json::from_str(body).ok().filter(|_| intact)?;
     Some(Entry { id, tries })
 }

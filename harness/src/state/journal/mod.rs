@@ -12,7 +12,7 @@ use serde_json::Value;
 pub(crate) use self::format::Entry;
 use self::format::{Contents, Place};
 use super::lock_file::LockFile;
-use super::{entries, failed, files_ending};
+use super::{entries, failed, files_ending, or_nothing};
 use crate::error::Error;
 use crate::{digest, text};
 
@@ -27,15 +27,23 @@ pub(crate) struct Shelf {
 }
 
 impl Shelf {
-    /// The proxy's name is part of the key, as two proxies may mean different things by one id.
-    pub fn open(external: &str, proxy: &str) -> Result<Self, Error> {
-        let key = digest::digest(&[external, proxy]);
+    /// The proxy's `declaration` is part of the key, as two proxies may mean different things by one id.
+    pub fn open(external: &str, declaration: &[&str]) -> Result<Self, Error> {
+        let key = digest::digest(&[external]) + &digest::digest(declaration);
         Ok(Self { dir: super::private_dir(&super::dir("journals")?.join(&key))?, key })
     }
 
-    pub(super) fn all(root: &Path) -> Vec<Self> {
+    pub(super) fn all(root: &Path) -> Result<Vec<Self>, Error> {
+        let journals = root.join("journals");
+        let dirs = entries(&journals).map_err(|error| failed("read", &journals, &error))?;
         let shelf = |dir: PathBuf| Some(Self { key: dir.file_name()?.to_str()?.to_owned(), dir });
-        entries(&root.join("journals")).into_iter().filter(|dir| dir.is_dir()).filter_map(shelf).collect()
+        Ok(dirs.into_iter().filter(|dir| dir.is_dir()).filter_map(shelf).collect())
+    }
+
+    /// The shelves of all proxies for this outside thing.
+    pub fn with_neighbours(&self) -> Result<Vec<Self>, Error> {
+        let (external, _) = self.key.split_at(self.key.len() / 2);
+        Ok(Self::all(&super::root()?)?.into_iter().filter(|shelf| shelf.key.starts_with(external)).collect())
     }
 
     /// Keeps other runs from sweeping or starting a journal meanwhile.
@@ -51,24 +59,30 @@ impl Shelf {
             (&lock.file).read_to_end(&mut bytes)?;
             Ok(Some(Orphan { contents: format::read(&self.key, &bytes), key: self.key.clone(), lock }))
         };
-        let journals = files_ending(&self.dir, EXTENSION);
-        journals
-            .iter()
-            .filter_map(|path| open(path).map_err(|error| failed("read", path, &error)).transpose())
-            .collect()
+        let orphan = |path| open(path).map_err(|error| failed("read", path, &error)).transpose();
+        match &self.files(EXTENSION) {
+            Ok(journals) => journals.iter().filter_map(orphan).collect(),
+            Err(error) => vec![Err(error.clone())],
+        }
     }
 
     /// The ids in every journal but those at `except`.
-    pub fn ids(&self, except: &[PathBuf]) -> Vec<Value> {
-        let mut journals = files_ending(&self.dir, EXTENSION);
-        journals.retain(|path| !except.contains(path));
-        let contents = journals.iter().map(|path| format::read(&self.key, &fs::read(path).unwrap_or_default()));
-        contents.flat_map(|contents| contents.entries).map(|(entry, _)| entry.id).collect()
+    pub fn ids(&self, except: &[PathBuf]) -> Result<Vec<Value>, Error> {
+        let mut ids = Vec::new();
+        for path in self.files(EXTENSION)?.iter().filter(|path| !except.contains(path)) {
+            let bytes = or_nothing(fs::read(path)).map_err(|error| failed("read", path, &error))?;
+            ids.extend(format::read(&self.key, &bytes).entries.into_iter().map(|(entry, _)| entry.id));
+        }
+        Ok(ids)
     }
 
     /// Journals that were set aside, after their readable entries had been used.
-    pub(super) fn damaged(&self) -> Vec<PathBuf> {
-        files_ending(&self.dir, DAMAGED)
+    pub(super) fn damaged(&self) -> Result<Vec<PathBuf>, Error> {
+        self.files(DAMAGED)
+    }
+
+    fn files(&self, extension: &str) -> Result<Vec<PathBuf>, Error> {
+        files_ending(&self.dir, extension).map_err(|error| failed("read", &self.dir, &error))
     }
 
     pub fn start_journal(&self, proxy: &str) -> Result<Journal, Error> {

@@ -3,7 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::Result;
 use rstest::rstest;
@@ -80,12 +81,72 @@ fn only_the_last_three_failed_runs_are_retained() {
     assert_eq!(dirs.map(|dir| dir.exists()), [false, false, true, true, true]);
 }
 
+#[rstest]
+#[case("cargo", None, 5)]
+#[case("cargo-session-test", None, 5)]
+#[case("cargo-nextest", Some("an id"), 5)]
+#[case("make", None, 3)]
+fn the_processes_of_one_runner_are_one_run(
+    #[case] name: &str,
+    #[case] id: Option<&str>,
+    #[case] kept: usize,
+) -> Result<()> {
+    let sandbox = Sandbox::default();
+    let (runner, subject) = (sandbox.root().join(name), sandbox.command(&[FAILS]));
+    assert!(Command::new("cp").arg("/bin/sh").arg(&runner).status()?.success());
+    let mut command = Command::new(runner);
+    command.args(["-c", r#"for n in 1 2 3 4 5; do "$0" "$@"; mv project $n; done"#]).current_dir(sandbox.outside());
+    command.arg(subject.get_program()).args(subject.get_args()).env_clear();
+    command.envs(subject.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.envs(id.map(|id| ("NEXTEST_RUN_ID", id))).output()?;
+    assert_eq!((1..=5).filter(|n| sandbox.outside().join(n.to_string()).exists()).count(), kept);
+    Ok(())
+}
+
+#[test]
+fn a_run_is_as_old_as_its_end() -> Result<()> {
+    let sandbox = Sandbox::default();
+    let mut command = sandbox.command(&[FAILS, "project::life::reads_its_input"]);
+    let mut long = command.arg("--test-threads=1").stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+    wait_for_file(sandbox.outside().join("reading")).timeout(Duration::from_secs(40)).blocking()?;
+    let dir = told(&sandbox);
+    for _ in 0..3 {
+        sandbox.run(&[FAILS]).failed(FAILS);
+        told(&sandbox);
+    }
+    long.wait()?;
+    assert!(dir.exists());
+    Ok(())
+}
+
+#[test]
+#[ignore = "a subject"]
+fn reads_its_input() {
+    fs::write(outside().join("reading"), "").unwrap();
+    std::io::stdin().lines().for_each(drop);
+}
+
+#[test]
+fn more_ended_runs_than_descriptors_are_swept() -> Result<()> {
+    let sandbox = Sandbox::default();
+    sandbox.run(&[PASSES]).passed(PASSES);
+    told(&sandbox);
+    for number in 0..200 {
+        let run = sandbox.state().join(format!("{number:08}"));
+        fs::create_dir_all(run.join("abandoned/below"))?;
+        fs::write(run.with_extension("run"), "session-test run 1\ngroup\n")?;
+    }
+    Outcome::from(sys::limit_descriptors(&mut sandbox.command(&[PASSES]), 40).output()?).passed(PASSES);
+    assert_eq!(sandbox.state().read_dir()?.count(), 0);
+    Ok(())
+}
+
 #[test]
 fn a_live_runs_dir_is_spared_and_a_killed_runs_is_swept() -> Result<()> {
     let sandbox = Sandbox::default();
     let mut command = sandbox.command(&["project::life::stays"]);
     let mut live = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-    wait_for_file(sandbox.outside().join("project")).timeout(std::time::Duration::from_secs(40)).blocking()?;
+    wait_for_file(sandbox.outside().join("project")).timeout(Duration::from_secs(40)).blocking()?;
     let dir = told(&sandbox);
     for _ in 0..4 {
         sandbox.run(&[FAILS]).failed(FAILS);

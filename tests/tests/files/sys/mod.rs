@@ -41,6 +41,18 @@ pub fn linger_before_exec(command: &mut Command) -> &mut Command {
     }
 }
 
+/// Lets the command's process have only so many descriptors.
+pub fn limit_descriptors(command: &mut Command, most: u64) -> &mut Command {
+    let limit = libc::rlimit { rlim_cur: most, rlim_max: most };
+    // SAFETY: the closure makes one system call, with a limit that outlives it.
+    unsafe {
+        command.pre_exec(move || {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &raw const limit);
+            Ok(())
+        })
+    }
+}
+
 pub fn raise(signal: libc::c_int) {
     // SAFETY: it takes only a number.
     unsafe { libc::raise(signal) };
