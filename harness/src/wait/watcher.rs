@@ -20,7 +20,7 @@ static LISTENERS: Mutex<Listeners> = Mutex::new(BTreeMap::new());
 type Listeners = BTreeMap<i32, BTreeMap<u64, Listener>>;
 
 struct Listener {
-    /// The one entry of a directory that matters, if only one does.
+    /// The one entry of a directory that matters, if only one does. Such a listener is woken once.
     name: Option<OsString>,
     waker: Waker,
 }
@@ -29,7 +29,7 @@ struct Listener {
 pub(super) enum Following {
     /// Through the watches that were in place already.
     Still,
-    /// Through at least one new watch.
+    /// Through at least one watch to which it was not listening.
     Anew,
     /// Not at all, so the caller must poll.
     Not,
@@ -47,10 +47,11 @@ impl Subscription {
     pub fn follow(&mut self, path: &Path, waker: &Waker) -> Following {
         let Some(inotify) = inotify() else { return Following::Not };
         let mut listeners = LISTENERS.lock();
-        let (mut watches, mut refused) = (Vec::new(), false);
+        let (mut watches, mut is_new, mut refused) = (Vec::new(), false, false);
         let mut listen = |place: &Path, name: Option<OsString>| match inotify.watch(place, name.is_none()) {
             Ok(watch) => {
-                listeners.entry(watch).or_default().insert(self.id, Listener { name, waker: waker.clone() });
+                let listener = Listener { name, waker: waker.clone() };
+                is_new |= listeners.entry(watch).or_default().insert(self.id, listener).is_none();
                 watches.push(watch);
                 true
             }
@@ -64,7 +65,6 @@ impl Subscription {
             .any(|(entry, dir)| listen(dir, entry.file_name().map(Into::into)));
         listen(path, None);
 
-        let is_new = watches.iter().any(|watch| !self.watches.contains(watch));
         let stale = std::mem::replace(&mut self.watches, watches);
         let _dropped_after_the_lock =
             self.leave(&mut listeners, stale.into_iter().filter(|watch| !self.watches.contains(watch)));
@@ -78,14 +78,9 @@ impl Subscription {
 
     fn leave(&self, all: &mut Listeners, watches: impl Iterator<Item = i32>) -> Vec<Listener> {
         let leave = |watch| {
-            let listeners = all.get_mut(&watch)?;
-            let listener = listeners.remove(&self.id);
-            // At once, though it delays the wait's result: exiting with a live watch costs milliseconds.
-            if listeners.is_empty() {
-                all.remove(&watch);
-                inotify()?.unwatch(watch);
-            }
-            listener
+            let listener = all.get_mut(&watch)?.remove(&self.id)?;
+            retire_if_idle(all, watch);
+            Some(listener)
         };
         watches.filter_map(leave).collect()
     }
@@ -106,6 +101,14 @@ impl Drop for Subscription {
     }
 }
 
+/// No watch is left for later, as exiting with a live one costs milliseconds.
+fn retire_if_idle(all: &mut Listeners, watch: i32) {
+    if all.get(&watch).is_some_and(BTreeMap::is_empty) {
+        all.remove(&watch);
+        inotify().inspect(|inotify| inotify.unwatch(watch));
+    }
+}
+
 /// Started on first use. Nothing if the system refuses.
 fn inotify() -> Option<&'static Inotify> {
     static INOTIFY: OnceLock<Option<Inotify>> = OnceLock::new();
@@ -114,7 +117,7 @@ fn inotify() -> Option<&'static Inotify> {
 
 fn dispatch() {
     let Some(inotify) = inotify() else { return };
-    let (mut buffer, mut wakers) = (vec![0; 16 * 1024], Vec::new());
+    let (mut buffer, mut wakers, mut left) = (vec![0; 16 * 1024], Vec::new(), Vec::new());
     loop {
         let changes = match inotify.read(&mut buffer) {
             Ok(changes) => changes,
@@ -122,19 +125,27 @@ fn dispatch() {
             // The waits' own timers take over.
             Err(_) => return,
         };
-        let listeners = LISTENERS.lock();
+        let mut all = LISTENERS.lock();
         for change in changes {
             let (watches, changed) = match change {
                 Change::At { watch, name } => (watch..=watch, Some(name).filter(|name| !name.is_empty())),
                 Change::Unknown => (i32::MIN..=i32::MAX, None),
             };
-            let cares = |listener: &&Listener| {
-                listener.name.as_deref().zip(changed).is_none_or(|(name, changed)| name == changed)
-            };
-            let all = listeners.range(watches).flat_map(|(_, listeners)| listeners.values());
-            wakers.extend(all.filter(cares).map(|listener| listener.waker.clone()));
+            for (watch, listeners) in all.range_mut(watches) {
+                listeners.retain(|_, Listener { name, waker }| {
+                    let cares = name.as_deref().zip(changed).is_none_or(|(name, changed)| name == changed);
+                    wakers.extend(cares.then(|| waker.clone()));
+                    !cares || name.is_none()
+                });
+                left.extend(listeners.is_empty().then_some(*watch));
+            }
         }
-        drop(listeners);
+        drop(all);
         wakers.drain(..).for_each(Waker::wake);
+        if !left.is_empty() {
+            // Removing a watch would add a fifth to the waiter's time, and it is often woken on this core.
+            std::thread::yield_now();
+            left.drain(..).for_each(|watch| retire_if_idle(&mut LISTENERS.lock(), watch));
+        }
     }
 }

@@ -107,6 +107,8 @@ async fn a_thousand_waits_share_one_instance_and_leave_no_watch(project: Project
     for (number, wait) in waits.into_iter().enumerate() {
         assert_eq!(wait.await??, format!("{number} done"));
     }
+    assert_woken_by(&mut wait_for_file(project.join("last")), || project.write("last", ""));
+    wait_until("the last watch's removal", || watches() == [0]).timeout(AMPLE).await?;
     drop(begun(wait_for_file(project.join("cancelled"))));
     assert_eq!(watches(), [0]);
     Ok(())
