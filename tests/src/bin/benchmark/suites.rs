@@ -38,6 +38,17 @@ const TOKIO: Style = Style {
     test: "#[tokio::test] async fn NAME() { let id = MANAGER.open().await; assert!(id < u64::MAX); MANAGER.close(id).await; }",
 };
 
+/// The least that a harness can cost if a body that blocks is to fail alone.
+const THREADED: Style = Style {
+    name: "thread_per_test",
+    preamble: "",
+    test: "#[test] fn NAME() {
+               #[tokio::main(flavor = \"current_thread\")]
+               async fn body() { let id = MANAGER.open().await; assert!(id < u64::MAX); MANAGER.close(id).await; }
+               std::thread::Builder::new().name(\"NAME\".into()).spawn(body).unwrap().join().unwrap();
+           }",
+};
+
 const RSTEST: Style = Style {
     name: "rstest_guard",
     preamble: "
@@ -87,12 +98,16 @@ impl Suites {
 pub fn run() -> Result<()> {
     let suites = Suites::new()?;
     let [tokio, ours, rstest] = [suites.build(TOKIO, TESTS)?, suites.build(OURS, TESTS)?, suites.build(RSTEST, TESTS)?];
+    let threaded = suites.build(THREADED, TESTS)?;
     let optimise = ["--config", "profile.dev.package.session-test.opt-level=2"];
     let optimised = suites.0.build(&[["--test", &format!("{}_{TESTS}", OURS.name)], optimise].concat())?;
-    let [ours, optimised, rstest] =
-        alternate(31, &tokio, [&ours, &optimised, &rstest], |binary| time_tests(binary, &["--test-threads=2"], TESTS))?;
+    let [ours, optimised, threaded, rstest] =
+        alternate(31, &tokio, [&ours, &optimised, &threaded, &rstest], |binary| {
+            time_tests(binary, &["--test-threads=2"], TESTS)
+        })?;
     ours.print_ratio("run 1,000 tests, against tokio::test", Some(1.4));
     optimised.print_ratio("  with the harness built at opt-level 2", None);
+    threaded.print_ratio("  tokio alone, with a thread for each body", None);
     rstest.print_ratio("  rstest with a timeout and a guard", None);
     Ok(())
 }
