@@ -88,17 +88,19 @@ impl<Id, T: Clone + Into<Id>> IntoId<Id> for T {
 
 pub struct IdOf<'a, Id, T: ?Sized, Way>(ViaString<'a, Id, T, Way>);
 pub struct ViaString<'a, Id, T: ?Sized, Way>(Text<'a, Id, T, Way>);
-pub struct Text<'a, Id, T: ?Sized, Way>(Converted<'a, Id, T, Way>);
+pub struct Text<'a, Id, T: ?Sized, Way>(Place<'a, Id, T, Way>);
+pub struct Place<'a, Id, T: ?Sized, Way>(Converted<'a, Id, T, Way>);
 pub struct Converted<'a, Id, T: ?Sized, Way>(&'a T, PhantomData<fn() -> (Id, Way)>);
 
 falls_back!(['a, Id, T: ?Sized, Way] IdOf<'a, Id, T, Way> => ViaString<'a, Id, T, Way>);
 falls_back!(['a, Id, T: ?Sized, Way] ViaString<'a, Id, T, Way> => Text<'a, Id, T, Way>);
-falls_back!(['a, Id, T: ?Sized, Way] Text<'a, Id, T, Way> => Converted<'a, Id, T, Way>);
+falls_back!(['a, Id, T: ?Sized, Way] Text<'a, Id, T, Way> => Place<'a, Id, T, Way>);
+falls_back!(['a, Id, T: ?Sized, Way] Place<'a, Id, T, Way> => Converted<'a, Id, T, Way>);
 
 impl<'a, Id, T: ?Sized, Way> IdOf<'a, Id, T, Way> {
     #[inline]
     pub fn new(value: &'a T) -> Self {
-        Self(ViaString(Text(Converted(value, PhantomData))))
+        Self(ViaString(Text(Place(Converted(value, PhantomData)))))
     }
 }
 
@@ -106,18 +108,25 @@ impl<Id, T: HoldsId<Id, Way> + ?Sized, Way> IdOf<'_, Id, T, Way> {
     #[inline]
     #[must_use]
     pub fn get(&self) -> Option<Id> {
-        T::id(self.0.0.0.0)
+        T::id(self.0.0.0.0.0)
     }
 }
 
 impl<Id: From<String>, T: HoldsId<String, Way> + ?Sized, Way> ViaString<'_, Id, T, Way> {
     #[must_use]
     pub fn get(&self) -> Option<Id> {
-        T::id(self.0.0.0).map(Id::from)
+        T::id(self.0.0.0.0).map(Id::from)
     }
 }
 
 impl<Id: for<'a> From<&'a str>, T: AsRef<str> + ?Sized> Text<'_, Id, T, Owned> {
+    #[must_use]
+    pub fn get(&self) -> Option<Id> {
+        Some(self.0.0.0.as_ref().into())
+    }
+}
+
+impl<Id: for<'a> From<&'a Path>, T: AsRef<Path> + ?Sized> Place<'_, Id, T, Owned> {
     #[must_use]
     pub fn get(&self) -> Option<Id> {
         Some(self.0.0.as_ref().into())

@@ -1,6 +1,7 @@
 //! The ways from an argument or a result to an id.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Barrier};
 
 use session_test::prelude::*;
@@ -170,4 +171,26 @@ async fn a_closed_id_is_not_listed_while_another_test_is_creating_it(proxy: Reus
     let _ = CREATED.wait();
     neighbour.join().unwrap();
     assert_eq!(listed, [""; 0]);
+}
+
+#[session_proxy(manager = (), id = PathBuf)]
+impl Checkouts {
+    #[per_test]
+    fn new() {}
+
+    #[creates(claims = dir)]
+    fn check_out(&self, dir: impl AsRef<Path>) {
+        assert!(dir.as_ref().is_relative());
+    }
+
+    #[closes]
+    fn discard<P: AsRef<Path>>(&self, _dir: P) {}
+}
+
+#[session_test]
+fn from_whatever_is_a_path(checkouts: Checkouts) {
+    checkouts.check_out("a");
+    checkouts.check_out(PathBuf::from("b"));
+    checkouts.discard(Path::new("a"));
+    assert_eq!(Proxy::owned(&checkouts), [Path::new("b")]);
 }
