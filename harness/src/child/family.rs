@@ -73,6 +73,8 @@ impl Family {
         if self.leader_has_ended() {
             return;
         }
+        // Some may be known only as its children, and so must be seen while it lives.
+        self.descendants();
         sys::ask_to_end(&mut self.leader.lock().process);
         alarm::within(Some(grace), poll(|| self.leader_has_ended())).await;
     }

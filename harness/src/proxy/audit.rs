@@ -104,10 +104,8 @@ impl<P: Declared> Auditor<P> {
         let books = self.books.lock();
         let mut journalled = HashSet::new();
         if let Some((shelf, (_, external))) = self.shelf.as_ref().zip(books.journal.as_ref()) {
-            let failed = |error| format!("the audit of {} failed: {error}", P::NAME);
-            for shelf in shelf.with_neighbours().map_err(failed)? {
-                journalled.extend(shelf.ids(&[]).map_err(failed)?.iter().filter_map(|id| (external.decode)(id).ok()));
-            }
+            let ids = shelf.ids().map_err(|error| format!("the audit of {} failed: {error}", P::NAME))?;
+            journalled.extend(ids.iter().filter_map(|(id, _)| (external.decode)(id).ok()));
         }
         ids.retain(|id| {
             !journalled.contains(id) && books.accounted_for.as_ref().is_none_or(|known| !known.contains(id))

@@ -35,17 +35,15 @@ pub(super) fn sweep<P: Declared>(
 
     let (mut met, mut tally) = (HashSet::new(), Tally::default());
     let mut settle = |entry: &Entry| {
-        let Ok(live) = shelf.ids(&ended).map_err(announce) else {
-            tally.put_off += 1;
-            return Settled::Untried;
-        };
-        // An id that a live run has recorded, even during this sweep, has been given out again.
-        if !met.insert(entry.id.to_string()) || live.contains(&entry.id) {
+        if !met.insert(entry.id.to_string()) {
             return Settled::Done;
         }
-        if limit.is_some_and(|limit| tally.wasted >= limit * MOST_HANGS) {
-            tally.put_off += 1;
-            return Settled::Untried;
+        // Asked anew for each, as a live run may be given the id during this sweep.
+        let reused = shelf.if_reused(&entry.id, &ended).map_err(announce).unwrap_or(Some(Settled::Untried));
+        let is_late = limit.is_some_and(|limit| tally.wasted >= limit * MOST_HANGS);
+        if let Some(settled) = reused.or(is_late.then_some(Settled::Untried)) {
+            tally.put_off += usize::from(matches!(settled, Settled::Untried));
+            return settled;
         }
         let started = Instant::now();
         let result = close(&entry.id).map_err(|cause| secret.hide_in(cause));

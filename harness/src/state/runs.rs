@@ -103,10 +103,13 @@ pub(super) struct Ended {
 impl Ended {
     /// Newest first, and opened one at a time: there may be more of them than descriptors.
     pub fn all(root: &Path) -> Result<impl Iterator<Item = Self>, Error> {
-        let mut records = files_ending(root, "run").map_err(|error| failed("read", root, &error))?;
-        records.retain(|path| LockFile::is_named_like_one(path));
-        records.sort_by_cached_key(|path| Reverse(path.metadata().and_then(|metadata| metadata.modified()).ok()));
-        Ok(records.into_iter().filter_map(|path| Self::open(&path)))
+        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let paths = files_ending(root, "run").map_err(|error| failed("read", root, &error))?;
+        let ours = paths.into_iter().filter(|path| LockFile::is_named_like_one(path));
+        let mut records: Vec<_> = ours.map(|path| (modified(&path), path)).collect();
+        records.sort_by_key(|(time, _)| Reverse(*time));
+        // One that has ended since the listing is not as old as its place says.
+        Ok(records.into_iter().filter_map(move |(time, path)| Self::open(&path).filter(|_| modified(&path) == time)))
     }
 
     fn open(path: &Path) -> Option<Self> {
@@ -151,10 +154,23 @@ fn sweep(root: &Path) {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_that_ends_during_a_sweep_is_not_taken_for_an_old_one() {
+        let root = tempfile::tempdir().unwrap();
+        let run = LockFile::create(root.path(), "run").unwrap();
+        run.file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        let listed_before = Ended::all(root.path()).unwrap();
+        run.file.set_modified(SystemTime::now()).unwrap();
+        drop(run);
+        assert_eq!((listed_before.count(), Ended::all(root.path()).unwrap().count()), (0, 1));
+    }
+
     #[test]
     fn a_dir_is_named_after_its_test() {
-        assert_eq!(super::file_name("store::resume::keeps_the_id"), "keeps_the_id");
-        assert_eq!(super::file_name("store::resizes::case_2"), "resizes_case_2");
-        assert_eq!(super::file_name("a_very_long_name_that_goes_on_and_on"), "a_very_long_name_that_go");
+        assert_eq!(file_name("store::resume::keeps_the_id"), "keeps_the_id");
+        assert_eq!(file_name("store::resizes::case_2"), "resizes_case_2");
+        assert_eq!(file_name("a_very_long_name_that_goes_on_and_on"), "a_very_long_name_that_go");
     }
 }

@@ -86,7 +86,8 @@ pub(crate) fn restore_working_dir() {
 /// A child's group, and those that have left it but can still be told: by `marker`, a variable that
 /// they inherited, by their parent, or by being `known` from an earlier look.
 pub(crate) fn descendants(leader: u32, marker: &str, known: &[Descendant]) -> Option<Vec<Descendant>> {
-    let born = Stat::read(leader)?.born;
+    // It spares a look at older processes, unless someone else has reaped the leader.
+    let born = Stat::read(leader).map_or(0, |leader| leader.born);
     let variable = format!("{marker}=");
     let is_marked = |pid| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();

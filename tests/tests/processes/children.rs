@@ -15,7 +15,7 @@ use std::{fs, thread};
 use anyhow::Result;
 use session_test::Child;
 use session_test::prelude::*;
-use session_test_tests::Sandbox;
+use session_test_tests::{Sandbox, outside};
 
 use crate::watch::{PATIENCE, Run, assert_has};
 use crate::{family, sys};
@@ -121,7 +121,10 @@ fn a_command_that_wants_a_session_of_its_own_is_told_how(scope: Scope) {
 #[session_test(teardown_timeout = "1h")]
 #[ignore = "a subject"]
 fn reaps_its_child(scope: Scope) {
-    sys::reap(scope.spawn_child(Command::new("true")).unwrap().id());
+    let script = "setsid sh -c 'echo $$ stray > members; echo ready; exec sleep 120' &";
+    let child = scope.spawn_child(Command::new("sh").args(["-c", script]).current_dir(outside())).unwrap();
+    sys::reap(child.id());
+    child.wait_for_line("ready").timeout(PATIENCE).blocking().unwrap();
 }
 
 #[test]
@@ -129,6 +132,7 @@ fn one_that_the_test_has_reaped_is_not_waited_for() {
     let sandbox = Sandbox::default();
     let outcome = Run::start(&sandbox, &["children::reaps_its_child"]).end();
     assert_has(outcome.failed("children::reaps_its_child"), "something else has reaped it");
+    assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
 
 #[session_test]

@@ -1,7 +1,7 @@
 //! However the test process ends, its children do not outlive it.
 
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 use std::time::Duration;
 
@@ -100,7 +100,7 @@ fn after_sigkill_a_child_is_asked_to_end_once() {
 #[session_test]
 #[ignore = "a subject"]
 async fn has_a_breeder(scope: Scope) {
-    let breed = "while :; do sh -c 'echo $$ forked >> members; exec sleep 120' & sleep 0.004; done";
+    let breed = "while [ -e members ]; do sh -c 'echo $$ forked >> members; exec sleep 120' & sleep 0.004; done";
     let script = r#"trap "$0" TERM; echo $$ breeder > members; echo ready; sleep 120 & wait"#;
     let mut command = Command::new("setsid");
     let child = scope.spawn_child(command.args(["--wait", "sh", "-c", script, breed]).current_dir(outside())).unwrap();
@@ -121,6 +121,24 @@ async fn leaves_a_family_in_isolation() {
     #[expect(clippy::zombie_processes, reason = "it is left on purpose")]
     let _leader = family::command(&outside()).spawn().unwrap();
     family::assembled(&outside()).await;
+}
+
+#[session_test(isolate)]
+#[ignore = "a subject"]
+#[expect(clippy::zombie_processes, reason = "it is left on purpose")]
+async fn has_an_unmarked_stray_in_isolation() {
+    let stray = Command::new("/bin/sleep").arg("120").env_clear().process_group(0).spawn().unwrap();
+    fs::write(outside().join("members"), format!("{} stray\n", stray.id())).unwrap();
+    pause("for good").await;
+}
+
+#[test]
+fn an_interrupted_isolated_test_loses_no_process_with_its_parent() {
+    let sandbox = Sandbox::default();
+    let run = Run::start(&sandbox, &["endings::has_an_unmarked_stray_in_isolation"]);
+    wait_for_file(sandbox.outside().join("members")).containing("\n").timeout(PATIENCE).blocking().unwrap();
+    run.end_by(libc::SIGINT);
+    assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
 
 #[test]

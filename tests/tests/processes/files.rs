@@ -32,7 +32,7 @@ impl Store {
         self.create_as(&format!("{}-{}", process::id(), NEXT.fetch_add(1, Ordering::Relaxed)))
     }
 
-    fn create_as(&self, id: &str) -> io::Result<String> {
+    pub fn create_as(&self, id: &str) -> io::Result<String> {
         File::create_new(self.0.join(id)).map(|_| id.to_owned())
     }
 

@@ -71,6 +71,9 @@ mod namesake {
         #[shared(external = url())]
         fn connect() -> std::io::Result<Store>;
 
+        #[creates]
+        fn create_as(&self, id: &str) -> std::io::Result<String>;
+
         #[closes]
         async fn remove(&self, id: &str) -> std::io::Result<()>;
     }
@@ -78,6 +81,24 @@ mod namesake {
     #[session_test]
     #[ignore = "a subject"]
     fn starts(_files: Files) {}
+
+    #[session_test]
+    #[ignore = "a subject"]
+    async fn reuses_an_id(files: Files) {
+        files.create_as("reused").unwrap();
+        crate::watch::pause("holding").await;
+    }
+}
+
+#[test]
+fn puts_off_an_id_that_a_live_run_holds_through_another_proxy() {
+    let sandbox = Sandbox::default();
+    abandon(&sandbox, "reused");
+    fs::remove_file(sandbox.outside().join("sessions/reused")).unwrap();
+    let live = Run::start(&sandbox, &["sweeping::namesake::reuses_an_id"]);
+    live.reaches("holding");
+    assert_has(&next_run(&sandbox).stderr, "leaving 1 more session of Files to the next run");
+    assert_eq!(sessions(&sandbox), ["reused"]);
 }
 
 #[test]

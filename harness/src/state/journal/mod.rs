@@ -40,12 +40,6 @@ impl Shelf {
         Ok(dirs.into_iter().filter(|dir| dir.is_dir()).filter_map(shelf).collect())
     }
 
-    /// The shelves of all proxies for this outside thing.
-    pub fn with_neighbours(&self) -> Result<Vec<Self>, Error> {
-        let (external, _) = self.key.split_at(self.key.len() / 2);
-        Ok(Self::all(&super::root()?)?.into_iter().filter(|shelf| shelf.key.starts_with(external)).collect())
-    }
-
     /// Keeps other runs from sweeping or starting a journal meanwhile.
     pub fn take_turn(&self) -> Result<LockFile, Error> {
         LockFile::take_turn(&self.dir).map_err(|error| failed("write to", &self.dir, &error))
@@ -66,14 +60,30 @@ impl Shelf {
         }
     }
 
-    /// The ids in every journal but those at `except`.
-    pub fn ids(&self, except: &[PathBuf]) -> Result<Vec<Value>, Error> {
+    /// Each id that any proxy has journalled for this outside thing, with its journal.
+    pub fn ids(&self) -> Result<Vec<(Value, PathBuf)>, Error> {
+        let (external, _) = self.key.split_at(self.key.len() / 2);
         let mut ids = Vec::new();
-        for path in self.files(EXTENSION)?.iter().filter(|path| !except.contains(path)) {
-            let bytes = or_nothing(fs::read(path)).map_err(|error| failed("read", path, &error))?;
-            ids.extend(format::read(&self.key, &bytes).entries.into_iter().map(|(entry, _)| entry.id));
+        for shelf in Self::all(&super::root()?)?.iter().filter(|shelf| shelf.key.starts_with(external)) {
+            for path in shelf.files(EXTENSION)? {
+                let bytes = or_nothing(fs::read(&path)).map_err(|error| failed("read", &path, &error))?;
+                ids.extend(
+                    format::read(&shelf.key, &bytes).entries.into_iter().map(|(entry, _)| (entry.id, path.clone())),
+                );
+            }
         }
         Ok(ids)
+    }
+
+    /// What becomes of an entry in one of the `ended` journals, if a live run has recorded its id too.
+    pub fn if_reused(&self, id: &Value, ended: &[PathBuf]) -> Result<Option<Settled>, Error> {
+        let mut rivals = self.ids()?;
+        rivals.retain(|(other, journal)| other == id && !ended.contains(journal));
+        if rivals.iter().any(|(_, journal)| journal.starts_with(&self.dir)) {
+            return Ok(Some(Settled::Done));
+        }
+        // To another proxy the id may mean this session or another, so it is neither closed nor forgotten.
+        Ok(rivals.iter().any(|(_, journal)| LockFile::is_held(journal)).then_some(Settled::Untried))
     }
 
     /// Journals that were set aside, after their readable entries had been used.

@@ -97,7 +97,7 @@ fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
 fn editing_json_leaves_every_other_byte(project: ProjectDir) {
     let document = |model: &str, more: &str, empty: &str| {
         let numbers = r#""z": 340282366920938463463374607431768211455, "cost": 0.21291890726713458, "e": 1E3"#;
-        format!("{{ {numbers},\r\n\t\"mod\\u0065l\" : {model}, \"none\": {{{empty} }}{more} }}\n")
+        format!("\u{feff} {{ {numbers},\r\n\t\"mod\\u0065l\" : {model}, \"none\": {{{empty} }}{more} }}\r\n")
     };
     project.write("s.json", document("[1, 2]", "", ""));
     project.edit_json("s.json", "/model", u128::MAX);
