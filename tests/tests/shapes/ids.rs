@@ -184,7 +184,7 @@ impl Checkouts {
     }
 
     #[closes]
-    fn discard<P: AsRef<Path>>(&self, _dir: P) {}
+    fn discard<P: AsRef<Path>>(&self, dir: P) {}
 }
 
 #[session_test]
