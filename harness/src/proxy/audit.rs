@@ -104,7 +104,7 @@ impl<P: Declared> Auditor<P> {
         let books = self.books.lock();
         let mut journalled = HashSet::new();
         if let Some((shelf, (_, external))) = self.shelf.as_ref().zip(books.journal.as_ref()) {
-            let ids = shelf.ids().map_err(|error| format!("the audit of {} failed: {error}", P::NAME))?;
+            let ids = shelf.ids(&[]).map_err(|error| format!("the audit of {} failed: {error}", P::NAME))?;
             journalled.extend(ids.iter().filter_map(|(id, _)| (external.decode)(id).ok()));
         }
         ids.retain(|id| {

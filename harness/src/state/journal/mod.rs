@@ -60,12 +60,12 @@ impl Shelf {
         }
     }
 
-    /// Each id that any proxy has journalled for this outside thing, with its journal.
-    pub fn ids(&self) -> Result<Vec<(Value, PathBuf)>, Error> {
+    /// Each id that any proxy has journalled for this outside thing, with its journal, unless that is among `except`.
+    pub fn ids(&self, except: &[PathBuf]) -> Result<Vec<(Value, PathBuf)>, Error> {
         let (external, _) = self.key.split_at(self.key.len() / 2);
         let mut ids = Vec::new();
         for shelf in Self::all(&super::root()?)?.iter().filter(|shelf| shelf.key.starts_with(external)) {
-            for path in shelf.files(EXTENSION)? {
+            for path in shelf.files(EXTENSION)?.into_iter().filter(|path| !except.contains(path)) {
                 let bytes = or_nothing(fs::read(&path)).map_err(|error| failed("read", &path, &error))?;
                 ids.extend(
                     format::read(&shelf.key, &bytes).entries.into_iter().map(|(entry, _)| (entry.id, path.clone())),
@@ -77,8 +77,8 @@ impl Shelf {
 
     /// What becomes of an entry in one of the `ended` journals, if a live run has recorded its id too.
     pub fn if_reused(&self, id: &Value, ended: &[PathBuf]) -> Result<Option<Settled>, Error> {
-        let mut rivals = self.ids()?;
-        rivals.retain(|(other, journal)| other == id && !ended.contains(journal));
+        let mut rivals = self.ids(ended)?;
+        rivals.retain(|(other, _)| other == id);
         if rivals.iter().any(|(_, journal)| journal.starts_with(&self.dir)) {
             return Ok(Some(Settled::Done));
         }
