@@ -1,9 +1,9 @@
 //! A function whose body stays as tokens, so that a half-typed body does not hide the item.
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
-use quote::{ToTokens, TokenStreamExt};
+use quote::{ToTokens, TokenStreamExt, quote};
 use syn::parse::{Parse, ParseStream};
-use syn::{AttrStyle, Attribute, Signature, Token, Visibility, token};
+use syn::{AttrStyle, Attribute, FnArg, PatType, Signature, Token, Visibility, token};
 
 pub(crate) struct Function {
     /// Those inside the body too, as outer ones.
@@ -55,4 +55,18 @@ impl ToTokens for Body {
 /// Whether the attribute's path ends in `name`.
 pub(crate) fn is_named(attr: &Attribute, name: &str) -> bool {
     attr.path().segments.last().is_some_and(|segment| segment.ident == name)
+}
+
+/// The `#[cfg]`s, which all that is generated for an item must repeat.
+pub(crate) fn cfgs(attrs: &[Attribute]) -> TokenStream {
+    let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+    quote!(#(#cfgs)*)
+}
+
+/// The parameters after `self`.
+pub(crate) fn parameters(sig: &Signature) -> impl Iterator<Item = &PatType> {
+    sig.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(parameter) => Some(parameter),
+        FnArg::Receiver(_) => None,
+    })
 }

@@ -5,13 +5,14 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::{GenericParam, Ident, Signature};
 
 use super::model::Block;
-use super::signature::{self, parameters};
+use super::signature;
+use crate::function::{cfgs, parameters};
 use crate::tokens::{self, generated_at};
 
 /// `manager` is nothing for a function without `self`.
 pub(super) fn call(block: &Block, sig: &Signature, manager: Option<&TokenStream>, names: &[Ident]) -> TokenStream {
     let arguments = parameters(sig).zip(names).map(|(parameter, name)| {
-        let cfgs = super::model::cfgs(&parameter.attrs);
+        let cfgs = cfgs(&parameter.attrs);
         match signature::reference(&parameter.ty) {
             // Reborrowed, so that an `id` expression can still read it afterwards.
             Some(reference) if reference.mutability.is_some() => quote!(#cfgs &mut *#name),

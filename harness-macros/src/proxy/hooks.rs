@@ -5,10 +5,10 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, Signature};
 
-use super::model::{Block, Hook, HookKind, Method, Sharing, cfgs};
-use super::signature::{self, Returns, parameters};
+use super::model::{Block, Hook, HookKind, Method, Sharing};
+use super::signature::{self, Returns};
 use super::validate::takes_only_the_id;
-use crate::function::Function;
+use crate::function::{Function, cfgs, parameters};
 use crate::tokens::{generated_at, local};
 
 pub(super) fn expand(block: &Block) -> TokenStream {
@@ -24,7 +24,7 @@ pub(super) fn expand(block: &Block) -> TokenStream {
         let broken = quote!(::core::unreachable!());
         match block.default_cleanup().filter(|method| takes_only_the_id(method)) {
             Some(method) => items.push(cleanup(block, &method.function, &method_callee(block, method))),
-            None if block.hooks.iter().any(|hook| matches!(hook.kind, HookKind::Cleanup)) => {}
+            None if block.has_cleanup_hook() => {}
             None => items.push(quote!(const SESSION_TEST_CLEANUP: #private::Cleanup<Self> = |_, _| #broken;)),
         }
         if fixtures.is_empty() {

@@ -4,8 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Signature, Type};
 
-use super::model::{Block, Method, cfgs};
+use super::model::{Block, Method};
 use super::signature::Returns;
+use crate::function::cfgs;
 use crate::tokens;
 
 /// Lets `inject!` find the method.

@@ -7,9 +7,9 @@ use syn::{Signature, Visibility, parse_quote};
 
 use super::forward;
 use super::model::{Block, Method};
-use super::signature::{self, Style, parameters};
+use super::signature::{self, Style};
 use super::steps::Expansion;
-use crate::function::is_named;
+use crate::function::{is_named, parameters};
 use crate::tokens::{self, generated_at, inferring_impl, local};
 
 pub(super) fn expand(block: &Block, method: &Method) -> TokenStream {

@@ -111,12 +111,19 @@ impl Block {
         quote!(<#proxy as #private::Declared>::#name)
     }
 
+    pub fn has_constructor(&self) -> bool {
+        self.hooks.iter().any(|hook| hook.kind.is_constructor())
+    }
+
+    pub fn has_cleanup_hook(&self) -> bool {
+        self.hooks.iter().any(|hook| matches!(hook.kind, HookKind::Cleanup))
+    }
+
     /// The method through which teardown closes sessions, unless there is a `#[cleanup]` function.
     pub fn default_cleanup(&self) -> Option<&Method> {
         let closes = |method: &&Method| method.roles.closes.as_ref().is_some_and(Closes::is_final);
         let marked = self.methods.iter().find(|method| method.roles.cleanup.is_some());
-        let has_hook = self.hooks.iter().any(|hook| matches!(hook.kind, HookKind::Cleanup));
-        marked.or_else(|| self.methods.iter().find(closes)).filter(|_| !has_hook)
+        marked.or_else(|| self.methods.iter().find(closes)).filter(|_| !self.has_cleanup_hook())
     }
 }
 
@@ -130,10 +137,4 @@ impl HookKind {
     pub fn is_constructor(&self) -> bool {
         matches!(self, Self::Shared(_) | Self::PerTest)
     }
-}
-
-/// The `#[cfg]`s, which all that is generated for an item must repeat.
-pub(super) fn cfgs(attrs: &[Attribute]) -> TokenStream {
-    let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
-    quote!(#(#cfgs)*)
 }

@@ -25,10 +25,7 @@ pub(super) fn block(arguments: TokenStream, item: TokenStream, errors: &mut Erro
     for function in functions {
         roles::file(function, &mut block, errors);
     }
-    if manager.is_some()
-        || id.is_some()
-        || block.trait_.is_none() && block.hooks.iter().any(|hook| hook.kind.is_constructor())
-    {
+    if manager.is_some() || id.is_some() || block.trait_.is_none() && block.has_constructor() {
         block.declaration = Some(declaration(&block, manager, id, errors)?);
     }
     Some(block)

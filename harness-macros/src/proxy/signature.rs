@@ -3,10 +3,11 @@
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::{
-    FnArg, GenericArgument, GenericParam, Generics, Lifetime, PatType, PathArguments, PathSegment, ReceiverKind,
-    ReturnType, Signature, Type, TypeParamBound, TypeReference, parse_quote,
+    FnArg, GenericArgument, GenericParam, Generics, Lifetime, PathArguments, PathSegment, ReceiverKind, ReturnType,
+    Signature, Type, TypeParamBound, TypeReference, parse_quote,
 };
 
+use crate::function::parameters;
 use crate::tokens;
 
 /// How a function gives its result.
@@ -207,14 +208,6 @@ pub(super) fn bare(ty: &Type) -> &Type {
         (_, [GenericArgument::Type(inner)]) if is_pointer => bare(inner),
         _ => ungroup(ty),
     }
-}
-
-/// The parameters after `self`.
-pub(super) fn parameters(sig: &Signature) -> impl Iterator<Item = &PatType> {
-    sig.inputs.iter().filter_map(|input| match input {
-        FnArg::Typed(parameter) => Some(parameter),
-        FnArg::Receiver(_) => None,
-    })
 }
 
 pub(super) fn takes_shared_self(sig: &Signature) -> bool {

@@ -8,7 +8,8 @@ use syn::{Expr, FnArg, Ident, Pat, PatIdent, PatType, ReturnType, Signature, par
 use super::forward;
 use super::lookup::failure_shape;
 use super::model::{Block, Method};
-use super::signature::{self, Returns, Style, parameters};
+use super::signature::{self, Returns, Style};
+use crate::function::parameters;
 use crate::tokens::{self, generated_at, inferring_impl, local};
 
 /// A method, with what all parts of its expansion need to know.

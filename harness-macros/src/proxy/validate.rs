@@ -3,9 +3,10 @@
 use proc_macro2::TokenTree;
 use syn::{Expr, Ident, Lit, Visibility};
 
-use super::model::{Block, Hook, HookKind, Method, cfgs};
-use super::signature::{self, Returns, parameters};
+use super::model::{Block, Hook, HookKind, Method};
+use super::signature::{self, Returns};
 use crate::errors::Errors;
+use crate::function::{cfgs, parameters};
 use crate::tokens;
 
 pub(super) fn block(block: &mut Block, errors: &mut Errors) {
@@ -45,7 +46,7 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) {
 
 fn declaration(block: &Block, errors: &mut Errors) {
     let Some(declaration) = &block.declaration else { return };
-    if !block.hooks.iter().any(|hook| hook.kind.is_constructor()) {
+    if !block.has_constructor() {
         let message = "this proxy has no constructor; add a function that returns the manager, and mark it \
                        `#[shared]` (one for the process) or `#[per_test]`";
         errors.at(&declaration.name, message);
@@ -56,7 +57,7 @@ fn declaration(block: &Block, errors: &mut Errors) {
                            add `#[cleanup] fn cleanup(&self, id: &Id) { … }`";
             errors.at(&method.function.sig.ident, message);
         }
-        None if !block.hooks.iter().any(|hook| matches!(hook.kind, HookKind::Cleanup)) => {
+        None if !block.has_cleanup_hook() => {
             let message = "this proxy has no way to clean up a session; mark the method that closes one `#[closes]`, \
                            or add `#[cleanup] fn cleanup(&self, id: &Id) { … }`";
             errors.at(&declaration.name, message);

@@ -11,7 +11,7 @@ use syn::{Attribute, Expr, FnArg, Ident, Meta, PatType, ReturnType, Signature, T
 use super::invocation::Invocation;
 use super::options::Options;
 use crate::arguments::runtime_path;
-use crate::function::{Function, is_named};
+use crate::function::{Function, cfgs, is_named, parameters};
 use crate::tokens::{self, generated_at, local};
 
 pub(super) fn test(function: Function, options: &Options) -> TokenStream {
@@ -20,17 +20,13 @@ pub(super) fn test(function: Function, options: &Options) -> TokenStream {
     let private = quote!(#runtime::__private);
     let (context, invocation) = (local("body"), Invocation::read());
 
-    let parameters = sig.inputs.iter().filter_map(|input| match input {
-        FnArg::Typed(parameter) => Some(parameter),
-        FnArg::Receiver(_) => None,
-    });
-    let (table, bindings): (Vec<_>, Vec<_>) = parameters
+    let (table, bindings): (Vec<_>, Vec<_>) = parameters(&sig)
         .map(|PatType { attrs, pat, ty, .. }| {
-            let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+            let cfgs = cfgs(attrs);
             // `#[ignore]` is for rstest, which may leave it in place.
             let attrs = attrs.iter().filter(|attr| !attr.path().is_ident("ignore"));
             (
-                quote!(#(#cfgs)* <#ty as #private::AsParameter>::PARAMETER),
+                quote!(#cfgs <#ty as #private::AsParameter>::PARAMETER),
                 quote!(#(#attrs)* let #pat: #ty = #context.argument();),
             )
         })
@@ -52,14 +48,8 @@ pub(super) fn test(function: Function, options: &Options) -> TokenStream {
 /// The function as it was, less what would add errors of its own.
 pub(super) fn fallback(function: Function) -> TokenStream {
     let Function { vis, mut sig, body, .. } = function;
-    sig.inputs = sig
-        .inputs
-        .into_iter()
-        .filter_map(|input| match input {
-            FnArg::Typed(parameter) => Some(FnArg::Typed(PatType { attrs: Vec::new(), ..parameter })),
-            FnArg::Receiver(_) => None,
-        })
-        .collect();
+    sig.inputs =
+        parameters(&sig).map(|parameter| FnArg::Typed(PatType { attrs: Vec::new(), ..parameter.clone() })).collect();
     body.map(|body| quote!(#[allow(dead_code)] #vis #sig #body)).unwrap_or_default()
 }
 

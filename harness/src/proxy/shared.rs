@@ -61,7 +61,7 @@ pub fn declare<P: Declared>(needs: &mut Needs) {
     if let Some(sharing) = P::SHARING {
         needs.shared_runtime |= sharing.runtime;
         needs.starts.push(|| {
-            if P::SHARING.is_some_and(|sharing| (sharing.state)().started.get().is_none()) {
+            if is_yet_to_start::<P>() {
                 drop(wakers::block_on(started::<P>()));
             }
         });
@@ -70,10 +70,13 @@ pub fn declare<P: Declared>(needs: &mut Needs) {
 
 /// `Fixture::setup` for a shared proxy.
 pub async fn hold<P: Declared>(scope: &Scope) -> Result<P, BoxError> {
-    let is_starting = P::SHARING.is_some_and(|sharing| (sharing.state)().started.get().is_none());
-    let _doing = is_starting.then(|| scope.doing(format!("the start of {}", P::NAME)));
+    let _doing = is_yet_to_start::<P>().then(|| scope.doing(format!("the start of {}", P::NAME)));
     let Instance { manager, books } = started::<P>().await?;
     Ok(P::from_handle(Handle::shared(scope, manager, books)))
+}
+
+fn is_yet_to_start<P: Declared>() -> bool {
+    P::SHARING.is_some_and(|sharing| (sharing.state)().started.get().is_none())
 }
 
 async fn started<P: Declared>() -> Result<&'static Instance<P>, Error> {

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::body::Body;
+use super::rerun;
 use super::spec::{Options, Spec};
 use super::verdict::Verdict;
 use crate::alarm::Backoff;
@@ -58,7 +59,7 @@ async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
 
     let failed = |error| Error::new(format_args!("cannot run the test in a process of its own: {error}"));
     let mut command = Command::new(std::env::current_exe().map_err(failed)?);
-    command.args(std::env::args_os().filter(|argument| argument == "--ignored" || argument == "--include-ignored"));
+    command.args(rerun::ignored_flags());
     command.args(["--exact", "--nocapture", "--test-threads=1", "--", scope.test_name()]);
     project.confine(&mut command).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let temp = project.child(".tmp");

@@ -1,5 +1,6 @@
 //! The command that runs one test again.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -20,8 +21,13 @@ pub(super) fn command(origin: &str, test: &str) -> String {
     if env::current_exe().is_ok_and(|exe| exe.ancestors().nth(2).is_some_and(|profile| profile.ends_with("release"))) {
         command += " --release";
     }
-    let ignored = env::args_os().any(|argument| argument == "--ignored" || argument == "--include-ignored");
+    let ignored = ignored_flags().next().is_some();
     format!("{command} -- --exact {test}{}", if ignored { " --include-ignored" } else { "" })
+}
+
+/// Those of this run's arguments that make libtest run ignored tests.
+pub(super) fn ignored_flags() -> impl Iterator<Item = OsString> {
+    env::args_os().filter(|argument| argument == "--ignored" || argument == "--include-ignored")
 }
 
 /// The compiler is told a crate's name, in which the hyphens of its target's name are underscores.
