@@ -28,9 +28,14 @@ struct Turn {
 impl Turn {
     async fn take() -> Self {
         static SERIAL: Mutex<()> = Mutex::const_new(());
-        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("old-way-{}", process::id()));
+        let root =
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("old-way-{}", process::id()));
         let store = Store::new(root.join("sessions"), SystemTime::now);
-        Self { store, root, _serial: SERIAL.lock().await }
+        Self {
+            store,
+            root,
+            _serial: SERIAL.lock().await,
+        }
     }
 
     fn start(&self, name: &str, config: Config) -> Result<String> {
@@ -68,7 +73,13 @@ impl Turn {
     }
 
     async fn resumable(&self) -> Result<Vec<String>> {
-        Ok(self.store.resumable().await?.into_iter().map(|saved| saved.session.name).collect())
+        Ok(self
+            .store
+            .resumable()
+            .await?
+            .into_iter()
+            .map(|saved| saved.session.name)
+            .collect())
     }
 }
 
@@ -81,11 +92,26 @@ impl Drop for Turn {
 #[tokio::test]
 async fn a_session_comes_back_as_it_was() -> Result<()> {
     let turn = Turn::take().await;
-    let id = turn.start("speed", Config { model: Some("large".into()), auto_approve: true })?;
+    let id = turn.start(
+        "speed",
+        Config {
+            model: Some("large".into()),
+            auto_approve: true,
+        },
+    )?;
     for n in 0..3 {
         turn.store.say(&id, &format!("message {n}"))?;
     }
-    turn.store.plan(&id, vec![Todo { text: "step".into(), done: false }; 2])?;
+    turn.store.plan(
+        &id,
+        vec![
+            Todo {
+                text: "step".into(),
+                done: false
+            };
+            2
+        ],
+    )?;
     let before = turn.store.active(&id);
 
     turn.close_and_poll(&id).await?;
@@ -131,7 +157,10 @@ async fn a_session_whose_project_is_gone_stays_saved() -> Result<()> {
     let turn = Turn::take().await;
     let id = turn.saved("moved").await?;
     fs::remove_dir(turn.root.join("moved"))?;
-    assert!(matches!(turn.store.resume(&id).await, Err(Error::ProjectGone(_))));
+    assert!(matches!(
+        turn.store.resume(&id).await,
+        Err(Error::ProjectGone(_))
+    ));
     assert!(turn.store.path(&id).exists());
     Ok(())
 }
@@ -154,7 +183,13 @@ async fn pruning_deletes_the_old_and_keeps_the_recent() -> Result<()> {
     fs::write(file, serde_json::to_vec(&old)?)?;
     turn.saved("recent").await?;
 
-    assert_eq!(turn.store.prune(30 * DAY).await?, Pruned { deleted: 1, kept: 1 });
+    assert_eq!(
+        turn.store.prune(30 * DAY).await?,
+        Pruned {
+            deleted: 1,
+            kept: 1
+        }
+    );
     assert_eq!(turn.resumable().await?, ["recent"]);
     Ok(())
 }
@@ -180,7 +215,10 @@ async fn clearing_removes_every_saved_session() -> Result<()> {
 async fn the_listing_names_every_closed_session() -> Result<()> {
     let turn = Turn::take().await;
     turn.save_three(true).await?;
-    assert_eq!(turn.store.listing().await?, "1. third\n2. second\n3. first\n");
+    assert_eq!(
+        turn.store.listing().await?,
+        "1. third\n2. second\n3. first\n"
+    );
     Ok(())
 }
 

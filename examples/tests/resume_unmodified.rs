@@ -40,7 +40,11 @@ async fn save(sessions: &Sessions, project: &Path, name: &str) -> Result<serde_j
 }
 
 #[session_test]
-async fn sessions_are_ordered_by_closed_at(sessions: Sessions, project: ProjectDir, clock: Clock) -> Result<()> {
+async fn sessions_are_ordered_by_closed_at(
+    sessions: Sessions,
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     for year in ["2010", "2040", "1990"] {
         clock.set_rfc3339(&format!("{year}-06-01T00:00:00Z"))?;
         save(&sessions, &project, year).await?;
@@ -50,7 +54,11 @@ async fn sessions_are_ordered_by_closed_at(sessions: Sessions, project: ProjectD
 }
 
 #[session_test]
-async fn a_ticking_clock_tells_quick_closes_apart(sessions: Sessions, project: ProjectDir, clock: Clock) -> Result<()> {
+async fn a_ticking_clock_tells_quick_closes_apart(
+    sessions: Sessions,
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     clock.auto_advance(Duration::from_secs(1));
     for name in ["a", "b", "c", "d"] {
         save(&sessions, &project, name).await?;
@@ -60,19 +68,39 @@ async fn a_ticking_clock_tells_quick_closes_apart(sessions: Sessions, project: P
 }
 
 #[session_test]
-async fn closed_at_is_the_tests_own_time(sessions: Sessions, project: ProjectDir, clock: Clock) -> Result<()> {
+async fn closed_at_is_the_tests_own_time(
+    sessions: Sessions,
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     clock.set_rfc3339("1970-01-02T00:00:00Z")?;
     assert_eq!(save(&sessions, &project, "early").await?, 86_400_000);
     Ok(())
 }
 
 #[session_test]
-async fn a_session_ages_without_waiting(sessions: Sessions, project: ProjectDir, clock: Clock) -> Result<()> {
+async fn a_session_ages_without_waiting(
+    sessions: Sessions,
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     save(&sessions, &project, "aging").await?;
     clock.advance(30 * DAY);
-    assert_eq!(sessions.prune(30 * DAY).await?, Pruned { deleted: 0, kept: 1 });
+    assert_eq!(
+        sessions.prune(30 * DAY).await?,
+        Pruned {
+            deleted: 0,
+            kept: 1
+        }
+    );
     clock.advance(Duration::from_millis(1));
-    assert_eq!(sessions.prune(30 * DAY).await?, Pruned { deleted: 1, kept: 0 });
+    assert_eq!(
+        sessions.prune(30 * DAY).await?,
+        Pruned {
+            deleted: 1,
+            kept: 0
+        }
+    );
     Ok(())
 }
 

@@ -21,17 +21,35 @@ enum Value {
 }
 
 /// Parses the arguments, and drops with an error those that are unknown, or repeated and not `repeatable`.
-pub(crate) fn parse(tokens: TokenStream, known: &[&str], repeatable: &[&str], errors: &mut Errors) -> Vec<Argument> {
-    let parsed = errors.keep(Punctuated::<Argument, Token![,]>::parse_terminated.parse2(tokens)).unwrap_or_default();
+pub(crate) fn parse(
+    tokens: TokenStream,
+    known: &[&str],
+    repeatable: &[&str],
+    errors: &mut Errors,
+) -> Vec<Argument> {
+    let parsed = errors
+        .keep(Punctuated::<Argument, Token![,]>::parse_terminated.parse2(tokens))
+        .unwrap_or_default();
     let mut arguments: Vec<Argument> = Vec::new();
     for argument in parsed {
         let name = argument.name.to_string();
         if known.is_empty() {
-            errors.at(&argument.name, format_args!("unknown option `{name}`; this role takes none"));
+            errors.at(
+                &argument.name,
+                format_args!("unknown option `{name}`; this role takes none"),
+            );
         } else if !known.contains(&&*name) {
-            errors.at(&argument.name, format_args!("unknown option `{name}`; expected {}", choices(known)));
-        } else if !repeatable.contains(&&*name) && arguments.iter().any(|earlier| earlier.name == name) {
-            errors.at(&argument.name, format_args!("`{name}` is given twice; remove one"));
+            errors.at(
+                &argument.name,
+                format_args!("unknown option `{name}`; expected {}", choices(known)),
+            );
+        } else if !repeatable.contains(&&*name)
+            && arguments.iter().any(|earlier| earlier.name == name)
+        {
+            errors.at(
+                &argument.name,
+                format_args!("`{name}` is given twice; remove one"),
+            );
         } else {
             arguments.push(argument);
         }
@@ -41,8 +59,8 @@ pub(crate) fn parse(tokens: TokenStream, known: &[&str], repeatable: &[&str], er
 
 impl Parse for Argument {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let name =
-            Ident::parse_any(input).map_err(|error| syn::Error::new(error.span(), "expected the name of an option"))?;
+        let name = Ident::parse_any(input)
+            .map_err(|error| syn::Error::new(error.span(), "expected the name of an option"))?;
         let value = if input.peek(token::Paren) {
             let list;
             syn::parenthesized!(list in input);
@@ -96,7 +114,10 @@ impl Argument {
 
     /// A path, or as tokio has it, a path in a string.
     pub fn crate_path(&self) -> syn::Result<Path> {
-        self.value::<LitStr>("").map_or_else(|_| self.value("my_facade::session_test"), |path| path.parse())
+        self.value::<LitStr>("").map_or_else(
+            |_| self.value("my_facade::session_test"),
+            |path| path.parse(),
+        )
     }
 }
 

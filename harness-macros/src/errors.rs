@@ -24,7 +24,11 @@ impl Errors {
     /// The errors, followed by as much of the item as could be made. An editor still sees the
     /// item, and the compiler adds no errors about its absence.
     pub fn before(self, item: TokenStream) -> TokenStream {
-        self.0.into_iter().map(syn::Error::into_compile_error).chain([item]).collect()
+        self.0
+            .into_iter()
+            .map(syn::Error::into_compile_error)
+            .chain([item])
+            .collect()
     }
 }
 

@@ -21,16 +21,39 @@ pub(crate) struct Body {
 
 impl Parse for Function {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (mut attrs, vis, sig) = (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
+        let (mut attrs, vis, sig) = (
+            input.call(Attribute::parse_outer)?,
+            input.parse()?,
+            input.parse()?,
+        );
         if input.parse::<Option<Token![;]>>()?.is_some() {
-            return Ok(Self { attrs, vis, sig, body: None });
+            return Ok(Self {
+                attrs,
+                vis,
+                sig,
+                body: None,
+            });
         }
         let content;
         let brace = syn::braced!(content in input);
         attrs.extend(
-            content.call(Attribute::parse_inner)?.into_iter().map(|attr| Attribute { style: AttrStyle::Outer, ..attr }),
+            content
+                .call(Attribute::parse_inner)?
+                .into_iter()
+                .map(|attr| Attribute {
+                    style: AttrStyle::Outer,
+                    ..attr
+                }),
         );
-        Ok(Self { attrs, vis, sig, body: Some(Body { brace, statements: content.parse()? }) })
+        Ok(Self {
+            attrs,
+            vis,
+            sig,
+            body: Some(Body {
+                brace,
+                statements: content.parse()?,
+            }),
+        })
     }
 }
 
@@ -38,7 +61,8 @@ impl Body {
     /// Puts other statements in the user's braces, so that the function ends where the user's does.
     pub fn around(&self, statements: TokenStream) -> TokenStream {
         let mut tokens = TokenStream::new();
-        self.brace.surround(&mut tokens, |tokens| tokens.extend(statements));
+        self.brace
+            .surround(&mut tokens, |tokens| tokens.extend(statements));
         tokens
     }
 }
@@ -54,7 +78,10 @@ impl ToTokens for Body {
 
 /// Whether the attribute's path ends in `name`.
 pub(crate) fn is_named(attr: &Attribute, name: &str) -> bool {
-    attr.path().segments.last().is_some_and(|segment| segment.ident == name)
+    attr.path()
+        .segments
+        .last()
+        .is_some_and(|segment| segment.ident == name)
 }
 
 /// The `#[cfg]`s, which all that is generated for an item must repeat.

@@ -12,13 +12,19 @@ mod tokens;
 
 use proc_macro::TokenStream;
 
-#[expect(missing_docs, reason = "documented at its re-export, where examples can run")]
+#[expect(
+    missing_docs,
+    reason = "documented at its re-export, where examples can run"
+)]
 #[proc_macro_attribute]
 pub fn session_test(arguments: TokenStream, item: TokenStream) -> TokenStream {
     test::attribute(arguments.into(), item.into()).into()
 }
 
-#[expect(missing_docs, reason = "documented at its re-export, where examples can run")]
+#[expect(
+    missing_docs,
+    reason = "documented at its re-export, where examples can run"
+)]
 #[proc_macro_attribute]
 pub fn session_proxy(arguments: TokenStream, item: TokenStream) -> TokenStream {
     proxy::attribute(arguments.into(), item.into()).into()

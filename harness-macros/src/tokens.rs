@@ -26,7 +26,10 @@ pub(crate) fn locate(path: &TokenStream, at: Span) -> TokenStream {
 }
 
 /// Whether any token, at any depth, satisfies `test`, which also gets the token before it.
-pub(crate) fn any(tokens: impl ToTokens, test: &impl Fn(Option<&TokenTree>, &TokenTree) -> bool) -> bool {
+pub(crate) fn any(
+    tokens: impl ToTokens,
+    test: &impl Fn(Option<&TokenTree>, &TokenTree) -> bool,
+) -> bool {
     let trees: Vec<_> = tokens.into_token_stream().into_iter().collect();
     trees.iter().enumerate().any(|(index, tree)| {
         test(index.checked_sub(1).map(|before| &trees[before]), tree)
@@ -37,7 +40,9 @@ pub(crate) fn any(tokens: impl ToTokens, test: &impl Fn(Option<&TokenTree>, &Tok
 /// Whether `name` occurs, other than as a field or method. A format string may name it too.
 pub(crate) fn mentions(tokens: impl ToTokens, name: &str) -> bool {
     any(tokens, &|before, tree| match tree {
-        TokenTree::Literal(text) => ["}", ":"].iter().any(|end| text.to_string().contains(&format!("{{{name}{end}"))),
+        TokenTree::Literal(text) => ["}", ":"]
+            .iter()
+            .any(|end| text.to_string().contains(&format!("{{{name}{end}"))),
         _ => is_ident(tree, name) && !before.is_some_and(|before| is_punct(before, '.')),
     })
 }
@@ -77,9 +82,10 @@ pub(crate) fn rewrite(
 pub(crate) fn replace_self(tokens: TokenStream, name: &Ident) -> TokenStream {
     rewrite(tokens, &|trees| match trees {
         [keyword, TokenTree::Ident(_), ..] if is_ident(keyword, "fn") => {
-            let is_body =
-                |tree: &TokenTree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
-            let item = &trees[..=trees.iter().position(|tree| is_body(tree) || is_punct(tree, ';'))?];
+            let is_body = |tree: &TokenTree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
+            let item = &trees[..=trees
+                .iter()
+                .position(|tree| is_body(tree) || is_punct(tree, ';'))?];
             Some((item.len(), item.iter().cloned().collect()))
         }
         [_, colon, ..] if is_punct(colon, ':') => None,
@@ -91,7 +97,9 @@ pub(crate) fn replace_self(tokens: TokenStream, name: &Ident) -> TokenStream {
 /// A type that can stand in an expression: each `impl Trait` in it is left to inference.
 pub(crate) fn inferring_impl(ty: impl ToTokens) -> TokenStream {
     rewrite(ty, &|trees| {
-        let [first, bounds @ ..] = trees else { return None };
+        let [first, bounds @ ..] = trees else {
+            return None;
+        };
         is_ident(first, "impl").then(|| (1 + type_length(bounds), quote::quote!(_)))
     })
 }

@@ -62,7 +62,10 @@ fn ring() {
 }
 
 /// The future's output, or nothing if `limit` passes first.
-pub(crate) async fn within<T>(limit: Option<Duration>, future: impl Future<Output = T>) -> Option<T> {
+pub(crate) async fn within<T>(
+    limit: Option<Duration>,
+    future: impl Future<Output = T>,
+) -> Option<T> {
     let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
     let mut future = pin!(future);
     let mut alarm = Alarm::default();
@@ -94,7 +97,10 @@ impl Backoff {
     pub const POLLING: Self = Self::new(Duration::from_millis(1), Duration::from_millis(50));
 
     pub const fn new(first: Duration, longest: Duration) -> Self {
-        Self { next: first, longest }
+        Self {
+            next: first,
+            longest,
+        }
     }
 
     pub fn pause(&mut self) -> Duration {

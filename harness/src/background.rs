@@ -68,5 +68,7 @@ pub(crate) fn run<T: Send + 'static>(
         let _ = sender.send(result.unwrap_or_else(|caught| Err(format!("it {}", caught.panic))));
     });
     let limit = limit.unwrap_or(Duration::MAX);
-    receiver.recv_timeout(limit).unwrap_or_else(|_| Err(format!("it timed out after {limit:?}")))
+    receiver
+        .recv_timeout(limit)
+        .unwrap_or_else(|_| Err(format!("it timed out after {limit:?}")))
 }

@@ -5,7 +5,10 @@ use std::hash::{BuildHasher, Hasher, RandomState};
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 /// SipHash-2-4 of the parts, each followed by the byte 0xFF, which UTF-8 never contains.
-#[expect(deprecated, reason = "its replacement may change between Rust releases, and these are stored")]
+#[expect(
+    deprecated,
+    reason = "its replacement may change between Rust releases, and these are stored"
+)]
 pub(crate) fn checksum(parts: &[&str]) -> u64 {
     let mut hasher = std::hash::SipHasher::new_with_keys(0, 0);
     for part in parts {
@@ -23,7 +26,9 @@ pub(crate) fn digest(parts: &[&str]) -> String {
 /// Up to twelve random digits and lower-case letters.
 pub(crate) fn random_name(length: usize) -> String {
     let bits = RandomState::new().hash_one(std::process::id());
-    (0..length).map(|place| char::from(ALPHABET[(bits >> (5 * place)) as usize % 32])).collect()
+    (0..length)
+        .map(|place| char::from(ALPHABET[(bits >> (5 * place)) as usize % 32]))
+        .collect()
 }
 
 /// Whether [`random_name`] could have given `name`.

@@ -6,8 +6,21 @@ const SECOND: u128 = 1_000_000_000;
 
 const UNITS: &[(&[&str], u128)] = &[
     (&["ns", "nanos", "nanosecond", "nanoseconds"], 1),
-    (&["us", "µs", "μs", "micros", "microsecond", "microseconds"], 1_000),
-    (&["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], 1_000_000),
+    (
+        &["us", "µs", "μs", "micros", "microsecond", "microseconds"],
+        1_000,
+    ),
+    (
+        &[
+            "ms",
+            "msec",
+            "msecs",
+            "millis",
+            "millisecond",
+            "milliseconds",
+        ],
+        1_000_000,
+    ),
     (&["s", "sec", "secs", "second", "seconds"], SECOND),
     (&["m", "min", "mins", "minute", "minutes"], 60 * SECOND),
     (&["h", "hr", "hrs", "hour", "hours"], 3_600 * SECOND),
@@ -22,7 +35,9 @@ pub const fn parse(text: &str) -> Option<Duration> {
     let mut rest = text.as_bytes().trim_ascii();
     let mut nanos = 0;
     loop {
-        let Some((digits, divisor, tail)) = number(rest) else { return None };
+        let Some((digits, divisor, tail)) = number(rest) else {
+            return None;
+        };
         let (name, tail) = word(tail.trim_ascii_start());
         match unit(name) {
             Some(unit) => nanos += (digits * unit).div_ceil(divisor),
@@ -56,7 +71,11 @@ const fn number(mut text: &[u8]) -> Option<(u128, u128, &[u8])> {
         }
         text = tail;
     }
-    if count == 0 { None } else { Some((digits, divisor, text)) }
+    if count == 0 {
+        None
+    } else {
+        Some((digits, divisor, text))
+    }
 }
 
 const fn word(text: &[u8]) -> (&[u8], &[u8]) {
@@ -106,8 +125,22 @@ mod tests {
 
     #[test]
     fn refuses_what_it_would_have_to_guess() {
-        let huge = ["99999999999999999999d", "999999999999999999999999999999999999999999s"];
-        let malformed = ["", "5", "s", "-1s", "1,5s", "1.2.3s", "5 parsecs", "1m 30", "1e3s", "."];
+        let huge = [
+            "99999999999999999999d",
+            "999999999999999999999999999999999999999999s",
+        ];
+        let malformed = [
+            "",
+            "5",
+            "s",
+            "-1s",
+            "1,5s",
+            "1.2.3s",
+            "5 parsecs",
+            "1m 30",
+            "1e3s",
+            ".",
+        ];
         for text in malformed.into_iter().chain(huge) {
             assert_eq!(parse(text), None, "{text:?}");
         }

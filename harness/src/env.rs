@@ -22,7 +22,10 @@ pub struct Env {
 
 impl Fixture for Env {
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
-        Ok(Self { scope: scope.clone(), overlay: overlay(scope, "`Env`")? })
+        Ok(Self {
+            scope: scope.clone(),
+            overlay: overlay(scope, "`Env`")?,
+        })
     }
 }
 
@@ -68,7 +71,9 @@ impl Env {
     /// `unshare`, as some sandboxes do.
     pub fn set_current_dir(&self, dir: impl AsRef<Path>) -> io::Result<()> {
         let dir = dir.as_ref();
-        self.overlay.set_working_dir(dir).map_err(|error| io::Error::new(error.kind(), Error::io("enter", dir, &error)))
+        self.overlay
+            .set_working_dir(dir)
+            .map_err(|error| io::Error::new(error.kind(), Error::io("enter", dir, &error)))
     }
 
     /// Points `HOME` and the `XDG_*` directories at a new, empty project dir, and gives its path.
@@ -82,14 +87,26 @@ impl Env {
             Ok(home) => home,
             Err(error) => panic!("{error}"),
         };
-        home.as_home().into_iter().for_each(|(name, path)| self.set(name, path));
+        home.as_home()
+            .into_iter()
+            .for_each(|(name, path)| self.set(name, path));
         home.to_path_buf()
     }
 
     #[track_caller]
     fn change(&self, name: &OsStr, value: Option<&OsStr>) {
-        let is_valid = !name.is_empty() && !name.as_encoded_bytes().iter().any(|byte| matches!(byte, b'=' | 0));
-        assert!(is_valid, "{name:?} cannot name a variable: a name is not empty, and holds neither `=` nor a NUL");
-        assert!(self.overlay.set(name, value).is_ok(), "the value of the variable {name:?} must not hold a NUL");
+        let is_valid = !name.is_empty()
+            && !name
+                .as_encoded_bytes()
+                .iter()
+                .any(|byte| matches!(byte, b'=' | 0));
+        assert!(
+            is_valid,
+            "{name:?} cannot name a variable: a name is not empty, and holds neither `=` nor a NUL"
+        );
+        assert!(
+            self.overlay.set(name, value).is_ok(),
+            "the value of the variable {name:?} must not hold a NUL"
+        );
     }
 }

@@ -18,7 +18,9 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string().into() }
+        Self {
+            message: message.to_string().into(),
+        }
     }
 
     /// "cannot `verb` `path`: `cause`".

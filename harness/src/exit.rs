@@ -30,7 +30,11 @@ struct Registry {
     ending: bool,
 }
 
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { running: Vec::new(), hooks: Vec::new(), ending: false });
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+    running: Vec::new(),
+    hooks: Vec::new(),
+    ending: false,
+});
 static TEST_ENDED: Condvar = Condvar::new();
 static CUT_SHORT: AtomicBool = AtomicBool::new(false);
 
@@ -53,7 +57,10 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        REGISTRY.lock().running.retain(|(test, _)| !Arc::ptr_eq(test, &self.0));
+        REGISTRY
+            .lock()
+            .running
+            .retain(|(test, _)| !Arc::ptr_eq(test, &self.0));
         TEST_ENDED.notify_all();
     }
 }
@@ -73,11 +80,15 @@ pub(crate) fn guard_signals() {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         // Without the guard a signal acts as SIGKILL does, which the journal and the reaper cover.
-        let Ok(signals) = sys::Signals::catch() else { return };
+        let Ok(signals) = sys::Signals::catch() else {
+            return;
+        };
         background::spawn("signals", move || {
             let signal = signals.wait();
             CUT_SHORT.store(true, Ordering::SeqCst);
-            let limit = settings::get().ok().and_then(|settings| settings.teardown_timeout(None));
+            let limit = settings::get()
+                .ok()
+                .and_then(|settings| settings.teardown_timeout(None));
             wind_up(format!("{} arrived", sys::signal_name(signal)), limit);
             sys::die_by(signal);
         });
@@ -96,7 +107,8 @@ fn install() {
             let registry = REGISTRY.lock();
             registry.running.is_empty() && registry.hooks.is_empty()
         };
-        let clean = idle || sys::Signals::arrived() || wind_up("the process was told to exit".into(), None);
+        let clean =
+            idle || sys::Signals::arrived() || wind_up("the process was told to exit".into(), None);
         if sys::Signals::arrived() {
             // The signal's own thread ends the process, with the status that the sender expects.
             panic::park_forever();
@@ -136,9 +148,14 @@ fn stop_tests(cause: &str) -> bool {
     }
     CUT_SHORT.store(true, Ordering::SeqCst);
     let names = text::list(running.iter().map(|(test, _)| test), 100, running.len());
-    announce(format_args!("{cause}; tearing down {} still running: {names}", text::count(running.len(), "test")));
+    announce(format_args!(
+        "{cause}; tearing down {} still running: {names}",
+        text::count(running.len(), "test")
+    ));
     running.into_iter().for_each(|(_, stop)| stop.wake());
-    TEST_ENDED.wait_while(&mut REGISTRY.lock(), |registry| !registry.running.is_empty());
+    TEST_ENDED.wait_while(&mut REGISTRY.lock(), |registry| {
+        !registry.running.is_empty()
+    });
     false
 }
 
@@ -148,8 +165,16 @@ fn run_hooks() -> bool {
     let _running = RUNNING.lock();
     let next = || {
         let hooks = &mut REGISTRY.lock().hooks;
-        let (index, _) = hooks.iter().enumerate().rev().min_by_key(|(_, (phase, _))| *phase)?;
+        let (index, _) = hooks
+            .iter()
+            .enumerate()
+            .rev()
+            .min_by_key(|(_, (phase, _))| *phase)?;
         Some(hooks.remove(index).1)
     };
-    std::iter::from_fn(next).filter_map(|hook| hook().err()).map(announce).count() == 0
+    std::iter::from_fn(next)
+        .filter_map(|hook| hook().err())
+        .map(announce)
+        .count()
+        == 0
 }

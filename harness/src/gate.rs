@@ -65,7 +65,13 @@ impl Scope {
 impl Gate {
     pub(crate) fn new(scope: &Scope, name: String) -> Self {
         let (reached, open, changed) = Default::default();
-        let gate = Self(Arc::new(State { name, scope: scope.clone(), reached, open, changed }));
+        let gate = Self(Arc::new(State {
+            name,
+            scope: scope.clone(),
+            reached,
+            open,
+            changed,
+        }));
         let at_teardown = gate.clone();
         scope.at_seal(move || at_teardown.release("teardown opened"));
         gate
@@ -73,7 +79,10 @@ impl Gate {
 
     /// Arrives at the gate when it is awaited, and waits there if it is the first to.
     pub fn pass(&self) -> Pass {
-        Pass { gate: self.clone(), held: None }
+        Pass {
+            gate: self.clone(),
+            held: None,
+        }
     }
 
     /// Waits for the first arrival. It is an error if none comes within the wait's timeout.
@@ -88,7 +97,9 @@ impl Gate {
     }
 
     /// [`pass`](Self::pass) as a plain closure, for async code that does not depend on this crate.
-    pub fn hook(&self) -> impl Fn() -> Pin<Box<dyn Future<Output = ()> + Send>> + Clone + Send + Sync + use<> {
+    pub fn hook(
+        &self,
+    ) -> impl Fn() -> Pin<Box<dyn Future<Output = ()> + Send>> + Clone + Send + Sync + use<> {
         let gate = self.clone();
         move || Box::pin(gate.pass())
     }
@@ -101,7 +112,9 @@ impl Gate {
 
     fn release(&self, how: &str) {
         if !self.0.open.swap(true, SeqCst) {
-            self.0.scope.event(format!("{how} the gate {:?}", self.0.name));
+            self.0
+                .scope
+                .event(format!("{how} the gate {:?}", self.0.name));
             self.0.changed.wake_all();
         }
     }
@@ -126,17 +139,25 @@ impl Future for Pass {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let Self { gate: Gate(gate), held } = self.get_mut();
+        let Self {
+            gate: Gate(gate),
+            held,
+        } = self.get_mut();
         if held.is_none() {
             if gate.reached.swap(true, SeqCst) {
                 return Poll::Ready(());
             }
-            gate.scope.event(format!("reached the gate {:?}", gate.name));
-            *held =
-                Some(gate.scope.doing(format!("the gate {:?}, which holds an arrival and was not opened", gate.name)));
+            gate.scope
+                .event(format!("reached the gate {:?}", gate.name));
+            *held = Some(gate.scope.doing(format!(
+                "the gate {:?}, which holds an arrival and was not opened",
+                gate.name
+            )));
             gate.changed.wake_all();
         }
-        gate.changed.poll_until(cx, || gate.open.load(SeqCst)).map(|()| *held = None)
+        gate.changed
+            .poll_until(cx, || gate.open.load(SeqCst))
+            .map(|()| *held = None)
     }
 }
 
@@ -149,7 +170,11 @@ impl Probe for Reached {
 
     fn check(&mut self, cx: &mut Context<'_>, _: bool) -> Check<()> {
         let gate = &self.0.0;
-        if gate.changed.poll_until(cx, || gate.reached.load(SeqCst)).is_ready() {
+        if gate
+            .changed
+            .poll_until(cx, || gate.reached.load(SeqCst))
+            .is_ready()
+        {
             Check::Met(())
         } else {
             Check::NotYet
@@ -167,7 +192,16 @@ impl Probe for Reached {
 
 impl fmt::Debug for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let State { name, reached, open, .. } = &*self.0;
-        f.debug_struct("Gate").field("name", name).field("reached", reached).field("open", open).finish()
+        let State {
+            name,
+            reached,
+            open,
+            ..
+        } = &*self.0;
+        f.debug_struct("Gate")
+            .field("name", name)
+            .field("reached", reached)
+            .field("open", open)
+            .finish()
     }
 }

@@ -12,7 +12,11 @@ mod env;
 mod error;
 mod exit;
 mod gate;
-#[allow(missing_docs, missing_debug_implementations, reason = "mostly for generated code")]
+#[allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "mostly for generated code"
+)]
 mod glue;
 mod interpose;
 mod json;
@@ -20,10 +24,18 @@ mod ledger;
 mod panic;
 mod paused;
 mod project;
-#[allow(missing_docs, missing_debug_implementations, reason = "mostly for generated code")]
+#[allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "mostly for generated code"
+)]
 mod proxy;
 mod report;
-#[allow(missing_docs, missing_debug_implementations, reason = "mostly for generated code")]
+#[allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "mostly for generated code"
+)]
 mod run;
 mod scope;
 mod settings;
@@ -112,7 +124,8 @@ pub use self::project::ProjectDir;
 pub use self::proxy::{Event, Exclusive, Injection, Proxy, SharedScope};
 pub use self::scope::{Fixture, Needs, Outcome, Scope, Task, Thread};
 pub use self::wait::{
-    Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until, wait_until_async,
+    Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until,
+    wait_until_async,
 };
 
 /// What a [`Wait`] can wait for. These types are its parameter, and seldom need to be named.
@@ -120,7 +133,8 @@ pub mod condition {
     pub use crate::child::FromChild;
     pub use crate::gate::Reached;
     pub use crate::wait::{
-        Answer, Condition, Containing, Content, Entries, Exists, Json, Matching, Removed, Until, UntilAsync,
+        Answer, Condition, Containing, Content, Entries, Exists, Json, Matching, Removed, Until,
+        UntilAsync,
     };
 }
 
@@ -130,7 +144,8 @@ pub mod condition {
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        Clock, Exclusive, Fixture, ProjectDir, Proxy, Scope, inject, session_proxy, session_test, wait_for_entries,
-        wait_for_file, wait_for_json, wait_for_removal, wait_until, wait_until_async,
+        Clock, Exclusive, Fixture, ProjectDir, Proxy, Scope, inject, session_proxy, session_test,
+        wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until,
+        wait_until_async,
     };
 }

@@ -76,7 +76,9 @@ impl Panic {
         Self {
             serial: SERIAL.fetch_add(1, Ordering::Relaxed),
             at: Instant::now(),
-            message: message(payload).unwrap_or("(a payload that is not a string)").to_owned(),
+            message: message(payload)
+                .unwrap_or("(a payload that is not a string)")
+                .to_owned(),
             location,
         }
     }
@@ -87,7 +89,9 @@ impl Caught {
         let bare = Panic::new(&*payload, None);
         // `resume_unwind` skips the hook, so what the hook saw last may be another panic.
         let hooked = LATEST.try_with(Cell::take).ok().flatten();
-        let panic = hooked.filter(|hooked| hooked.message == bare.message).unwrap_or(bare);
+        let panic = hooked
+            .filter(|hooked| hooked.message == bare.message)
+            .unwrap_or(bare);
         Self { panic, payload }
     }
 }

@@ -13,7 +13,9 @@ use tokio::task::JoinHandle;
 ///
 /// tokio does not say, and a test may pause or resume it at will. So see whether it moves.
 pub(crate) fn is_paused() -> bool {
-    if !Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::CurrentThread) {
+    if !Handle::try_current()
+        .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::CurrentThread)
+    {
         return false;
     }
     // A paused clock can jump between the two readings if another thread drives the runtime.
@@ -49,7 +51,9 @@ impl Stepper {
         match &self.turn {
             Some(turn) if !turn.is_finished() => return,
             // The first poll moves the clock; the rest of `advance` only yields.
-            Some(_) => drop(pin!(tokio::time::advance(step)).poll(&mut Context::from_waker(Waker::noop()))),
+            Some(_) => {
+                drop(pin!(tokio::time::advance(step)).poll(&mut Context::from_waker(Waker::noop())))
+            }
             None => {}
         }
         self.turn = Some(tokio::spawn(tokio::task::yield_now()));
@@ -77,7 +81,9 @@ impl Standstill {
             .unwrap_or_else(|| {
                 let (sender, receiver) = mpsc::channel();
                 runtime.spawn_blocking(move || receiver.recv());
-                let standstill = Arc::new(Self { _ends_the_task_when_dropped: sender });
+                let standstill = Arc::new(Self {
+                    _ends_the_task_when_dropped: sender,
+                });
                 held.push((runtime.id(), Arc::downgrade(&standstill)));
                 standstill
             })

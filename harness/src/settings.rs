@@ -57,30 +57,50 @@ pub(crate) struct Settings {
 /// The settings, read once: before any test can have changed what the environment seems to hold.
 pub(crate) fn get() -> Result<&'static Settings, Error> {
     static SETTINGS: OnceLock<Result<Settings, Error>> = OnceLock::new();
-    SETTINGS.get_or_init(Settings::read).as_ref().map_err(Error::clone)
+    SETTINGS
+        .get_or_init(Settings::read)
+        .as_ref()
+        .map_err(Error::clone)
 }
 
 impl Settings {
     fn read() -> Result<Self, Error> {
-        let timeout = setting(TIMEOUT, "a duration such as 500ms, 90s or 2min, or 0 for none", duration::parse)?;
-        let scale = setting(TIMEOUT_SCALE, "a number above zero, such as 3 or 1.5", |text| {
-            text.parse().ok().filter(|scale: &f64| scale.is_finite() && *scale > 0.0)
+        let timeout = setting(
+            TIMEOUT,
+            "a duration such as 500ms, 90s or 2min, or 0 for none",
+            duration::parse,
+        )?;
+        let scale = setting(
+            TIMEOUT_SCALE,
+            "a number above zero, such as 3 or 1.5",
+            |text| {
+                text.parse()
+                    .ok()
+                    .filter(|scale: &f64| scale.is_finite() && *scale > 0.0)
+            },
+        )?;
+        let keep = setting(KEEP, "failed, always or never", |text| {
+            match &*text.to_lowercase() {
+                "failed" => Some(Keep::Failed),
+                "always" => Some(Keep::Always),
+                "never" => Some(Keep::Never),
+                _ => None,
+            }
         })?;
-        let keep = setting(KEEP, "failed, always or never", |text| match &*text.to_lowercase() {
-            "failed" => Some(Keep::Failed),
-            "always" => Some(Keep::Always),
-            "never" => Some(Keep::Never),
-            _ => None,
+        let state_dir = setting(STATE_DIR, "an absolute path", |text| {
+            Some(PathBuf::from(text)).filter(|path| path.is_absolute())
         })?;
-        let state_dir =
-            setting(STATE_DIR, "an absolute path", |text| Some(PathBuf::from(text)).filter(|path| path.is_absolute()))?;
         let own = format!("session-test-{}", sys::user());
         let mut settings = Self {
             timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
             scale: scale.unwrap_or(1.0),
             keep: keep.unwrap_or(Keep::Failed),
-            jitter: setting(JITTER, "a whole number, such as 42", |text| text.parse().ok())?,
-            queue_dir: state_dir.clone().unwrap_or_else(|| sys::common_temp_dir().join(&own)),
+            jitter: setting(JITTER, "a whole number, such as 42", |text| {
+                text.parse().ok()
+            })?,
+            queue_dir: state_dir
+                .clone()
+                .unwrap_or_else(|| sys::common_temp_dir().join(&own)),
             state_dir: state_dir.unwrap_or_else(|| temp_dir().join(&own)),
             run_group: env::var("NEXTEST_RUN_ID").ok(),
             isolated: None,
@@ -90,17 +110,33 @@ impl Settings {
         })? {
             let (test, group, [project, verdict, state_dir, queue_dir]) = handover;
             // Once the file is there, the test has begun, and this process is one that it started.
-            let isolated = (!verdict.exists()).then_some(Isolated { test, project, verdict });
-            settings = Self { state_dir, queue_dir, run_group: Some(group), isolated, ..settings };
+            let isolated = (!verdict.exists()).then_some(Isolated {
+                test,
+                project,
+                verdict,
+            });
+            settings = Self {
+                state_dir,
+                queue_dir,
+                run_group: Some(group),
+                isolated,
+                ..settings
+            };
         }
         Ok(settings)
     }
 
     /// Tells `command` which test to run, and to share this run's state although `TMPDIR` differs.
-    pub fn hand_over(&self, command: &mut Command, to: &Isolated, group: &str) -> Result<(), Error> {
+    pub fn hand_over(
+        &self,
+        command: &mut Command,
+        to: &Isolated,
+        group: &str,
+    ) -> Result<(), Error> {
         let paths = [&to.project, &to.verdict, &self.state_dir, &self.queue_dir];
-        let handover = serde_json::to_string(&(&to.test, group, paths))
-            .map_err(|error| Error::new(format_args!("{error}; set {STATE_DIR} to another path")))?;
+        let handover = serde_json::to_string(&(&to.test, group, paths)).map_err(|error| {
+            Error::new(format_args!("{error}; set {STATE_DIR} to another path"))
+        })?;
         command.env(ISOLATED, handover);
         Ok(())
     }
@@ -126,18 +162,27 @@ impl Settings {
 
     /// For grace periods, which apply even while limits are off.
     pub fn scaled(&self, period: Duration) -> Duration {
-        Duration::try_from_secs_f64(period.as_secs_f64() * self.scale).map_or(FOREVER, |period| period.min(FOREVER))
+        Duration::try_from_secs_f64(period.as_secs_f64() * self.scale)
+            .map_or(FOREVER, |period| period.min(FOREVER))
     }
 }
 
 /// An empty variable counts as unset, which is how CI systems write "no value".
-fn setting<T>(name: &str, valid: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>, Error> {
-    let Some(value) = env::var_os(name) else { return Ok(None) };
+fn setting<T>(
+    name: &str,
+    valid: &str,
+    parse: impl FnOnce(&str) -> Option<T>,
+) -> Result<Option<T>, Error> {
+    let Some(value) = env::var_os(name) else {
+        return Ok(None);
+    };
     match value.to_str().map(str::trim) {
         Some("") => Ok(None),
         text => match text.and_then(parse) {
             Some(parsed) => Ok(Some(parsed)),
-            None => Err(Error::new(format_args!("{name}={value:?} is not valid: it must be {valid}"))),
+            None => Err(Error::new(format_args!(
+                "{name}={value:?} is not valid: it must be {valid}"
+            ))),
         },
     }
 }

@@ -21,8 +21,16 @@ pub(crate) fn line(text: &str, width: usize) -> String {
 }
 
 /// The first `most` items with commas between, and a count of the rest of `total`.
-pub(crate) fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize, total: usize) -> String {
-    let items: Vec<_> = items.into_iter().take(most).map(|item| line(item.as_ref(), 120)).collect();
+pub(crate) fn list<T: AsRef<str>>(
+    items: impl IntoIterator<Item = T>,
+    most: usize,
+    total: usize,
+) -> String {
+    let items: Vec<_> = items
+        .into_iter()
+        .take(most)
+        .map(|item| line(item.as_ref(), 120))
+        .collect();
     match total.saturating_sub(items.len()) {
         0 => items.join(", "),
         more => format!("{} and {more} more", items.join(", ")),
@@ -36,9 +44,11 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// A type's name as its user writes it: `Exclusive<Store>`, not `session_test::Exclusive<suite::Store>`.
 pub(crate) fn short_type_name(full: &str) -> String {
-    full.split_inclusive(|character: char| !character.is_alphanumeric() && !"_:{}".contains(character))
-        .map(|path| path.rsplit("::").next().unwrap_or(path))
-        .collect()
+    full.split_inclusive(|character: char| {
+        !character.is_alphanumeric() && !"_:{}".contains(character)
+    })
+    .map(|path| path.rsplit("::").next().unwrap_or(path))
+    .collect()
 }
 
 /// Writes past libtest's capture, for what must be seen whether or not any test fails.
@@ -53,12 +63,18 @@ mod tests {
 
     #[test]
     fn a_line_is_escaped_and_cut() {
-        assert_eq!(line("a\n\u{1b}[0m日本\u{202e}", 20), "a\\n\\u{1b}[0m日本\\u{202e}");
+        assert_eq!(
+            line("a\n\u{1b}[0m日本\u{202e}", 20),
+            "a\\n\\u{1b}[0m日本\\u{202e}"
+        );
         assert_eq!(line("日本語です", 3), "日本語…");
     }
 
     #[test]
     fn type_names_lose_their_paths() {
-        assert_eq!(short_type_name("a::B<c::t::{{closure}}::D, (e::F, u8)>"), "B<D, (F, u8)>");
+        assert_eq!(
+            short_type_name("a::B<c::t::{{closure}}::D, (e::F, u8)>"),
+            "B<D, (F, u8)>"
+        );
     }
 }

@@ -26,7 +26,9 @@ impl Timebase {
     /// Frozen at the present, on a whole second.
     pub fn new() -> Self {
         let clock = Self::default();
-        clock.base.store(to_nanos(SystemTime::now()).div_euclid(SECOND) * SECOND);
+        clock
+            .base
+            .store(to_nanos(SystemTime::now()).div_euclid(SECOND) * SECOND);
         clock
     }
 
@@ -55,7 +57,9 @@ impl Timebase {
     pub fn change(&self, to: impl FnOnce(Nanos) -> Option<Nanos>) -> bool {
         let _writer = self.writer.lock();
         let now = self.peek();
-        to(now).map(|target| self.base.store(self.base.load() + target - now)).is_some()
+        to(now)
+            .map(|target| self.base.store(self.base.load() + target - now))
+            .is_some()
     }
 
     pub fn set_step(&self, nanos: u64) {
@@ -64,7 +68,10 @@ impl Timebase {
 
     /// Notes how far tokio's clock has moved since the test began.
     pub fn follow(&self, elapsed: Duration) {
-        self.followed.fetch_max(u64::try_from(elapsed.as_nanos()).unwrap_or(u64::MAX), SeqCst);
+        self.followed.fetch_max(
+            u64::try_from(elapsed.as_nanos()).unwrap_or(u64::MAX),
+            SeqCst,
+        );
     }
 
     fn at(&self, ticked: u64) -> Nanos {
@@ -112,5 +119,9 @@ pub(crate) fn to_nanos(time: SystemTime) -> Nanos {
 
 pub(crate) fn to_system_time(nanos: Nanos) -> SystemTime {
     let distance = Duration::from_nanos_u128(nanos.unsigned_abs());
-    if nanos < 0 { UNIX_EPOCH - distance } else { UNIX_EPOCH + distance }
+    if nanos < 0 {
+        UNIX_EPOCH - distance
+    } else {
+        UNIX_EPOCH + distance
+    }
 }

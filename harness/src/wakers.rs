@@ -34,7 +34,11 @@ impl Wakers {
 
     pub fn poll_until(&self, cx: &Context<'_>, condition: impl FnOnce() -> bool) -> Poll<()> {
         self.register(cx.waker());
-        if condition() { Poll::Ready(()) } else { Poll::Pending }
+        if condition() {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
     }
 
     pub fn until(&self, mut condition: impl FnMut() -> bool) -> impl Future<Output = ()> {

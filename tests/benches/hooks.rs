@@ -23,7 +23,12 @@ fn compare<F: Copy>(name: &CStr, hooked: F, call: impl Fn(F)) {
         (0..ROUNDS).for_each(|_| call(black_box(function)));
         start.elapsed().as_secs_f64() / f64::from(ROUNDS)
     };
-    println!("\npair {} {} {}", name.to_string_lossy(), time(hooked), time(direct));
+    println!(
+        "\npair {} {} {}",
+        name.to_string_lossy(),
+        time(hooked),
+        time(direct)
+    );
 }
 
 /// Inside a test, where the hooks have the most to look at.
@@ -31,7 +36,15 @@ fn compare<F: Copy>(name: &CStr, hooked: F, call: impl Fn(F)) {
 fn hooks() {
     compare::<ClockGettime>(c"clock_gettime", libc::clock_gettime, |clock_gettime| {
         // SAFETY: the pointer is to a `timespec` that outlives the call.
-        unsafe { clock_gettime(libc::CLOCK_REALTIME, &mut libc::timespec { tv_sec: 0, tv_nsec: 0 }) };
+        unsafe {
+            clock_gettime(
+                libc::CLOCK_REALTIME,
+                &mut libc::timespec {
+                    tv_sec: 0,
+                    tv_nsec: 0,
+                },
+            )
+        };
     });
     compare::<Getenv>(c"getenv", libc::getenv, |getenv| {
         // SAFETY: the name is a C string, and nothing changes the environment.

@@ -14,7 +14,9 @@ const OUTSIDE: &str = "SUBJECT_OUTSIDE";
 ///
 /// If nobody is watching, as when a subject is run by hand.
 pub fn outside() -> PathBuf {
-    env::var_os(OUTSIDE).expect("a subject runs only inside a `Sandbox`").into()
+    env::var_os(OUTSIDE)
+        .expect("a subject runs only inside a `Sandbox`")
+        .into()
 }
 
 /// The directories of one or more runs: for the harness's state, and for what subjects leave.
@@ -56,9 +58,15 @@ impl Sandbox {
                 command.env_remove(name);
             }
         }
-        command.env(OUTSIDE, self.outside()).env("SESSION_TEST_STATE_DIR", self.state()).env("RUST_BACKTRACE", "0");
+        command
+            .env(OUTSIDE, self.outside())
+            .env("SESSION_TEST_STATE_DIR", self.state())
+            .env("RUST_BACKTRACE", "0");
         command.env("RUST_TEST_THREADS", tests.len().max(2).to_string());
-        command.args(["--include-ignored", "--exact"]).args(tests).stdin(Stdio::null());
+        command
+            .args(["--include-ignored", "--exact"])
+            .args(tests)
+            .stdin(Stdio::null());
         command
     }
 
@@ -82,7 +90,11 @@ pub struct Outcome {
 impl From<Output> for Outcome {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status, stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status,
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -90,27 +102,46 @@ impl Outcome {
     /// Asserts that libtest says that the test passed.
     #[track_caller]
     pub fn passed(&self, test: &str) {
-        assert_eq!(self.verdict(test), Some("ok"), "{test} should have passed\n{self}");
+        assert_eq!(
+            self.verdict(test),
+            Some("ok"),
+            "{test} should have passed\n{self}"
+        );
     }
 
     /// Asserts that libtest says that the test failed, and gives its captured output.
     #[track_caller]
     pub fn failed(&self, test: &str) -> &str {
-        assert_eq!(self.verdict(test), Some("FAILED"), "{test} should have failed\n{self}");
-        let (_, rest) = self.stdout.split_once(&format!("---- {test} stdout ----\n")).unwrap_or_default();
-        ["\n---- ", "\nfailures:\n"].iter().fold(rest, |rest, end| rest.split(end).next().unwrap_or(rest))
+        assert_eq!(
+            self.verdict(test),
+            Some("FAILED"),
+            "{test} should have failed\n{self}"
+        );
+        let (_, rest) = self
+            .stdout
+            .split_once(&format!("---- {test} stdout ----\n"))
+            .unwrap_or_default();
+        ["\n---- ", "\nfailures:\n"]
+            .iter()
+            .fold(rest, |rest, end| rest.split(end).next().unwrap_or(rest))
     }
 
     fn verdict(&self, test: &str) -> Option<&str> {
         self.stdout.lines().find_map(|line| {
             let rest = line.strip_prefix("test ")?.strip_prefix(test)?;
-            rest.strip_prefix(" - should panic").unwrap_or(rest).strip_prefix(" ... ")
+            rest.strip_prefix(" - should panic")
+                .unwrap_or(rest)
+                .strip_prefix(" ... ")
         })
     }
 }
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n--- stdout\n{}\n--- stderr\n{}", self.status, self.stdout, self.stderr)
+        write!(
+            f,
+            "{}\n--- stdout\n{}\n--- stderr\n{}",
+            self.status, self.stdout, self.stderr
+        )
     }
 }

@@ -50,7 +50,10 @@ impl Default for Connection {
 impl<S: Sessions> Connection<S> {
     /// A connection that is not yet bound to a session.
     pub fn new(sessions: S) -> Self {
-        Self { sessions, bound: None }
+        Self {
+            sessions,
+            bound: None,
+        }
     }
 
     /// The id of the bound session.

@@ -70,6 +70,10 @@ impl Manager {
 
     /// The ids of all sessions, oldest first. One whose shell has exited stays until it is closed.
     pub fn ids(&self) -> Vec<String> {
-        lock(&self.table).terminals.iter().map(|(id, _)| id.clone()).collect()
+        lock(&self.table)
+            .terminals
+            .iter()
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 }

@@ -21,7 +21,11 @@ pub struct Size {
 
 impl From<Size> for PtySize {
     fn from(Size { rows, cols }: Size) -> Self {
-        Self { rows, cols, ..Self::default() }
+        Self {
+            rows,
+            cols,
+            ..Self::default()
+        }
     }
 }
 
@@ -64,16 +68,29 @@ impl Terminal {
         if !cwd.is_dir() {
             return Err(Error::NotADirectory(cwd));
         }
-        let pty = native_pty_system().openpty(PtySize::default()).map_err(io::Error::other)?;
+        let pty = native_pty_system()
+            .openpty(PtySize::default())
+            .map_err(io::Error::other)?;
         let input = pty.master.take_writer().map_err(io::Error::other)?;
         let output = pty.master.try_clone_reader().map_err(io::Error::other)?;
         let unread = Arc::default();
         collect(output, Arc::clone(&unread))?;
 
-        let shell: Box<dyn portable_pty::Child> = pty.slave.spawn_command(shell_in(&cwd)).map_err(io::Error::other)?;
+        let shell: Box<dyn portable_pty::Child> = pty
+            .slave
+            .spawn_command(shell_in(&cwd))
+            .map_err(io::Error::other)?;
         // portable-pty's `kill` sleeps between its signals; the standard one does not.
-        let shell = shell.downcast::<Child>().map_err(|_| io::Error::from(io::ErrorKind::Unsupported))?;
-        Ok(Self { cwd, shell: Mutex::new(*shell), master: Mutex::new(pty.master), input: Mutex::new(input), unread })
+        let shell = shell
+            .downcast::<Child>()
+            .map_err(|_| io::Error::from(io::ErrorKind::Unsupported))?;
+        Ok(Self {
+            cwd,
+            shell: Mutex::new(*shell),
+            master: Mutex::new(pty.master),
+            input: Mutex::new(input),
+            unread,
+        })
     }
 
     /// Types `text`, control characters included.
@@ -94,14 +111,21 @@ impl Terminal {
         if size.rows == 0 || size.cols == 0 {
             return Err(Error::EmptySize);
         }
-        Ok(lock(&self.master).resize(size.into()).map_err(io::Error::other)?)
+        Ok(lock(&self.master)
+            .resize(size.into())
+            .map_err(io::Error::other)?)
     }
 
     /// Asks the kernel how the terminal and its shell are doing.
     pub fn status(&self) -> Result<Status, Error> {
         let PtySize { rows, cols, .. } = lock(&self.master).get_size().map_err(io::Error::other)?;
         let pid = lock(&self.shell).id();
-        Ok(Status { pid, cwd: self.cwd.clone(), size: Size { rows, cols }, state: self.state()? })
+        Ok(Status {
+            pid,
+            cwd: self.cwd.clone(),
+            size: Size { rows, cols },
+            state: self.state()?,
+        })
     }
 
     /// Kills the shell and reaps it, upon which the kernel hangs up on what it started.
@@ -128,7 +152,9 @@ impl Drop for Terminal {
 
 impl fmt::Debug for Terminal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Terminal").field("cwd", &self.cwd).finish_non_exhaustive()
+        f.debug_struct("Terminal")
+            .field("cwd", &self.cwd)
+            .finish_non_exhaustive()
     }
 }
 
@@ -156,5 +182,8 @@ fn collect(mut output: Box<dyn Read + Send>, unread: Arc<Mutex<Unread>>) -> io::
             }
         }
     };
-    thread::Builder::new().name("pty-output".into()).spawn(pump).map(drop)
+    thread::Builder::new()
+        .name("pty-output".into())
+        .spawn(pump)
+        .map(drop)
 }

@@ -13,10 +13,14 @@ impl Unread {
 
     /// Takes the text, but for a last character of which only the first bytes have arrived.
     pub(super) fn take(&mut self) -> String {
-        let unfinished = self.0.utf8_chunks().last().map_or(0, |chunk| match str::from_utf8(chunk.invalid()) {
-            Err(error) if error.error_len().is_none() => chunk.invalid().len(),
-            _ => 0,
-        });
+        let unfinished =
+            self.0
+                .utf8_chunks()
+                .last()
+                .map_or(0, |chunk| match str::from_utf8(chunk.invalid()) {
+                    Err(error) if error.error_len().is_none() => chunk.invalid().len(),
+                    _ => 0,
+                });
         let whole = self.0.drain(..self.0.len() - unfinished);
         String::from_utf8_lossy(whole.as_slice()).into_owned()
     }

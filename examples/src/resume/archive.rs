@@ -13,7 +13,8 @@ pub(super) struct Archive {
 impl Archive {
     pub(super) fn path(&self, id: &str) -> PathBuf {
         // Ids come from users, and must not lead out of the directory.
-        self.dir.join(format!("{}.json", id.replace(std::path::is_separator, "%")))
+        self.dir
+            .join(format!("{}.json", id.replace(std::path::is_separator, "%")))
     }
 
     /// Writes beside the file and then renames, so that a reader sees all of it or none.
@@ -34,7 +35,10 @@ impl Archive {
         let mut all = Vec::new();
         for entry in if_present(fs::read_dir(&self.dir))?.into_iter().flatten() {
             let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "json") {
+            if path
+                .extension()
+                .is_some_and(|extension| extension == "json")
+            {
                 match read_file(&path) {
                     Err(error) if error.kind() == ErrorKind::InvalidData => {}
                     saved => all.extend(saved?),
@@ -52,8 +56,12 @@ impl Archive {
 
 fn read_file(path: &Path) -> io::Result<Option<Saved>> {
     let parse = |json: Vec<u8>| {
-        serde_json::from_slice(&json)
-            .map_err(|error| io::Error::new(ErrorKind::InvalidData, format!("{}: {error}", path.display())))
+        serde_json::from_slice(&json).map_err(|error| {
+            io::Error::new(
+                ErrorKind::InvalidData,
+                format!("{}: {error}", path.display()),
+            )
+        })
     };
     if_present(fs::read(path))?.map(parse).transpose()
 }

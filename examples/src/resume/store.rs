@@ -47,15 +47,28 @@ impl Places {
 
 impl Store {
     /// A store that saves into `dir`, which the first save creates, and reads the time from `now`.
-    pub fn new(dir: impl Into<PathBuf>, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
-        let places = Places { active: Mutex::default(), archive: Archive { dir: dir.into() } };
-        Self { now: TimeSource::new(now), places: Arc::new(places), turn: Arc::default() }
+    pub fn new(
+        dir: impl Into<PathBuf>,
+        now: impl Fn() -> SystemTime + Send + Sync + 'static,
+    ) -> Self {
+        let places = Places {
+            active: Mutex::default(),
+            archive: Archive { dir: dir.into() },
+        };
+        Self {
+            now: TimeSource::new(now),
+            places: Arc::new(places),
+            turn: Arc::default(),
+        }
     }
 
     /// The user's own store: `$HOME/.chat/sessions`, on the system clock.
     pub fn in_home() -> Result<Self, Error> {
         let home = env::var_os("HOME").ok_or(Error::NoHome)?;
-        Ok(Self::new(Path::new(&home).join(".chat/sessions"), SystemTime::now))
+        Ok(Self::new(
+            Path::new(&home).join(".chat/sessions"),
+            SystemTime::now,
+        ))
     }
 
     /// The sessions directory.
@@ -137,7 +150,9 @@ impl Store {
 
     /// Resumes the session that has this number in the [`listing`](Self::listing).
     pub async fn resume_entry(&self, number: usize) -> Result<Session, Error> {
-        let entry = (1..).zip(self.resumable().await?).find(|(n, _)| *n == number);
+        let entry = (1..)
+            .zip(self.resumable().await?)
+            .find(|(n, _)| *n == number);
         let (_, saved) = entry.ok_or(Error::NoSuchEntry(number))?;
         self.resume(&saved.session.id).await
     }
@@ -172,13 +187,16 @@ impl Store {
     /// What `/resume` prints: a numbered line for each [`resumable`](Self::resumable) session.
     pub async fn listing(&self) -> Result<String, Error> {
         let entries = (1..).zip(self.resumable().await?);
-        Ok(entries.map(|(number, saved)| format!("{number}. {}\n", saved.session.name)).collect())
+        Ok(entries
+            .map(|(number, saved)| format!("{number}. {}\n", saved.session.name))
+            .collect())
     }
 
     /// Deletes the saved sessions that closed more than `max_age` ago.
     pub async fn prune(&self, max_age: Duration) -> Result<Pruned, Error> {
         let cutoff = self.now.read().checked_sub(max_age).map_or(0, unix_millis);
-        self.delete_saved(move |saved| saved.closed_at < cutoff).await
+        self.delete_saved(move |saved| saved.closed_at < cutoff)
+            .await
     }
 
     /// Deletes every saved session, and says how many there were.
@@ -188,22 +206,35 @@ impl Store {
 
     fn edit(&self, id: &str, change: impl FnOnce(&mut Session)) -> Result<(), Error> {
         let mut active = lock(&self.places.active);
-        active.get_mut(id).map(change).ok_or_else(|| Error::NotActive(id.to_owned()))
+        active
+            .get_mut(id)
+            .map(change)
+            .ok_or_else(|| Error::NotActive(id.to_owned()))
     }
 
-    async fn delete_saved(&self, doomed: impl Fn(&Saved) -> bool + Send + 'static) -> Result<Pruned, Error> {
+    async fn delete_saved(
+        &self,
+        doomed: impl Fn(&Saved) -> bool + Send + 'static,
+    ) -> Result<Pruned, Error> {
         self.after_saves(|places| {
-            let (deleted, kept): (Vec<_>, Vec<_>) = places.archive.read_all()?.into_iter().partition(doomed);
+            let (deleted, kept): (Vec<_>, Vec<_>) =
+                places.archive.read_all()?.into_iter().partition(doomed);
             for saved in &deleted {
                 places.archive.remove(&saved.session.id)?;
             }
-            Ok(Pruned { deleted: deleted.len(), kept: kept.len() })
+            Ok(Pruned {
+                deleted: deleted.len(),
+                kept: kept.len(),
+            })
         })
         .await
     }
 
     /// Runs `change` alone, once the saves in flight have landed.
-    async fn after_saves<T: Send + 'static>(&self, change: impl FnOnce(&Places) -> T + Send + 'static) -> T {
+    async fn after_saves<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Places) -> T + Send + 'static,
+    ) -> T {
         let turn = Arc::clone(&self.turn).write_owned().await;
         let places = Arc::clone(&self.places);
         unblock(move || {

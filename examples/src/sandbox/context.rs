@@ -34,9 +34,15 @@ struct State {
 impl<P: Provider + Clone> Context<P> {
     /// A context without a session, which reads the time from `now`.
     pub fn new(provider: P, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
-        let shared =
-            Shared { now: TimeSource::new(now), state: Mutex::default(), rebuilding: tokio::sync::Mutex::default() };
-        Self { provider, shared: Arc::new(shared) }
+        let shared = Shared {
+            now: TimeSource::new(now),
+            state: Mutex::default(),
+            rebuilding: tokio::sync::Mutex::default(),
+        };
+        Self {
+            provider,
+            shared: Arc::new(shared),
+        }
     }
 
     /// How many connects and clears have begun.
@@ -74,7 +80,9 @@ impl<P: Provider + Clone> Context<P> {
         let (epoch, retired) = self.next_epoch();
         let context = self.clone();
         let attempt = tokio::spawn(async move { context.attempt(epoch, retired).await });
-        tokio::time::timeout(limit, joined(attempt)).await.unwrap_or(Err(Error::TimedOut))
+        tokio::time::timeout(limit, joined(attempt))
+            .await
+            .unwrap_or(Err(Error::TimedOut))
     }
 
     /// As [`connect`](Self::connect), for a caller to whom the winner's session is just as good.
@@ -104,7 +112,8 @@ impl<P: Provider + Clone> Context<P> {
     }
 
     fn live(&self) -> Option<Session> {
-        self.current().filter(|session| session.is_live(self.shared.now.read()))
+        self.current()
+            .filter(|session| session.is_live(self.shared.now.read()))
     }
 
     /// Gives the new epoch, and the ids that are now the caller's to release.
@@ -119,7 +128,10 @@ impl<P: Provider + Clone> Context<P> {
         // Slots are few, so the old one goes back before a new one is taken.
         self.release(retired).await?;
         let id = self.provider.create().await?;
-        let outcome = self.build(id.clone()).await.and_then(|session| self.publish(epoch, session));
+        let outcome = self
+            .build(id.clone())
+            .await
+            .and_then(|session| self.publish(epoch, session));
         if outcome.is_err() {
             self.release(vec![id]).await?;
         }

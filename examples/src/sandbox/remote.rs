@@ -34,7 +34,10 @@ impl Remote {
         Ok(self.exchange(request).await?.0)
     }
 
-    async fn exchange<T: DeserializeOwned>(&self, request: Request) -> Result<(T, TcpStream), Error> {
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        request: Request,
+    ) -> Result<(T, TcpStream), Error> {
         let mut stream = TcpStream::connect(self.address).await?;
         wire::send(&mut stream, &request).await?;
         let answer: Result<T, Refusal> = wire::receive(&mut stream).await?;
@@ -57,7 +60,11 @@ impl Provider for Remote {
     }
 
     async fn run(&self, id: &str, command: &str) -> Result<usize, Error> {
-        self.call(Request::Run { id: id.to_owned(), command: command.to_owned() }).await
+        self.call(Request::Run {
+            id: id.to_owned(),
+            command: command.to_owned(),
+        })
+        .await
     }
 
     async fn release(&self, id: &str) -> Result<(), Error> {
@@ -71,6 +78,8 @@ struct Link(std::net::TcpStream);
 
 impl Handle for Link {
     fn probe(&self) -> bool {
-        self.0.peek(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+        self.0
+            .peek(&mut [0])
+            .is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 }

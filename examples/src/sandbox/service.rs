@@ -22,8 +22,14 @@ pub struct Service {
 impl Service {
     /// A service with this many slots, whose sandboxes boot at once.
     pub fn new(slots: usize) -> Self {
-        let slots = Slots { capacity: slots, ..Slots::default() };
-        Self { slots: Mutex::new(slots), boot: Box::new(|| Box::pin(async {})) }
+        let slots = Slots {
+            capacity: slots,
+            ..Slots::default()
+        };
+        Self {
+            slots: Mutex::new(slots),
+            boot: Box::new(|| Box::pin(async {})),
+        }
     }
 
     /// Sets what a create waits for between taking its slot and answering.
@@ -32,7 +38,10 @@ impl Service {
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        Self { boot: Box::new(move || Box::pin(boot())), ..self }
+        Self {
+            boot: Box::new(move || Box::pin(boot())),
+            ..self
+        }
     }
 
     /// Serves on `listener` for as long as the current runtime lives, and gives the way there.
@@ -54,13 +63,21 @@ impl Service {
         let stream = &mut stream;
         match wire::receive(stream).await? {
             Request::Create => wire::send(stream, &self.create().await).await,
-            Request::Attach(id) => match self.with(|slots| Ok(slots.get(&id)?.exists.subscribe())) {
-                Ok(exists) => stay_attached(stream, exists).await,
-                Err(refusal) => wire::send(stream, &Err::<(), _>(refusal)).await,
-            },
-            Request::Activate(id) => wire::send(stream, &self.with(|slots| slots.activate(&id))).await,
-            Request::Run { id, command } => wire::send(stream, &self.with(|slots| slots.run(id, command))).await,
-            Request::Release(id) => wire::send(stream, &self.with(|slots| slots.release(&id))).await,
+            Request::Attach(id) => {
+                match self.with(|slots| Ok(slots.get(&id)?.exists.subscribe())) {
+                    Ok(exists) => stay_attached(stream, exists).await,
+                    Err(refusal) => wire::send(stream, &Err::<(), _>(refusal)).await,
+                }
+            }
+            Request::Activate(id) => {
+                wire::send(stream, &self.with(|slots| slots.activate(&id))).await
+            }
+            Request::Run { id, command } => {
+                wire::send(stream, &self.with(|slots| slots.run(id, command))).await
+            }
+            Request::Release(id) => {
+                wire::send(stream, &self.with(|slots| slots.release(&id))).await
+            }
             Request::Usage => wire::send(stream, &self.with(|slots| Ok(slots.usage()))).await,
         }
     }
@@ -78,7 +95,9 @@ impl Service {
 
 impl fmt::Debug for Service {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Service").field("slots", &self.slots).finish_non_exhaustive()
+        f.debug_struct("Service")
+            .field("slots", &self.slots)
+            .finish_non_exhaustive()
     }
 }
 
@@ -121,7 +140,9 @@ impl Slots {
     }
 
     fn get(&mut self, id: &str) -> Result<&mut Sandbox, Refusal> {
-        self.taken.get_mut(id).ok_or_else(|| Refusal::Unknown(id.to_owned()))
+        self.taken
+            .get_mut(id)
+            .ok_or_else(|| Refusal::Unknown(id.to_owned()))
     }
 
     fn activate(&mut self, id: &str) -> Result<(), Refusal> {
@@ -144,6 +165,9 @@ impl Slots {
     }
 
     fn usage(&self) -> Usage {
-        Usage { taken: self.taken.keys().cloned().collect(), refused: self.refused }
+        Usage {
+            taken: self.taken.keys().cloned().collect(),
+            refused: self.refused,
+        }
     }
 }

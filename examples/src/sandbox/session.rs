@@ -23,12 +23,19 @@ impl Session {
 
     /// The session of a sandbox that was created at `now`: not yet connected, and not active.
     pub fn new(id: String, now: SystemTime) -> Self {
-        Self { id, handle: None, active: false, expires_at: now + Self::LIFETIME }
+        Self {
+            id,
+            handle: None,
+            active: false,
+            expires_at: now + Self::LIFETIME,
+        }
     }
 
     /// Whether it is connected, active and not expired. A probe that panics counts as a no.
     pub fn is_live(&self, now: SystemTime) -> bool {
-        let answers = |handle: &dyn Handle| panic::catch_unwind(AssertUnwindSafe(|| handle.probe())).unwrap_or(false);
+        let answers = |handle: &dyn Handle| {
+            panic::catch_unwind(AssertUnwindSafe(|| handle.probe())).unwrap_or(false)
+        };
         self.active && now < self.expires_at && self.handle.as_deref().is_some_and(answers)
     }
 }

@@ -42,6 +42,8 @@ pub(super) async fn send(stream: &mut TcpStream, message: &impl Serialize) -> io
 pub(super) async fn receive<T: DeserializeOwned>(stream: &mut TcpStream) -> io::Result<T> {
     let mut line = String::new();
     // Nothing follows the line, so the buffer swallows nothing.
-    BufReader::new(stream.take(MAX_LINE)).read_line(&mut line).await?;
+    BufReader::new(stream.take(MAX_LINE))
+        .read_line(&mut line)
+        .await?;
     Ok(serde_json::from_str(&line)?)
 }

@@ -82,11 +82,16 @@ async fn concurrent_requests_open_a_cart_each(carts: Carts) -> Result<()> {
 /// One test at a time, so a connection that two of them report has outlived the first.
 #[test]
 fn connections_outlive_the_test_that_opened_them() -> Result<()> {
-    let run = Command::new(env::current_exe()?).args(["fills_a_cart", "--test-threads=1", "--no-capture"]).output()?;
+    let run = Command::new(env::current_exe()?)
+        .args(["fills_a_cart", "--test-threads=1", "--no-capture"])
+        .output()?;
     let log = String::from_utf8(run.stderr)?;
     assert!(run.status.success(), "{log}");
 
-    let used: Vec<_> = log.lines().filter(|line| line.starts_with("connection ")).collect();
+    let used: Vec<_> = log
+        .lines()
+        .filter(|line| line.starts_with("connection "))
+        .collect();
     assert_eq!(used.len(), 30, "{log}");
     assert!(HashSet::<_>::from_iter(&used).len() < used.len(), "{log}");
     Ok(())

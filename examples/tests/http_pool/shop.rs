@@ -26,7 +26,11 @@ pub async fn serve(listener: TcpListener) -> io::Result<()> {
         .route("/carts/{id}", post(add).delete(close))
         .route("/peer", get(peer))
         .with_state(Arc::default());
-    axum::serve(listener, routes.into_make_service_with_connect_info::<SocketAddr>()).await
+    axum::serve(
+        listener,
+        routes.into_make_service_with_connect_info::<SocketAddr>(),
+    )
+    .await
 }
 
 async fn open(State(shop): Shared) -> String {
@@ -38,10 +42,19 @@ async fn open(State(shop): Shared) -> String {
 }
 
 async fn list(State(shop): Shared) -> String {
-    shop.lock().await.carts.keys().map(|id| format!("{id}\n")).collect()
+    shop.lock()
+        .await
+        .carts
+        .keys()
+        .map(|id| format!("{id}\n"))
+        .collect()
 }
 
-async fn add(State(shop): Shared, Path(id): Path<String>, item: String) -> Result<String, StatusCode> {
+async fn add(
+    State(shop): Shared,
+    Path(id): Path<String>,
+    item: String,
+) -> Result<String, StatusCode> {
     let mut shop = shop.lock().await;
     let items = shop.carts.get_mut(&id).ok_or(StatusCode::NOT_FOUND)?;
     items.push(item);

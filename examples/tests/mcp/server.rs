@@ -10,7 +10,9 @@ use axum::http::{Method, Request, Response};
 use http_body_util::BodyExt;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock};
 use rmcp::service::RequestContext;
-use rmcp::transport::streamable_http_server::session::{SessionState, SessionStore, SessionStoreError};
+use rmcp::transport::streamable_http_server::session::{
+    SessionState, SessionStore, SessionStoreError,
+};
 use rmcp::transport::streamable_http_server::{
     SessionId, SessionManager, StreamableHttpServerConfig, StreamableHttpService,
 };
@@ -97,7 +99,9 @@ impl<M: SessionManager> Server<M> {
             .find_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok())
             .with_context(|| format!("no reply in {events:?}"))?;
         let count = reply["result"]["content"][0]["text"].as_str();
-        Ok(count.with_context(|| format!("no count in {reply}"))?.parse()?)
+        Ok(count
+            .with_context(|| format!("no count in {reply}"))?
+            .parse()?)
     }
 
     pub async fn delete(&self, id: &str) -> Result<()> {
@@ -106,7 +110,12 @@ impl<M: SessionManager> Server<M> {
     }
 
     /// Any status but success is an error.
-    async fn send(&self, method: Method, id: Option<&str>, body: String) -> Result<Response<String>> {
+    async fn send(
+        &self,
+        method: Method,
+        id: Option<&str>,
+        body: String,
+    ) -> Result<Response<String>> {
         let mut request = Request::builder()
             .method(method)
             .header("host", "localhost")

@@ -47,8 +47,16 @@ impl Stage {
     /// A test makes its table after its create has returned, and so after that was journalled.
     async fn wait_for_tables(&self, count: i64) -> Result<()> {
         let query = "SELECT count(*) FROM pg_tables WHERE tablename = 'accounts'";
-        let all_there = || async { self.database.query_one_scalar::<i64, _>(query, &[]).await.unwrap() == count };
-        wait_until_async("a table for each test", all_there).timeout(PATIENCE).await?;
+        let all_there = || async {
+            self.database
+                .query_one_scalar::<i64, _>(query, &[])
+                .await
+                .unwrap()
+                == count
+        };
+        wait_until_async("a table for each test", all_there)
+            .timeout(PATIENCE)
+            .await?;
         Ok(())
     }
 
@@ -58,13 +66,18 @@ impl Stage {
 }
 
 async fn kill(run: Child) -> Result<()> {
-    Command::new("sh").args(["-c", &format!("kill -KILL {}", run.id())]).status()?;
+    Command::new("sh")
+        .args(["-c", &format!("kill -KILL {}", run.id())])
+        .status()?;
     assert_eq!(run.wait_for_exit().await?.signal(), Some(9));
     Ok(())
 }
 
 #[session_test]
-#[cfg_attr(not(postgres), ignore = "needs a PostgreSQL cluster: run under .ci/postgres")]
+#[cfg_attr(
+    not(postgres),
+    ignore = "needs a PostgreSQL cluster: run under .ci/postgres"
+)]
 async fn the_next_run_drops_a_killed_runs_schemas_and_no_others(
     databases: Databases,
     dir: ProjectDir,
@@ -72,11 +85,19 @@ async fn the_next_run_drops_a_killed_runs_schemas_and_no_others(
 ) -> Result<()> {
     let url = databases.create(&scope.unique("stage")).await?;
     let database = connect(&url).await?;
-    let stage = Stage { scope, dir, url, database };
+    let stage = Stage {
+        scope,
+        dir,
+        url,
+        database,
+    };
 
     // Not to be touched: a schema that only looks like ours, and those of a run that is alive.
     let lookalike = stage.scope.unique("bank");
-    stage.database.batch_execute(&format!("CREATE SCHEMA {lookalike}")).await?;
+    stage
+        .database
+        .batch_execute(&format!("CREATE SCHEMA {lookalike}"))
+        .await?;
     let alive = stage.start(TEN_TESTS, "alive")?;
     stage.wait_for_tables(10).await?;
     let others = stage.schemas().await?;

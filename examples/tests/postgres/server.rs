@@ -36,7 +36,8 @@ pub impl Schemas {
 
     #[closes]
     async fn remove(&self, name: &str) -> Result<(), Error> {
-        self.batch_execute(&format!("DROP SCHEMA IF EXISTS {name} CASCADE")).await
+        self.batch_execute(&format!("DROP SCHEMA IF EXISTS {name} CASCADE"))
+            .await
     }
 
     #[lists]
@@ -55,7 +56,8 @@ pub impl Databases {
     /// Gives the URL of the new database.
     #[creates(claims = name)]
     pub async fn create(&self, name: &str) -> Result<String, Error> {
-        self.batch_execute(&format!("CREATE DATABASE {name}")).await?;
+        self.batch_execute(&format!("CREATE DATABASE {name}"))
+            .await?;
         let server = url();
         let separator = if server.contains('?') { '&' } else { '?' };
         Ok(format!("{server}{separator}dbname={name}"))
@@ -63,6 +65,7 @@ pub impl Databases {
 
     #[closes]
     async fn remove(&self, name: &str) -> Result<(), Error> {
-        self.batch_execute(&format!("DROP DATABASE IF EXISTS {name} (FORCE)")).await
+        self.batch_execute(&format!("DROP DATABASE IF EXISTS {name} (FORCE)"))
+            .await
     }
 }

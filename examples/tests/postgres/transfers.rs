@@ -14,7 +14,10 @@ pub const HOLD_UNTIL: &str = "EXAMPLES_HOLD_UNTIL";
 
 #[rstest]
 #[session_test::test]
-#[cfg_attr(not(postgres), ignore = "needs a PostgreSQL cluster: run under .ci/postgres")]
+#[cfg_attr(
+    not(postgres),
+    ignore = "needs a PostgreSQL cluster: run under .ci/postgres"
+)]
 async fn a_transfer_never_overdraws(
     #[values(0, 1, 50, 99, 100)] balance: i32,
     #[values(0, 1, 2, 49, 50, 51, 98, 99, 100, 101)] amount: i32,
@@ -40,7 +43,10 @@ async fn a_transfer_never_overdraws(
         assert_eq!(outcome?, 2);
         assert_eq!(balances, [balance - amount, amount]);
     } else {
-        assert_eq!(outcome.unwrap_err().code(), Some(&SqlState::CHECK_VIOLATION));
+        assert_eq!(
+            outcome.unwrap_err().code(),
+            Some(&SqlState::CHECK_VIOLATION)
+        );
         assert_eq!(balances, [balance, 0]);
     }
     assert_eq!(schemas.names().await?, [schema]);

@@ -9,7 +9,11 @@ use session_test_examples::resume::{Config, Error};
 use crate::Sessions;
 
 #[session_test]
-async fn the_file_records_when_the_session_closed(sessions: Sessions, project: ProjectDir, clock: Clock) -> Result<()> {
+async fn the_file_records_when_the_session_closed(
+    sessions: Sessions,
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     let id = sessions.create("notes", &project, Config::default());
     clock.set_rfc3339("2001-09-09T01:46:40.250Z")?;
     sessions.close(&id).await?;
@@ -30,7 +34,10 @@ async fn resuming_waits_for_the_save(sessions: Sessions, project: ProjectDir) ->
 }
 
 #[session_test]
-async fn a_session_that_cannot_be_saved_is_not_lost(sessions: Sessions, project: ProjectDir) -> Result<()> {
+async fn a_session_that_cannot_be_saved_is_not_lost(
+    sessions: Sessions,
+    project: ProjectDir,
+) -> Result<()> {
     let id = sessions.create("precious", &project, Config::default());
     // A directory in the place of the draft makes the write fail, even for root.
     project.child(format!("sessions/{id}.draft"));
@@ -42,7 +49,10 @@ async fn a_session_that_cannot_be_saved_is_not_lost(sessions: Sessions, project:
 }
 
 #[session_test]
-async fn a_damaged_file_is_reported_but_not_listed(sessions: Sessions, project: ProjectDir) -> Result<()> {
+async fn a_damaged_file_is_reported_but_not_listed(
+    sessions: Sessions,
+    project: ProjectDir,
+) -> Result<()> {
     project.write("sessions/torn.json", r#"{"id": "to"#);
     assert_eq!(sessions.persisted().await?, []);
     let error = sessions.resume("torn").await.unwrap_err();
@@ -51,7 +61,10 @@ async fn a_damaged_file_is_reported_but_not_listed(sessions: Sessions, project: 
 }
 
 #[session_test]
-async fn an_id_cannot_lead_out_of_the_directory(sessions: Sessions, project: ProjectDir) -> Result<()> {
+async fn an_id_cannot_lead_out_of_the_directory(
+    sessions: Sessions,
+    project: ProjectDir,
+) -> Result<()> {
     project.child("sessions");
     let outside = project.write("package.json", "{}");
     assert!(!sessions.delete("../package").await?);
@@ -61,7 +74,16 @@ async fn an_id_cannot_lead_out_of_the_directory(sessions: Sessions, project: Pro
 
 #[session_test]
 async fn what_does_not_exist_is_a_specific_error(sessions: Sessions) {
-    assert!(matches!(sessions.close("unknown").await, Err(Error::NotActive(_))));
-    assert!(matches!(sessions.resume("unknown").await, Err(Error::NotSaved(_))));
-    assert!(matches!(sessions.resume_entry(1).await, Err(Error::NoSuchEntry(1))));
+    assert!(matches!(
+        sessions.close("unknown").await,
+        Err(Error::NotActive(_))
+    ));
+    assert!(matches!(
+        sessions.resume("unknown").await,
+        Err(Error::NotSaved(_))
+    ));
+    assert!(matches!(
+        sessions.resume_entry(1).await,
+        Err(Error::NoSuchEntry(1))
+    ));
 }

@@ -48,9 +48,15 @@ fn names(list: Vec<Saved>) -> Vec<String> {
 
 #[session_test]
 async fn a_session_comes_back_as_it_was(sessions: Sessions, project: ProjectDir) -> Result<()> {
-    let config = Config { model: Some("large".into()), auto_approve: true };
+    let config = Config {
+        model: Some("large".into()),
+        auto_approve: true,
+    };
     let messages = ["Why is it slow?", "It polls.", "Make it wait."];
-    let todos = [("profile", true), ("fix", false)].map(|(text, done)| Todo { text: text.into(), done });
+    let todos = [("profile", true), ("fix", false)].map(|(text, done)| Todo {
+        text: text.into(),
+        done,
+    });
     let id = sessions.create("speed", &project, config.clone());
     for message in messages {
         sessions.say(&id, message)?;
@@ -79,7 +85,10 @@ async fn closing_makes_a_session_resumable(sessions: Sessions, project: ProjectD
 }
 
 #[session_test]
-async fn a_resumed_session_is_no_longer_resumable(sessions: Sessions, project: ProjectDir) -> Result<()> {
+async fn a_resumed_session_is_no_longer_resumable(
+    sessions: Sessions,
+    project: ProjectDir,
+) -> Result<()> {
     let id = saved(&sessions, &project, "resumed").await?;
     saved(&sessions, &project, "waiting").await?;
     sessions.resume(&id).await?;
@@ -102,7 +111,10 @@ async fn messages_add_up_over_two_cycles(sessions: Sessions, project: ProjectDir
 }
 
 #[session_test]
-async fn a_session_whose_project_is_gone_stays_saved(sessions: Sessions, project: ProjectDir) -> Result<()> {
+async fn a_session_whose_project_is_gone_stays_saved(
+    sessions: Sessions,
+    project: ProjectDir,
+) -> Result<()> {
     let id = saved(&sessions, &project, "moved").await?;
     fs::remove_dir(project.join("moved"))?;
 
@@ -113,7 +125,10 @@ async fn a_session_whose_project_is_gone_stays_saved(sessions: Sessions, project
 }
 
 #[session_test]
-async fn a_saved_session_can_be_deleted_unresumed(sessions: Sessions, project: ProjectDir) -> Result<()> {
+async fn a_saved_session_can_be_deleted_unresumed(
+    sessions: Sessions,
+    project: ProjectDir,
+) -> Result<()> {
     let id = saved(&sessions, &project, "unwanted").await?;
     assert!(sessions.delete(&id).await?);
     assert!(!sessions.path(&id).exists());
@@ -131,13 +146,23 @@ async fn pruning_deletes_the_old_and_keeps_the_recent(
     clock.advance(31 * DAY);
     saved(&sessions, &project, "recent").await?;
 
-    assert_eq!(sessions.prune(30 * DAY).await?, Pruned { deleted: 1, kept: 1 });
+    assert_eq!(
+        sessions.prune(30 * DAY).await?,
+        Pruned {
+            deleted: 1,
+            kept: 1
+        }
+    );
     assert_eq!(names(sessions.persisted().await?), ["recent"]);
     Ok(())
 }
 
 #[session_test]
-async fn every_closed_session_is_persisted(sessions: Sessions, project: ProjectDir, clock: Clock) -> Result<()> {
+async fn every_closed_session_is_persisted(
+    sessions: Sessions,
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     save_three(&sessions, &project, &clock).await?;
     let mut persisted = names(sessions.persisted().await?);
     persisted.sort();
@@ -146,7 +171,11 @@ async fn every_closed_session_is_persisted(sessions: Sessions, project: ProjectD
 }
 
 #[session_test]
-async fn clearing_removes_every_saved_session(sessions: AllSessions, project: ProjectDir, clock: Clock) -> Result<()> {
+async fn clearing_removes_every_saved_session(
+    sessions: AllSessions,
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     save_three(&sessions, &project, &clock).await?;
     assert_eq!(sessions.clear_all().await?, 3);
     assert_eq!(fs::read_dir(sessions.dir())?.count(), 0);
@@ -177,7 +206,11 @@ async fn resuming_by_number_leaves_the_others_listed(
 }
 
 #[session_test]
-async fn the_latest_closed_at_comes_first(sessions: Sessions, project: ProjectDir, clock: Clock) -> Result<()> {
+async fn the_latest_closed_at_comes_first(
+    sessions: Sessions,
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     // Neither the order of saving nor that of the names is the right one.
     for (name, time) in [("noon", "12:00"), ("dusk", "19:00"), ("dawn", "06:00")] {
         clock.set_rfc3339(&format!("2031-03-01T{time}:00Z"))?;

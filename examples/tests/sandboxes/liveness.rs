@@ -15,7 +15,10 @@ async fn a_connected_client_is_live_and_runs_commands(sandboxes: Sandboxes) -> R
     let client = client(&sandboxes);
     let session = client.connect().await?;
     assert!(client.is_live());
-    assert_eq!((client.run("make").await?, client.run("make test").await?), (1, 2));
+    assert_eq!(
+        (client.run("make").await?, client.run("make test").await?),
+        (1, 2)
+    );
     assert_eq!(sandboxes.list().await?, [session.id]);
     Ok(())
 }
@@ -36,7 +39,10 @@ async fn a_client_is_not_live_while_it_connects(sandboxes: Sandboxes, scope: Sco
 }
 
 #[session_test]
-async fn a_session_that_was_never_activated_is_not_live(sandboxes: Sandboxes, clock: Clock) -> Result<()> {
+async fn a_session_that_was_never_activated_is_not_live(
+    sandboxes: Sandboxes,
+    clock: Clock,
+) -> Result<()> {
     let mut session = Session::new(sandboxes.create().await?, clock.now());
     session.handle = Some(sandboxes.attach(&session.id).await?);
     assert!(!session.is_live(clock.now()));
@@ -44,9 +50,18 @@ async fn a_session_that_was_never_activated_is_not_live(sandboxes: Sandboxes, cl
 }
 
 #[session_test]
-async fn a_session_without_a_connection_is_not_live(sandboxes: Sandboxes, clock: Clock) -> Result<()> {
+async fn a_session_without_a_connection_is_not_live(
+    sandboxes: Sandboxes,
+    clock: Clock,
+) -> Result<()> {
     let live = client(&sandboxes).connect().await?;
-    assert!(!Session { handle: None, ..live }.is_live(clock.now()));
+    assert!(
+        !Session {
+            handle: None,
+            ..live
+        }
+        .is_live(clock.now())
+    );
     Ok(())
 }
 
@@ -71,7 +86,13 @@ async fn a_probe_that_panics_means_not_live(sandboxes: Sandboxes, clock: Clock) 
     }
 
     let live = client(&sandboxes).connect().await?;
-    assert!(!Session { handle: Some(Arc::new(Broken)), ..live }.is_live(clock.now()));
+    assert!(
+        !Session {
+            handle: Some(Arc::new(Broken)),
+            ..live
+        }
+        .is_live(clock.now())
+    );
     Ok(())
 }
 
@@ -87,14 +108,27 @@ async fn liveness_ends_with_the_lifetime(sandboxes: Sandboxes, clock: Clock) -> 
 }
 
 #[session_test]
-async fn an_expired_session_is_released_before_it_is_replaced(sandboxes: Sandboxes, clock: Clock) -> Result<()> {
+async fn an_expired_session_is_released_before_it_is_replaced(
+    sandboxes: Sandboxes,
+    clock: Clock,
+) -> Result<()> {
     let client = client(&sandboxes);
     let (start, expiry) = (clock.now(), client.connect().await?.expires_at);
     clock.set(expiry);
     client.run("make").await?;
 
     let history = Proxy::history(&sandboxes);
-    let timeline: Vec<_> = history.into_iter().map(|event| (event.kind, event.time)).collect();
-    assert_eq!(timeline, [(EventKind::Created, start), (EventKind::Closed, expiry), (EventKind::Created, expiry)]);
+    let timeline: Vec<_> = history
+        .into_iter()
+        .map(|event| (event.kind, event.time))
+        .collect();
+    assert_eq!(
+        timeline,
+        [
+            (EventKind::Created, start),
+            (EventKind::Closed, expiry),
+            (EventKind::Created, expiry)
+        ]
+    );
     Ok(())
 }

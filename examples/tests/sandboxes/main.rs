@@ -35,7 +35,10 @@ impl Sandboxes {
     #[shutdown]
     async fn stayed_within_its_slots(service: &Remote) -> anyhow::Result<()> {
         let usage = service.usage().await?;
-        anyhow::ensure!(usage.refused == 0 && usage.taken.is_empty(), "the run ended with {usage:?}");
+        anyhow::ensure!(
+            usage.refused == 0 && usage.taken.is_empty(),
+            "the run ended with {usage:?}"
+        );
         Ok(())
     }
 }
@@ -60,7 +63,10 @@ fn client(sandboxes: &Sandboxes) -> Context<Sandboxes> {
 
 /// What this test has created and closed, in order.
 fn steps(sandboxes: &Sandboxes) -> Vec<(EventKind, String)> {
-    Proxy::history(sandboxes).into_iter().map(|event| (event.kind, event.id)).collect()
+    Proxy::history(sandboxes)
+        .into_iter()
+        .map(|event| (event.kind, event.id))
+        .collect()
 }
 
 /// An error for injection.

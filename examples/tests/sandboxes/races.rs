@@ -43,12 +43,22 @@ async fn an_overtaken_connect_loses_and_frees_its_slot(sandboxes: Sandboxes) -> 
 
     let steps = steps(&sandboxes);
     let loser = &steps[0].1;
-    assert_eq!(steps, [(Created, loser.clone()), (Created, second.id), (Closed, loser.clone())]);
+    assert_eq!(
+        steps,
+        [
+            (Created, loser.clone()),
+            (Created, second.id),
+            (Closed, loser.clone())
+        ]
+    );
     Ok(())
 }
 
 #[session_test]
-async fn the_later_connect_wins_even_if_it_finishes_last(sandboxes: Sandboxes, scope: Scope) -> Result<()> {
+async fn the_later_connect_wins_even_if_it_finishes_last(
+    sandboxes: Sandboxes,
+    scope: Scope,
+) -> Result<()> {
     let client = client(&sandboxes);
     let connect = || {
         let client = client.clone();
@@ -102,7 +112,10 @@ async fn a_connect_that_fails_at_any_step_leaves_nothing(sandboxes: Sandboxes) -
 async fn a_stalled_connect_is_not_current_until_it_finishes(sandboxes: Sandboxes) -> Result<()> {
     let client = client(&sandboxes);
     let stall = inject!(sandboxes, attach).hold_before();
-    assert!(matches!(client.connect_within(Duration::ZERO).await, Err(Error::TimedOut)));
+    assert!(matches!(
+        client.connect_within(Duration::ZERO).await,
+        Err(Error::TimedOut)
+    ));
     stall.reached().await?;
     assert_eq!((current_id(&client), client.table()), (None, vec![]));
 
@@ -123,7 +136,9 @@ async fn a_superseded_reconnect_gives_the_winners_session(sandboxes: Sandboxes) 
 }
 
 #[session_test]
-async fn a_superseded_reconnect_expires_when_no_session_remains(sandboxes: Sandboxes) -> Result<()> {
+async fn a_superseded_reconnect_expires_when_no_session_remains(
+    sandboxes: Sandboxes,
+) -> Result<()> {
     let client = client(&sandboxes);
     client.connect().await?;
     let (reconnect, ()) = overtake(&sandboxes, client.reconnect(), client.clear()).await?;
@@ -147,6 +162,13 @@ async fn concurrent_actions_share_one_rebuild(sandboxes: Sandboxes, clock: Clock
     numbers.sort_unstable();
     assert_eq!(numbers, [1, 2, 3, 4, 5]);
     let rebuilt = current_id(&client).expect("a rebuilt session");
-    assert_eq!(steps(&sandboxes), [(Created, expired.clone()), (Closed, expired), (Created, rebuilt)]);
+    assert_eq!(
+        steps(&sandboxes),
+        [
+            (Created, expired.clone()),
+            (Closed, expired),
+            (Created, rebuilt)
+        ]
+    );
     Ok(())
 }

@@ -44,7 +44,9 @@ async fn a_test_may_end_with_a_connect_half_done(scope: Scope) -> Result<()> {
 }
 
 #[session_test]
-async fn a_test_may_leave_a_connect_in_flight_on_the_shared_service(sandboxes: Sandboxes) -> Result<()> {
+async fn a_test_may_leave_a_connect_in_flight_on_the_shared_service(
+    sandboxes: Sandboxes,
+) -> Result<()> {
     let granted = inject!(sandboxes, create).hold_after();
     let outcome = client(&sandboxes).connect_within(Duration::ZERO).await;
     assert!(matches!(outcome, Err(Error::TimedOut)));
@@ -56,7 +58,10 @@ async fn a_full_service_refuses_until_a_slot_is_released(scope: Scope) -> Result
     let service = Service::new(1).spawn(scope.listener()?)?;
     let [holder, latecomer] = [service; 2].map(|service| Context::new(service, session_test::now));
     holder.connect().await?;
-    assert!(matches!(latecomer.connect().await, Err(Error::Refused(Refusal::Full))));
+    assert!(matches!(
+        latecomer.connect().await,
+        Err(Error::Refused(Refusal::Full))
+    ));
     assert_eq!(service.usage().await?.refused, 1);
 
     holder.clear().await?;

@@ -14,16 +14,21 @@ const STORE_SUITES: &[&str] = &["resume", "resume_shared"];
 
 #[session_test(timeout = "15m")]
 fn a_store_that_sorts_the_wrong_way(project: ProjectDir) -> Result<()> {
-    Bug { name: "oldest-first", file: "resume/store.rs", right: "Reverse(saved.closed_at)", wrong: "saved.closed_at" }
-        .is_caught(
-            &project,
-            STORE_SUITES,
-            &[
-                "scenarios::resuming_by_number_leaves_the_others_listed",
-                "scenarios::the_latest_closed_at_comes_first",
-                "scenarios::the_listing_names_every_closed_session",
-            ],
-        )
+    Bug {
+        name: "oldest-first",
+        file: "resume/store.rs",
+        right: "Reverse(saved.closed_at)",
+        wrong: "saved.closed_at",
+    }
+    .is_caught(
+        &project,
+        STORE_SUITES,
+        &[
+            "scenarios::resuming_by_number_leaves_the_others_listed",
+            "scenarios::the_latest_closed_at_comes_first",
+            "scenarios::the_listing_names_every_closed_session",
+        ],
+    )
 }
 
 #[session_test(timeout = "15m")]
@@ -34,7 +39,11 @@ fn a_store_that_prunes_the_wrong_side(project: ProjectDir) -> Result<()> {
         right: "saved.closed_at < cutoff",
         wrong: "saved.closed_at > cutoff",
     }
-    .is_caught(&project, STORE_SUITES, &["scenarios::pruning_deletes_the_old_and_keeps_the_recent"])
+    .is_caught(
+        &project,
+        STORE_SUITES,
+        &["scenarios::pruning_deletes_the_old_and_keeps_the_recent"],
+    )
 }
 
 #[session_test(timeout = "15m")]
@@ -45,7 +54,11 @@ fn a_store_that_lists_active_projects(project: ProjectDir) -> Result<()> {
         right: "all.retain(|saved| !in_use(&saved.session.project));",
         wrong: "",
     }
-    .is_caught(&project, STORE_SUITES, &["scenarios::a_project_in_use_is_not_offered"])
+    .is_caught(
+        &project,
+        STORE_SUITES,
+        &["scenarios::a_project_in_use_is_not_offered"],
+    )
 }
 
 /// The tests in which a connect loses.
@@ -59,8 +72,13 @@ const LOST_RACES: &[&str] = &[
 
 #[session_test(timeout = "15m")]
 fn a_client_that_publishes_without_checking_its_epoch(project: ProjectDir) -> Result<()> {
-    Bug { name: "ignores-the-epoch", file: "sandbox/context.rs", right: "state.epoch != epoch", wrong: "false" }
-        .is_caught(&project, &["sandboxes"], LOST_RACES)
+    Bug {
+        name: "ignores-the-epoch",
+        file: "sandbox/context.rs",
+        right: "state.epoch != epoch",
+        wrong: "false",
+    }
+    .is_caught(&project, &["sandboxes"], LOST_RACES)
 }
 
 #[session_test(timeout = "15m")]

@@ -36,7 +36,11 @@ impl Bug {
                     .env("SESSION_TEST_STATE_DIR", project.join("state"))
                     .output()?;
                 let report = String::from_utf8(run.stdout)?;
-                assert_eq!(failures(&report), by, "{suite}, {threads} threads:\n{report}");
+                assert_eq!(
+                    failures(&report),
+                    by,
+                    "{suite}, {threads} threads:\n{report}"
+                );
             }
         }
         Ok(())
@@ -50,12 +54,20 @@ impl Bug {
         for file in sources(examples)? {
             let mut text = fs::read_to_string(&file)?;
             if file == planted {
-                ensure!(text.matches(self.right).count() == 1, "{} must say `{}` once", self.file, self.right);
+                ensure!(
+                    text.matches(self.right).count() == 1,
+                    "{} must say `{}` once",
+                    self.file,
+                    self.right
+                );
                 text = text.replace(self.right, self.wrong);
             }
             update(&package.join(file.strip_prefix(examples)?), &text)?;
         }
-        update(&package.join("src/lib.rs"), "pub mod resume; pub mod sandbox; mod support;")?;
+        update(
+            &package.join("src/lib.rs"),
+            "pub mod resume; pub mod sandbox; mod support;",
+        )?;
         update(&package.join("Cargo.toml"), &manifest(self.name))?;
         fs::copy(examples.join("../Cargo.lock"), package.join("Cargo.lock"))?;
         Ok(package)
@@ -117,7 +129,11 @@ fn build(package: &Path, suite: &str) -> Result<PathBuf> {
         .arg(format!("--target-dir={WORKSHOP}/target"))
         .current_dir(package)
         .output()?;
-    ensure!(cargo.status.success(), "{}", String::from_utf8_lossy(&cargo.stderr));
+    ensure!(
+        cargo.status.success(),
+        "{}",
+        String::from_utf8_lossy(&cargo.stderr)
+    );
     serde_json::Deserializer::from_slice(&cargo.stdout)
         .into_iter::<serde_json::Value>()
         .find_map(|message| Some(message.ok()?["executable"].as_str()?.into()))
@@ -126,6 +142,10 @@ fn build(package: &Path, suite: &str) -> Result<PathBuf> {
 
 /// The names in libtest's closing list of failures, which it sorts.
 fn failures(report: &str) -> Vec<&str> {
-    let list = report.rsplit_once("\nfailures:\n").map_or("", |(_, list)| list);
-    list.lines().map_while(|line| line.strip_prefix("    ")).collect()
+    let list = report
+        .rsplit_once("\nfailures:\n")
+        .map_or("", |(_, list)| list);
+    list.lines()
+        .map_while(|line| line.strip_prefix("    "))
+        .collect()
 }

@@ -25,11 +25,17 @@ fn a_fallback_on_the_global_manager_fails_the_run(project: ProjectDir) -> Result
         .args(["--ignored", "--exact", "audit::forgets_to_pass_the_proxy"])
         .env("SESSION_TEST_STATE_DIR", project.join("state"))
         .output()?;
-    let (summary, report) = (String::from_utf8(run.stdout)?, String::from_utf8(run.stderr)?);
+    let (summary, report) = (
+        String::from_utf8(run.stdout)?,
+        String::from_utf8(run.stderr)?,
+    );
 
     assert!(summary.contains("1 passed; 0 failed"), "{summary}");
     assert!(!run.status.success());
-    assert!(report.contains("Terminals") && report.contains("pty-2"), "{report}");
+    assert!(
+        report.contains("Terminals") && report.contains("pty-2"),
+        "{report}"
+    );
     assert!(!report.contains("pty-1"), "{report}");
     Ok(())
 }

@@ -7,7 +7,10 @@ use session_test_examples::pty::Error;
 use crate::{Client, Terminals, read_until, started};
 
 #[session_test]
-async fn the_shell_starts_in_the_given_directory(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn the_shell_starts_in_the_given_directory(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let cwd = project.child("with a space");
     let client = started(&terminals, &cwd).await?;
     client.write("pwd\n")?;
@@ -33,7 +36,10 @@ async fn a_missing_directory_starts_nothing(terminals: Terminals, project: Proje
 }
 
 #[session_test]
-async fn a_second_start_rebinds_and_keeps_the_first(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn a_second_start_rebinds_and_keeps_the_first(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let mut client = Client::new(terminals);
     let first = client.start(&project).await?;
     let second = client.start(&project).await?;
@@ -43,7 +49,10 @@ async fn a_second_start_rebinds_and_keeps_the_first(terminals: Terminals, projec
 }
 
 #[session_test]
-async fn a_session_outlives_its_connection(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn a_session_outlives_its_connection(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let gone = started(&terminals, &project).await?;
     gone.write("note=kept\n")?;
     let id = gone.session()?.to_owned();
@@ -57,7 +66,10 @@ async fn a_session_outlives_its_connection(terminals: Terminals, project: Projec
 }
 
 #[session_test]
-async fn a_failed_attach_keeps_the_binding(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn a_failed_attach_keeps_the_binding(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let mut client = Client::new(terminals);
     let id = client.start(&project).await?;
     assert!(matches!(client.attach("unknown"), Err(Error::NotFound(_))));
@@ -76,7 +88,10 @@ async fn kill_ends_only_the_bound_session(terminals: Terminals, project: Project
 }
 
 #[session_test]
-async fn a_kill_reaches_every_attached_connection(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn a_kill_reaches_every_attached_connection(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let mut owner = started(&terminals, &project).await?;
     let mut guest = Client::new(terminals);
     guest.attach(owner.session()?)?;
@@ -86,7 +101,10 @@ async fn a_kill_reaches_every_attached_connection(terminals: Terminals, project:
 }
 
 #[session_test]
-async fn the_id_of_a_killed_session_is_not_used_again(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn the_id_of_a_killed_session_is_not_used_again(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let mut client = Client::new(terminals);
     let first = client.start(&project).await?;
     client.kill().await?;
@@ -100,11 +118,15 @@ mod processes {
 
     /// A zombie does not count: an orphan stays one until the system's first process reaps it.
     fn is_running(pid: u32) -> bool {
-        std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+        std::fs::read_to_string(format!("/proc/{pid}/stat"))
+            .is_ok_and(|stat| !stat.contains(") Z "))
     }
 
     #[session_test]
-    async fn kill_ends_a_shell_that_ignores_signals(terminals: Terminals, project: ProjectDir) -> Result<()> {
+    async fn kill_ends_a_shell_that_ignores_signals(
+        terminals: Terminals,
+        project: ProjectDir,
+    ) -> Result<()> {
         let mut client = started(&terminals, &project).await?;
         client.write("trap '' HUP INT TERM; echo status=$?\n")?;
         read_until(&client, "status=0").await?;
@@ -120,7 +142,11 @@ mod processes {
     async fn kill_ends_background_jobs(terminals: Terminals, project: ProjectDir) -> Result<()> {
         let mut client = started(&terminals, &project).await?;
         client.write("tail -f /dev/null & echo $! > job\n")?;
-        let job = wait_for_file(project.join("job")).containing("\n").await?.trim().parse()?;
+        let job = wait_for_file(project.join("job"))
+            .containing("\n")
+            .await?
+            .trim()
+            .parse()?;
         assert!(is_running(job));
 
         client.kill().await?;

@@ -11,7 +11,10 @@ use session_test_examples::pty::{Error, Manager};
 use crate::Terminals;
 
 #[session_test]
-async fn closing_the_difference_closes_a_neighbours_session(scope: Scope, project: ProjectDir) -> Result<()> {
+async fn closing_the_difference_closes_a_neighbours_session(
+    scope: Scope,
+    project: ProjectDir,
+) -> Result<()> {
     let manager = Manager::new();
     let midway = scope.gate("the first test is midway");
     let first = scope.spawn({
@@ -33,12 +36,18 @@ async fn closing_the_difference_closes_a_neighbours_session(scope: Scope, projec
     first.await??;
 
     let error = manager.write(&neighbours, "true\n").unwrap_err();
-    assert_eq!(error.to_string(), format!("Session not found: {neighbours}"));
+    assert_eq!(
+        error.to_string(),
+        format!("Session not found: {neighbours}")
+    );
     Ok(())
 }
 
 #[session_test]
-async fn closing_what_is_owned_spares_a_neighbours_session(scope: Scope, project: ProjectDir) -> Result<()> {
+async fn closing_what_is_owned_spares_a_neighbours_session(
+    scope: Scope,
+    project: ProjectDir,
+) -> Result<()> {
     let manager = Manager::new();
     let first = Terminals::wrap(&scope, manager.clone());
     let neighbour = Terminals::wrap(&scope, manager.clone());
@@ -48,7 +57,9 @@ async fn closing_what_is_owned_spares_a_neighbours_session(scope: Scope, project
     Proxy::finish(first).await;
 
     neighbour.write(&neighbours, "echo alive > out.txt\n")?;
-    wait_for_file(project.join("out.txt")).containing("alive").await?;
+    wait_for_file(project.join("out.txt"))
+        .containing("alive")
+        .await?;
     assert_eq!(manager.ids(), [neighbours]);
     Ok(())
 }

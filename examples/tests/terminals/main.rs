@@ -85,7 +85,9 @@ async fn ending(client: &Client) -> anyhow::Result<pty::State> {
 async fn runs_a_command(terminals: Terminals, project: ProjectDir) -> anyhow::Result<()> {
     let id = terminals.open(&project).await?;
     terminals.write(&id, "echo done > out.txt\n")?;
-    wait_for_file(project.join("out.txt")).containing("done").await?;
+    wait_for_file(project.join("out.txt"))
+        .containing("done")
+        .await?;
     assert_eq!(terminals.ids(), [id]);
     Ok(())
 }

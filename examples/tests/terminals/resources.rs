@@ -15,27 +15,42 @@ fn the_list_starts_empty(terminals: Terminals) {
 }
 
 #[session_test]
-async fn the_list_covers_every_connection_oldest_first(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn the_list_covers_every_connection_oldest_first(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let older = started(&terminals, &project).await?;
     let newer = started(&terminals, &project).await?;
-    assert_eq!(Client::new(terminals).list(), [older.session()?, newer.session()?]);
+    assert_eq!(
+        Client::new(terminals).list(),
+        [older.session()?, newer.session()?]
+    );
     Ok(())
 }
 
 #[session_test(flavor = "multi_thread", worker_threads = 2)]
-async fn sessions_started_at_once_are_all_listed(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn sessions_started_at_once_are_all_listed(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let starts = (0..6).map(|_| {
         let (mut client, project) = (Client::new(terminals.clone()), project.clone());
         tokio::spawn(async move { client.start(&project).await })
     });
-    let ids: BTreeSet<_> = try_join_all(starts).await?.into_iter().collect::<Result<_, _>>()?;
+    let ids: BTreeSet<_> = try_join_all(starts)
+        .await?
+        .into_iter()
+        .collect::<Result<_, _>>()?;
     assert_eq!(ids.len(), 6);
     assert_eq!(BTreeSet::from_iter(Client::new(terminals).list()), ids);
     Ok(())
 }
 
 #[session_test]
-async fn an_exited_shell_is_listed_until_it_is_killed(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn an_exited_shell_is_listed_until_it_is_killed(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let mut client = started(&terminals, &project).await?;
     client.write("exit\n")?;
     ending(&client).await?;
@@ -60,14 +75,20 @@ async fn status_gives_the_shells_own_pid(terminals: Terminals, project: ProjectD
     let client = started(&terminals, &project).await?;
     client.write("echo $$ > pid\n")?;
     let pid = wait_for_file(project.join("pid")).containing("\n").await?;
-    assert_eq!(client.status(client.session()?)?.pid, pid.trim().parse::<u32>()?);
+    assert_eq!(
+        client.status(client.session()?)?.pid,
+        pid.trim().parse::<u32>()?
+    );
     Ok(())
 }
 
 #[session_test]
 async fn status_follows_a_resize(terminals: Terminals, project: ProjectDir) -> Result<()> {
     let client = started(&terminals, &project).await?;
-    let size = Size { rows: 30, cols: 100 };
+    let size = Size {
+        rows: 30,
+        cols: 100,
+    };
     client.resize(size)?;
     assert_eq!(client.status(client.session()?)?.size, size);
     Ok(())
@@ -82,7 +103,10 @@ async fn status_gives_the_exit_code(terminals: Terminals, project: ProjectDir) -
 }
 
 #[session_test]
-async fn status_tells_a_signal_from_an_exit(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn status_tells_a_signal_from_an_exit(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let client = started(&terminals, &project).await?;
     client.write("kill -KILL $$\n")?;
     assert_eq!(ending(&client).await?, State::Killed);

@@ -7,7 +7,10 @@ use session_test_examples::pty::{Error, Size};
 use crate::{Client, Terminals, ending, read_until, started};
 
 #[session_test]
-async fn read_gives_what_a_command_printed(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn read_gives_what_a_command_printed(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let client = started(&terminals, &project).await?;
     client.write("echo answer=$((6 * 7))\n")?;
     read_until(&client, "answer=42\r\n").await?;
@@ -33,17 +36,28 @@ async fn read_gives_nothing_twice(terminals: Terminals, project: ProjectDir) -> 
 }
 
 #[session_test]
-async fn long_output_arrives_whole_and_in_order(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn long_output_arrives_whole_and_in_order(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let text: String = (0..2000).map(|n| format!("{n} żółć 日本語 🦀\n")).collect();
     project.write("long.txt", &text);
     let client = started(&terminals, &project).await?;
     client.write("cat long.txt; echo end-$?\n")?;
-    assert!(read_until(&client, "end-0").await?.replace('\r', "").contains(&text));
+    assert!(
+        read_until(&client, "end-0")
+            .await?
+            .replace('\r', "")
+            .contains(&text)
+    );
     Ok(())
 }
 
 #[session_test]
-async fn last_words_can_be_read_after_the_shell_exits(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn last_words_can_be_read_after_the_shell_exits(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let client = started(&terminals, &project).await?;
     client.write("echo bye-$((2 + 2)); exit\n")?;
     ending(&client).await?;
@@ -62,12 +76,17 @@ async fn a_line_can_be_written_in_pieces(terminals: Terminals, project: ProjectD
 }
 
 #[session_test]
-async fn the_shell_keeps_its_state_between_writes(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn the_shell_keeps_its_state_between_writes(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let docs = project.child("docs");
     let client = started(&terminals, &project).await?;
     client.write("cd docs; title=Manual\n")?;
     client.write("echo $title > title.txt\n")?;
-    wait_for_file(docs.join("title.txt")).containing("Manual").await?;
+    wait_for_file(docs.join("title.txt"))
+        .containing("Manual")
+        .await?;
     Ok(())
 }
 
@@ -99,7 +118,10 @@ async fn control_d_ends_a_programs_input(terminals: Terminals, project: ProjectD
 }
 
 #[session_test]
-async fn control_c_stops_the_program_but_not_the_shell(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn control_c_stops_the_program_but_not_the_shell(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let client = filtering(&terminals, &project).await?;
     client.write("\x03")?;
     read_until(&client, "\n$ ").await?;
@@ -109,7 +131,10 @@ async fn control_c_stops_the_program_but_not_the_shell(terminals: Terminals, pro
 }
 
 #[session_test]
-async fn writing_to_an_exited_shell_is_an_error(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn writing_to_an_exited_shell_is_an_error(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let client = started(&terminals, &project).await?;
     client.write("exit\n")?;
     ending(&client).await?;
@@ -120,14 +145,20 @@ async fn writing_to_an_exited_shell_is_an_error(terminals: Terminals, project: P
 #[session_test]
 async fn programs_see_a_resize(terminals: Terminals, project: ProjectDir) -> Result<()> {
     let client = started(&terminals, &project).await?;
-    client.resize(Size { rows: 50, cols: 132 })?;
+    client.resize(Size {
+        rows: 50,
+        cols: 132,
+    })?;
     client.write("stty size\n")?;
     read_until(&client, "50 132").await?;
     Ok(())
 }
 
 #[session_test]
-async fn a_resize_leaves_other_sessions_alone(terminals: Terminals, project: ProjectDir) -> Result<()> {
+async fn a_resize_leaves_other_sessions_alone(
+    terminals: Terminals,
+    project: ProjectDir,
+) -> Result<()> {
     let resized = started(&terminals, &project).await?;
     let other = started(&terminals, &project).await?;
     resized.resize(Size { rows: 10, cols: 40 })?;
@@ -140,7 +171,10 @@ async fn a_resize_leaves_other_sessions_alone(terminals: Terminals, project: Pro
 async fn an_empty_size_is_refused(terminals: Terminals, project: ProjectDir) -> Result<()> {
     let client = started(&terminals, &project).await?;
     for (rows, cols) in [(0, 80), (24, 0)] {
-        assert!(matches!(client.resize(Size { rows, cols }), Err(Error::EmptySize)));
+        assert!(matches!(
+            client.resize(Size { rows, cols }),
+            Err(Error::EmptySize)
+        ));
     }
     Ok(())
 }
@@ -150,6 +184,9 @@ async fn every_tool_needs_a_bound_session(terminals: Terminals) {
     let mut client = Client::new(terminals);
     assert!(matches!(client.write("true\n"), Err(Error::Unbound)));
     assert!(matches!(client.read(), Err(Error::Unbound)));
-    assert!(matches!(client.resize(Size { rows: 1, cols: 1 }), Err(Error::Unbound)));
+    assert!(matches!(
+        client.resize(Size { rows: 1, cols: 1 }),
+        Err(Error::Unbound)
+    ));
     assert!(matches!(client.kill().await, Err(Error::Unbound)));
 }

@@ -33,7 +33,10 @@ fn the_libraries_agree_on_a_leap_day_in_the_past(clock: Clock) -> Result<()> {
     clock.advance(Duration::from_secs(1));
 
     assert_eq!(chrono::Utc::now().to_rfc3339(), "2000-02-29T00:00:00+00:00");
-    assert_eq!(time::OffsetDateTime::now_utc().date().to_string(), "2000-02-29");
+    assert_eq!(
+        time::OffsetDateTime::now_utc().date().to_string(),
+        "2000-02-29"
+    );
     assert_eq!(jiff::Timestamp::now().to_string(), "2000-02-29T00:00:00Z");
     Ok(())
 }

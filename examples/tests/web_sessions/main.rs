@@ -14,7 +14,11 @@ use site::Browser;
 use store::Store;
 
 fn record(id: Id) -> Record {
-    Record { id, data: Default::default(), expiry_date: OffsetDateTime::now_utc() + Duration::DAY }
+    Record {
+        id,
+        data: Default::default(),
+        expiry_date: OffsetDateTime::now_utc() + Duration::DAY,
+    }
 }
 
 #[session_test]

@@ -56,7 +56,10 @@ pub struct Browser {
 
 impl Browser {
     pub fn new(store: impl SessionStore + Clone) -> Self {
-        Self { site: site(store), cookie: None }
+        Self {
+            site: site(store),
+            cookie: None,
+        }
     }
 
     /// Gives the body of the response. Any status but success is an error.
@@ -81,7 +84,8 @@ impl Browser {
 
     pub async fn log_in(&mut self, user: &'static str) -> Result<Id> {
         self.post("/login", user).await?;
-        self.cookie.ok_or_else(|| anyhow::anyhow!("logging in set no cookie"))
+        self.cookie
+            .ok_or_else(|| anyhow::anyhow!("logging in set no cookie"))
     }
 
     pub async fn whoami(&mut self) -> Result<String> {

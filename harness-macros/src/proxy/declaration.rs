@@ -9,8 +9,12 @@ use super::signature;
 pub(super) fn expand(block: &Block) -> Option<TokenStream> {
     let Declaration { name, manager, id } = block.declaration.as_ref()?;
     let (vis, private, text) = (&block.vis, block.private(), name.to_string());
-    let mut docs: Vec<_> =
-        block.attrs.iter().filter(|attr| attr.path().is_ident("doc")).map(|doc| quote!(#doc)).collect();
+    let mut docs: Vec<_> = block
+        .attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("doc"))
+        .map(|doc| quote!(#doc))
+        .collect();
     if docs.is_empty() {
         docs.push(quote!(#[doc = "A test's own view of a manager."]));
     }

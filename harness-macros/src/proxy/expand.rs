@@ -7,14 +7,27 @@ use super::model::{Associated, Block};
 use super::{declaration, hooks, lookup, method};
 
 pub(super) fn block(block: &Block) -> TokenStream {
-    let Block { attrs, unsafety, generics, proxy, .. } = block;
-    let is_for_the_type = |attr: &&syn::Attribute| block.declaration.is_some() && attr.path().is_ident("doc");
+    let Block {
+        attrs,
+        unsafety,
+        generics,
+        proxy,
+        ..
+    } = block;
+    let is_for_the_type =
+        |attr: &&syn::Attribute| block.declaration.is_some() && attr.path().is_ident("doc");
     let attrs = attrs.iter().filter(|attr| !is_for_the_type(attr));
     let (impl_generics, _, where_clause) = generics.split_for_impl();
     let trait_for = block.trait_.as_ref().map(|path| quote!(#path for));
     let associated = block.associated.iter().map(|item| associated(block, item));
-    let methods = block.methods.iter().map(|method| method::expand(block, method));
-    let lookups = block.methods.iter().map(|method| lookup::expand(block, method));
+    let methods = block
+        .methods
+        .iter()
+        .map(|method| method::expand(block, method));
+    let lookups = block
+        .methods
+        .iter()
+        .map(|method| lookup::expand(block, method));
     let (declaration, hooks) = (declaration::expand(block), hooks::expand(block));
     let lints = allowed_lints();
     quote! {
@@ -58,13 +71,22 @@ fn allowed_lints() -> TokenStream {
 
 fn associated(block: &Block, item: &Associated) -> TokenStream {
     let bare = block.declared("Bare");
-    let owner = block.trait_.as_ref().map_or_else(|| quote!(<#bare>), |path| quote!(<#bare as #path>));
+    let owner = block
+        .trait_
+        .as_ref()
+        .map_or_else(|| quote!(<#bare>), |path| quote!(<#bare as #path>));
     match item {
-        Associated::Type { attrs, name, generics } => {
+        Associated::Type {
+            attrs,
+            name,
+            generics,
+        } => {
             let (_, arguments, where_clause) = generics.split_for_impl();
             quote!(#(#attrs)* type #name #generics = #owner::#name #arguments #where_clause;)
         }
-        Associated::Const { attrs, name, ty } => quote!(#(#attrs)* const #name: #ty = #owner::#name;),
+        Associated::Const { attrs, name, ty } => {
+            quote!(#(#attrs)* const #name: #ty = #owner::#name;)
+        }
         Associated::Verbatim(tokens) => tokens.clone(),
     }
 }

@@ -13,19 +13,40 @@ use crate::tokens::{generated_at, local};
 
 pub(super) fn expand(block: &Block) -> TokenStream {
     let (proxy, private) = (&block.proxy, block.private());
-    let mut items: Vec<_> = block.hooks.iter().flat_map(|hook| [definition(hook), constant(block, hook)]).collect();
+    let mut items: Vec<_> = block
+        .hooks
+        .iter()
+        .flat_map(|hook| [definition(hook), constant(block, hook)])
+        .collect();
     items.extend(
-        block.methods.iter().filter(|method| method.roles.exists.is_some()).map(|method| exists(block, method)),
+        block
+            .methods
+            .iter()
+            .filter(|method| method.roles.exists.is_some())
+            .map(|method| exists(block, method)),
     );
-    let mut fixtures: Vec<_> = block.hooks.iter().filter_map(|hook| fixture(block, hook)).collect();
+    let mut fixtures: Vec<_> = block
+        .hooks
+        .iter()
+        .filter_map(|hook| fixture(block, hook))
+        .collect();
 
     if block.declaration.is_some() {
         // These stand in only beside a compile error, to keep further errors away.
         let broken = quote!(::core::unreachable!());
-        match block.default_cleanup().filter(|method| takes_only_the_id(method)) {
-            Some(method) => items.push(cleanup(block, &method.function, &method_callee(block, method))),
+        match block
+            .default_cleanup()
+            .filter(|method| takes_only_the_id(method))
+        {
+            Some(method) => items.push(cleanup(
+                block,
+                &method.function,
+                &method_callee(block, method),
+            )),
             None if block.has_cleanup_hook() => {}
-            None => items.push(quote!(const SESSION_TEST_CLEANUP: #private::Cleanup<Self> = |_, _| #broken;)),
+            None => items.push(
+                quote!(const SESSION_TEST_CLEANUP: #private::Cleanup<Self> = |_, _| #broken;),
+            ),
         }
         if fixtures.is_empty() {
             fixtures.push(fixture_impl(
@@ -41,19 +62,41 @@ pub(super) fn expand(block: &Block) -> TokenStream {
 
 /// A hook with a body is kept under another name, so that its own still reaches the manager.
 fn private_name(hook: &Hook) -> Ident {
-    format_ident!("session_test_{}", hook.name, span = generated_at(hook.function.sig.ident.span()))
+    format_ident!(
+        "session_test_{}",
+        hook.name,
+        span = generated_at(hook.function.sig.ident.span())
+    )
 }
 
 fn definition(hook: &Hook) -> TokenStream {
-    let Function { attrs, sig, body: Some(body), .. } = &hook.function else { return TokenStream::new() };
-    let (sig, body) = (Signature { ident: private_name(hook), ..sig.clone() }, body.around(body.statements.clone()));
+    let Function {
+        attrs,
+        sig,
+        body: Some(body),
+        ..
+    } = &hook.function
+    else {
+        return TokenStream::new();
+    };
+    let (sig, body) = (
+        Signature {
+            ident: private_name(hook),
+            ..sig.clone()
+        },
+        body.around(body.statements.clone()),
+    );
     quote!(#(#attrs)* #sig #body)
 }
 
 /// The hook's own body, or else the manager's function of that name.
 fn callee(block: &Block, hook: &Hook) -> impl Fn(&[TokenStream]) -> TokenStream {
-    let (name, own, bare, runtime) =
-        (&hook.function.sig.ident, private_name(hook), block.declared("Bare"), &block.runtime);
+    let (name, own, bare, runtime) = (
+        &hook.function.sig.ident,
+        private_name(hook),
+        block.declared("Bare"),
+        &block.runtime,
+    );
     move |arguments| match (&hook.function.body, &hook.kind, arguments) {
         (None, HookKind::Cleanup, [this, id]) => quote!(#runtime::Proxy::manager(#this).#name(#id)),
         (None, HookKind::Audit | HookKind::Shutdown, [manager]) => quote!(#manager.#name()),
@@ -65,7 +108,10 @@ fn callee(block: &Block, hook: &Hook) -> impl Fn(&[TokenStream]) -> TokenStream 
 fn method_callee(block: &Block, method: &Method) -> impl Fn(&[TokenStream]) -> TokenStream {
     let (name, owner) = (
         &method.function.sig.ident,
-        block.trait_.as_ref().map_or_else(|| quote!(Self), |path| quote!(<Self as #path>)),
+        block
+            .trait_
+            .as_ref()
+            .map_or_else(|| quote!(Self), |path| quote!(<Self as #path>)),
     );
     move |arguments| quote!(#owner::#name(#(#arguments),*))
 }
@@ -104,21 +150,33 @@ fn with_id(
     quote!(|#this, #id| #work)
 }
 
-fn cleanup(block: &Block, function: &Function, callee: &dyn Fn(&[TokenStream]) -> TokenStream) -> TokenStream {
+fn cleanup(
+    block: &Block,
+    function: &Function,
+    callee: &dyn Fn(&[TokenStream]) -> TokenStream,
+) -> TokenStream {
     let (private, cfgs) = (block.private(), cfgs(&function.attrs));
     let closure = with_id(block, function, callee, &quote!(.map(|_| ())));
     quote!(#cfgs const SESSION_TEST_CLEANUP: #private::Cleanup<Self> = #closure;)
 }
 
 fn exists(block: &Block, method: &Method) -> TokenStream {
-    let closure = with_id(block, &method.function, &method_callee(block, method), &TokenStream::new());
+    let closure = with_id(
+        block,
+        &method.function,
+        &method_callee(block, method),
+        &TokenStream::new(),
+    );
     optional(block, &method.function, "Exists", &closure)
 }
 
 /// A constant that hides the one of its name in the runtime's `AbsentRoles`.
 fn optional(block: &Block, function: &Function, role: &str, value: &TokenStream) -> TokenStream {
     let (private, cfgs) = (block.private(), cfgs(&function.attrs));
-    let (name, ty) = (format_ident!("SESSION_TEST_{}", role.to_uppercase()), format_ident!("{role}"));
+    let (name, ty) = (
+        format_ident!("SESSION_TEST_{}", role.to_uppercase()),
+        format_ident!("{role}"),
+    );
     quote! {
         #cfgs
         #[doc(hidden)]
@@ -134,33 +192,51 @@ fn constant(block: &Block, hook: &Hook) -> TokenStream {
         quote!(|#manager| #work)
     };
     match &hook.kind {
-        HookKind::Shared(sharing) => optional(block, function, "Sharing", &shared(block, hook, sharing)),
+        HookKind::Shared(sharing) => {
+            optional(block, function, "Sharing", &shared(block, hook, sharing))
+        }
         HookKind::PerTest => TokenStream::new(),
         HookKind::Cleanup => cleanup(block, function, &callee),
-        HookKind::Audit => {
-            optional(block, function, "Audit", &on_manager(quote!(::core::iter::FromIterator::from_iter)))
-        }
+        HookKind::Audit => optional(
+            block,
+            function,
+            "Audit",
+            &on_manager(quote!(::core::iter::FromIterator::from_iter)),
+        ),
         HookKind::Shutdown => optional(block, function, "Shutdown", &on_manager(quote!(|_| ()))),
     }
 }
 
 /// Calls a constructor. A result that is not the manager is blamed on its return type.
 fn construct(block: &Block, hook: &Hook, arguments: &[TokenStream]) -> TokenStream {
-    let (outcome, manager) =
-        (outcome(block, &hook.function, &callee(block, hook)(arguments)), block.declared("Manager"));
+    let (outcome, manager) = (
+        outcome(block, &hook.function, &callee(block, hook)(arguments)),
+        block.declared("Manager"),
+    );
     quote_spanned! {generated_at(hook.function.sig.output.span())=>
         (#outcome).map(|session_test_built| -> #manager { session_test_built })
     }
 }
 
-fn shared(block: &Block, hook: &Hook, Sharing { runtime, slots, external }: &Sharing) -> TokenStream {
+fn shared(
+    block: &Block,
+    hook: &Hook,
+    Sharing {
+        runtime,
+        slots,
+        external,
+    }: &Sharing,
+) -> TokenStream {
     let (private, proxy, scope) = (block.private(), &block.proxy, local("scope"));
     let arguments: Vec<_> = parameters(&hook.function.sig)
         .map(|syn::PatType { ty, .. }| quote!(<#ty as #private::SharedParameter>::from_scope(&#scope)))
         .collect();
     let build = boxed(&construct(block, hook, &arguments));
     let option = |value: Option<TokenStream>| {
-        value.map_or_else(|| quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+        value.map_or_else(
+            || quote!(::core::option::Option::None),
+            |value| quote!(::core::option::Option::Some(#value)),
+        )
     };
     let slots = option(slots.as_ref().map(|slots| quote!(|| #slots)));
     let external = option(external.as_ref().map(|name| {
@@ -186,25 +262,43 @@ fn shared(block: &Block, hook: &Hook, Sharing { runtime, slots, external }: &Sha
 
 fn fixture(block: &Block, hook: &Hook) -> Option<TokenStream> {
     let (private, cfgs) = (block.private(), cfgs(&hook.function.attrs));
-    let types: Vec<_> = parameters(&hook.function.sig).map(|parameter| &parameter.ty).collect();
+    let types: Vec<_> = parameters(&hook.function.sig)
+        .map(|parameter| &parameter.ty)
+        .collect();
     Some(match hook.kind {
-        HookKind::Shared(_) => {
-            fixture_impl(block, &quote!({ #private::hold(session_test_scope).await }), &TokenStream::new(), &cfgs)
-        }
+        HookKind::Shared(_) => fixture_impl(
+            block,
+            &quote!({ #private::hold(session_test_scope).await }),
+            &TokenStream::new(),
+            &cfgs,
+        ),
         HookKind::PerTest => {
-            let arguments: Vec<_> = types.iter().map(|ty| quote!(session_test_scope.fixture::<#ty>().await?)).collect();
+            let arguments: Vec<_> = types
+                .iter()
+                .map(|ty| quote!(session_test_scope.fixture::<#ty>().await?))
+                .collect();
             let (built, manager) = (construct(block, hook, &arguments), local("manager"));
             let setup = quote!({
                 let #manager = (#built)?;
                 #private::own(session_test_scope, #manager).await
             });
-            fixture_impl(block, &setup, &quote!(#(session_test_needs.fixture::<#types>();)*), &cfgs)
+            fixture_impl(
+                block,
+                &setup,
+                &quote!(#(session_test_needs.fixture::<#types>();)*),
+                &cfgs,
+            )
         }
         _ => return None,
     })
 }
 
-fn fixture_impl(block: &Block, setup: &TokenStream, needs: &TokenStream, cfgs: &TokenStream) -> TokenStream {
+fn fixture_impl(
+    block: &Block,
+    setup: &TokenStream,
+    needs: &TokenStream,
+    cfgs: &TokenStream,
+) -> TokenStream {
     let (runtime, private, proxy) = (&block.runtime, block.private(), &block.proxy);
     quote! {
         #cfgs

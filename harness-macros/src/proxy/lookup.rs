@@ -13,10 +13,18 @@ use crate::tokens;
 pub(super) fn expand(block: &Block, method: &Method) -> Option<TokenStream> {
     let sig = &method.function.sig;
     sig.receiver()?;
-    let (private, proxy, cfgs, name) =
-        (block.private(), &block.proxy, cfgs(&method.function.attrs), sig.ident.to_string());
-    let block_hash = block.trait_.as_ref().map(|path| path.to_token_stream().to_string());
-    let block_hash = block_hash.map_or_else(|| quote!(0), |path| quote!(#private::name_hash(#path)));
+    let (private, proxy, cfgs, name) = (
+        block.private(),
+        &block.proxy,
+        cfgs(&method.function.attrs),
+        sig.ident.to_string(),
+    );
+    let block_hash = block
+        .trait_
+        .as_ref()
+        .map(|path| path.to_token_stream().to_string());
+    let block_hash =
+        block_hash.map_or_else(|| quote!(0), |path| quote!(#private::name_hash(#path)));
     let error = failure_shape(block, sig).map_or_else(
         || quote!(::core::option::Option::None),
         |shape| match &block.trait_ {

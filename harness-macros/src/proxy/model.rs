@@ -116,14 +116,21 @@ impl Block {
     }
 
     pub fn has_cleanup_hook(&self) -> bool {
-        self.hooks.iter().any(|hook| matches!(hook.kind, HookKind::Cleanup))
+        self.hooks
+            .iter()
+            .any(|hook| matches!(hook.kind, HookKind::Cleanup))
     }
 
     /// The method through which teardown closes sessions, unless there is a `#[cleanup]` function.
     pub fn default_cleanup(&self) -> Option<&Method> {
         let closes = |method: &&Method| method.roles.closes.as_ref().is_some_and(Closes::is_final);
-        let marked = self.methods.iter().find(|method| method.roles.cleanup.is_some());
-        marked.or_else(|| self.methods.iter().find(closes)).filter(|_| !self.has_cleanup_hook())
+        let marked = self
+            .methods
+            .iter()
+            .find(|method| method.roles.cleanup.is_some());
+        marked
+            .or_else(|| self.methods.iter().find(closes))
+            .filter(|_| !self.has_cleanup_hook())
     }
 }
 

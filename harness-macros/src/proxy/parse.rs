@@ -11,7 +11,11 @@ use crate::arguments::{self, runtime_path};
 use crate::errors::Errors;
 use crate::function::Function;
 
-pub(super) fn block(arguments: TokenStream, item: TokenStream, errors: &mut Errors) -> Option<Block> {
+pub(super) fn block(
+    arguments: TokenStream,
+    item: TokenStream,
+    errors: &mut Errors,
+) -> Option<Block> {
     let (mut manager, mut id, mut runtime) = (None, None, None);
     for argument in arguments::parse(arguments, &["manager", "id", "crate"], &[], errors) {
         match &*argument.name.to_string() {
@@ -31,9 +35,15 @@ pub(super) fn block(arguments: TokenStream, item: TokenStream, errors: &mut Erro
     Some(block)
 }
 
-fn declaration(block: &Block, manager: Option<Type>, id: Option<Type>, errors: &mut Errors) -> Option<Declaration> {
+fn declaration(
+    block: &Block,
+    manager: Option<Type>,
+    id: Option<Type>,
+    errors: &mut Errors,
+) -> Option<Declaration> {
     let name = syn::parse2::<Ident>(block.proxy.to_token_stream()).ok();
-    let Some(name) = name.filter(|_| block.trait_.is_none() && block.generics.params.is_empty()) else {
+    let Some(name) = name.filter(|_| block.trait_.is_none() && block.generics.params.is_empty())
+    else {
         let message = "a proxy is declared by a plain block with a new name, like `impl Terminals`; \
                        a trait block takes `#[session_proxy]` without `manager` and `id`";
         errors.at(&block.proxy, message);
@@ -47,28 +57,41 @@ fn declaration(block: &Block, manager: Option<Type>, id: Option<Type>, errors: &
         return None;
     };
     if name == signature::bare(&manager).to_token_stream().to_string() {
-        errors.at(&name, "this names a new type, the proxy; give it a name other than the manager's");
+        errors.at(
+            &name,
+            "this names a new type, the proxy; give it a name other than the manager's",
+        );
         return None;
     }
     Some(Declaration { name, manager, id })
 }
 
 fn items(input: ParseStream<'_>, runtime: TokenStream) -> syn::Result<(Block, Vec<Function>)> {
-    let (mut attrs, vis, unsafety) = (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
-    input
-        .parse::<Token![impl]>()
-        .map_err(|error| syn::Error::new(error.span(), "`#[session_proxy]` goes on an `impl` block"))?;
+    let (mut attrs, vis, unsafety) = (
+        input.call(Attribute::parse_outer)?,
+        input.parse()?,
+        input.parse()?,
+    );
+    input.parse::<Token![impl]>().map_err(|error| {
+        syn::Error::new(error.span(), "`#[session_proxy]` goes on an `impl` block")
+    })?;
     let mut generics: Generics = input.parse()?;
     let (mut proxy, mut trait_): (Type, _) = (input.parse()?, None);
     if input.parse::<Option<Token![for]>>()?.is_some() {
-        trait_ = Some(syn::parse2(std::mem::replace(&mut proxy, input.parse()?).into_token_stream())?);
+        trait_ = Some(syn::parse2(
+            std::mem::replace(&mut proxy, input.parse()?).into_token_stream(),
+        )?);
     }
     generics.where_clause = input.parse()?;
 
     let content;
     syn::braced!(content in input);
-    attrs
-        .extend(content.call(Attribute::parse_inner)?.into_iter().map(|Attribute { meta, .. }| parse_quote!(#[#meta])));
+    attrs.extend(
+        content
+            .call(Attribute::parse_inner)?
+            .into_iter()
+            .map(|Attribute { meta, .. }| parse_quote!(#[#meta])),
+    );
     let (mut functions, mut associated) = (Vec::new(), Vec::new());
     while !content.is_empty() {
         if content.fork().parse::<Function>().is_ok() {
@@ -76,12 +99,26 @@ fn items(input: ParseStream<'_>, runtime: TokenStream) -> syn::Result<(Block, Ve
         } else if forwarded(&content.fork()).is_ok() {
             associated.push(forwarded(&content)?);
         } else {
-            associated.push(Associated::Verbatim(content.parse::<ImplItem>()?.into_token_stream()));
+            associated.push(Associated::Verbatim(
+                content.parse::<ImplItem>()?.into_token_stream(),
+            ));
         }
     }
     let (declaration, methods, hooks) = Default::default();
     Ok((
-        Block { runtime, declaration, attrs, vis, unsafety, generics, trait_, proxy, methods, hooks, associated },
+        Block {
+            runtime,
+            declaration,
+            attrs,
+            vis,
+            unsafety,
+            generics,
+            trait_,
+            proxy,
+            methods,
+            hooks,
+            associated,
+        },
         functions,
     ))
 }
@@ -92,10 +129,19 @@ fn forwarded(input: ParseStream<'_>) -> syn::Result<Associated> {
     let item = if input.parse::<Option<token::Type>>()?.is_some() {
         let (name, mut generics): (_, Generics) = (input.parse()?, input.parse()?);
         generics.where_clause = input.parse()?;
-        Associated::Type { attrs, name, generics }
+        Associated::Type {
+            attrs,
+            name,
+            generics,
+        }
     } else {
-        let (_, name, _): (Token![const], _, Token![:]) = (input.parse()?, input.parse()?, input.parse()?);
-        Associated::Const { attrs, name, ty: input.parse()? }
+        let (_, name, _): (Token![const], _, Token![:]) =
+            (input.parse()?, input.parse()?, input.parse()?);
+        Associated::Const {
+            attrs,
+            name,
+            ty: input.parse()?,
+        }
     };
     input.parse::<Token![;]>().map(|_| item)
 }

@@ -3,8 +3,8 @@
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::{
-    FnArg, GenericArgument, GenericParam, Generics, Lifetime, PathArguments, PathSegment, ReceiverKind, ReturnType,
-    Signature, Type, TypeParamBound, TypeReference, parse_quote,
+    FnArg, GenericArgument, GenericParam, Generics, Lifetime, PathArguments, PathSegment,
+    ReceiverKind, ReturnType, Signature, Type, TypeParamBound, TypeReference, parse_quote,
 };
 
 use crate::function::parameters;
@@ -38,11 +38,17 @@ impl Returns {
             ReturnType::Type(_, ty) => ungroup(ty).clone(),
         };
         if sig.asyncness.is_some() {
-            return Self { output: written, style: Style::AsyncFn };
+            return Self {
+                output: written,
+                style: Style::AsyncFn,
+            };
         }
         opaque_future(&written, sig)
             .or_else(|| boxed_future(&written, sig))
-            .unwrap_or(Self { output: written, style: Style::Sync })
+            .unwrap_or(Self {
+                output: written,
+                style: Style::Sync,
+            })
     }
 
     pub fn is_async(&self) -> bool {
@@ -51,7 +57,10 @@ impl Returns {
 
     /// Whether the future may not borrow the arguments, and so must be made before it is polled.
     pub fn is_detached(&self) -> bool {
-        matches!(self.style, Style::Opaque { detached: true, .. } | Style::Boxed { detached: true })
+        matches!(
+            self.style,
+            Style::Opaque { detached: true, .. } | Style::Boxed { detached: true }
+        )
     }
 
     /// `.await`, if that is how to get the result.
@@ -63,24 +72,33 @@ impl Returns {
     /// and the same in every call.
     pub fn failure_shape(&self, generics: &[&Generics]) -> Option<Type> {
         let is_parameter = |tree: &TokenTree| {
-            generics.iter().flat_map(|generics| &generics.params).any(|parameter| match parameter {
-                GenericParam::Type(parameter) => tokens::is_ident(tree, &parameter.ident.to_string()),
-                GenericParam::Const(parameter) => tokens::is_ident(tree, &parameter.ident.to_string()),
-                GenericParam::Lifetime(_) => false,
-            })
+            generics
+                .iter()
+                .flat_map(|generics| &generics.params)
+                .any(|parameter| match parameter {
+                    GenericParam::Type(parameter) => {
+                        tokens::is_ident(tree, &parameter.ident.to_string())
+                    }
+                    GenericParam::Const(parameter) => {
+                        tokens::is_ident(tree, &parameter.ident.to_string())
+                    }
+                    GenericParam::Lifetime(_) => false,
+                })
         };
         let varies = |ty: &Type| {
             tokens::any(ty, &|before, tree| {
                 let follows = |punct| before.is_some_and(|before| tokens::is_punct(before, punct));
-                let borrows =
-                    follows('&') && !tokens::is_punct(tree, '\'') || follows('\'') && !tokens::is_ident(tree, "static");
+                let borrows = follows('&') && !tokens::is_punct(tree, '\'')
+                    || follows('\'') && !tokens::is_ident(tree, "static");
                 borrows || is_parameter(tree) || tokens::is_ident(tree, "impl")
             })
         };
         let mut shape = self.output.clone();
         if let Type::Path(path) = &mut shape
-            && let Some(PathSegment { ident, arguments: PathArguments::AngleBracketed(arguments) }) =
-                path.path.segments.last_mut()
+            && let Some(PathSegment {
+                ident,
+                arguments: PathArguments::AngleBracketed(arguments),
+            }) = path.path.segments.last_mut()
             && ident == "Result"
             && let Some(GenericArgument::Type(success)) = arguments.args.first_mut()
             && varies(success)
@@ -92,7 +110,9 @@ impl Returns {
 }
 
 fn opaque_future(ty: &Type, sig: &Signature) -> Option<Returns> {
-    let Type::ImplTrait(opaque) = ty else { return None };
+    let Type::ImplTrait(opaque) = ty else {
+        return None;
+    };
     let output = opaque.bounds.iter().find_map(future_output)?;
     let bounds: Vec<_> = opaque.bounds.iter().cloned().collect();
     let detached = bounds.iter().any(|bound| match bound {
@@ -100,17 +120,31 @@ fn opaque_future(ty: &Type, sig: &Signature) -> Option<Returns> {
         TypeParamBound::Trait(bound) if bound.path.is_ident("Send") => !may_send_all(sig),
         other => matches!(other, TypeParamBound::PreciseCapture(_)),
     });
-    Some(Returns { output, style: Style::Opaque { bounds, detached } })
+    Some(Returns {
+        output,
+        style: Style::Opaque { bounds, detached },
+    })
 }
 
 fn boxed_future(ty: &Type, sig: &Signature) -> Option<Returns> {
-    let (output, lifetime) = match (last_segment(ty)?.ident.to_string().as_str(), &arguments(ty)[..]) {
-        ("BoxFuture" | "LocalBoxFuture", [GenericArgument::Lifetime(lifetime), GenericArgument::Type(output)]) => {
-            (output.clone(), Some(lifetime))
-        }
+    let (output, lifetime) = match (
+        last_segment(ty)?.ident.to_string().as_str(),
+        &arguments(ty)[..],
+    ) {
+        (
+            "BoxFuture" | "LocalBoxFuture",
+            [
+                GenericArgument::Lifetime(lifetime),
+                GenericArgument::Type(output),
+            ],
+        ) => (output.clone(), Some(lifetime)),
         ("Pin", [GenericArgument::Type(boxed)]) => {
-            let [GenericArgument::Type(object)] = arguments(boxed)[..] else { return None };
-            let Type::TraitObject(object) = ungroup(object) else { return None };
+            let [GenericArgument::Type(object)] = arguments(boxed)[..] else {
+                return None;
+            };
+            let Type::TraitObject(object) = ungroup(object) else {
+                return None;
+            };
             let lifetime = object.bounds.iter().find_map(|bound| match bound {
                 TypeParamBound::Lifetime(lifetime) => Some(lifetime),
                 _ => None,
@@ -121,14 +155,22 @@ fn boxed_future(ty: &Type, sig: &Signature) -> Option<Returns> {
     };
     Some(Returns {
         output,
-        style: Style::Boxed { detached: lifetime.is_none_or(|lifetime| !may_borrow_all(lifetime, sig)) },
+        style: Style::Boxed {
+            detached: lifetime.is_none_or(|lifetime| !may_borrow_all(lifetime, sig)),
+        },
     })
 }
 
 fn future_output(bound: &TypeParamBound) -> Option<Type> {
-    let TypeParamBound::Trait(bound) = bound else { return None };
-    let PathArguments::AngleBracketed(arguments) =
-        &bound.path.segments.last().filter(|last| last.ident == "Future")?.arguments
+    let TypeParamBound::Trait(bound) = bound else {
+        return None;
+    };
+    let PathArguments::AngleBracketed(arguments) = &bound
+        .path
+        .segments
+        .last()
+        .filter(|last| last.ident == "Future")?
+        .arguments
     else {
         return None;
     };
@@ -148,8 +190,9 @@ fn may_borrow_all(lifetime: &Lifetime, sig: &Signature) -> bool {
         FnArg::Typed(parameter) => match reference(&parameter.ty) {
             Some(reference) => is_it(&reference.lifetime) && lifetime.ident != "_",
             None => {
-                !tokens::any(&parameter.ty, &|_, tree| tokens::is_punct(tree, '&') || tokens::is_punct(tree, '\''))
-                    && !is_generic(&parameter.ty, sig)
+                !tokens::any(&parameter.ty, &|_, tree| {
+                    tokens::is_punct(tree, '&') || tokens::is_punct(tree, '\'')
+                }) && !is_generic(&parameter.ty, sig)
             }
         },
     };
@@ -161,12 +204,17 @@ fn may_send_all(sig: &Signature) -> bool {
     let (generics, clause) = (&sig.generics.params, &sig.generics.where_clause);
     parameters(sig).map(|parameter| &parameter.ty).all(|ty| {
         !is_generic(ty, sig)
-            || ["Send", "Sync"].iter().any(|bound| tokens::mentions(quote!(#ty #generics #clause), bound))
+            || ["Send", "Sync"]
+                .iter()
+                .any(|bound| tokens::mentions(quote!(#ty #generics #clause), bound))
     })
 }
 
 fn is_generic(ty: &Type, sig: &Signature) -> bool {
-    let mut names = sig.generics.type_params().map(|parameter| parameter.ident.to_string());
+    let mut names = sig
+        .generics
+        .type_params()
+        .map(|parameter| parameter.ident.to_string());
     tokens::mentions(ty, "impl") || names.any(|name| tokens::mentions(ty, &name))
 }
 
@@ -202,7 +250,8 @@ pub(super) fn reference(ty: &Type) -> Option<&TypeReference> {
 
 /// The type inside any `&'static`, `Arc` and `Box`.
 pub(super) fn bare(ty: &Type) -> &Type {
-    let is_pointer = last_segment(ty).is_some_and(|segment| segment.ident == "Arc" || segment.ident == "Box");
+    let is_pointer =
+        last_segment(ty).is_some_and(|segment| segment.ident == "Arc" || segment.ident == "Box");
     match (reference(ty), &arguments(ty)[..]) {
         (Some(reference), _) => bare(&reference.elem),
         (_, [GenericArgument::Type(inner)]) if is_pointer => bare(inner),
@@ -211,5 +260,6 @@ pub(super) fn bare(ty: &Type) -> &Type {
 }
 
 pub(super) fn takes_shared_self(sig: &Signature) -> bool {
-    sig.receiver().is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(_, _, None)))
+    sig.receiver()
+        .is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(_, _, None)))
 }

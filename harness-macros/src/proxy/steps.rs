@@ -27,14 +27,21 @@ pub(super) struct Expansion<'a> {
 
 impl<'a> Expansion<'a> {
     pub fn new(block: &'a Block, method: &'a Method) -> Self {
-        let (mut sig, mut names, mut patterns) = (method.function.sig.clone(), Vec::new(), TokenStream::new());
+        let (mut sig, mut names, mut patterns) =
+            (method.function.sig.clone(), Vec::new(), TokenStream::new());
         for (index, input) in sig.inputs.iter_mut().enumerate() {
-            let FnArg::Typed(parameter) = input else { continue };
+            let FnArg::Typed(parameter) = input else {
+                continue;
+            };
             let has_body = method.function.body.is_some();
             match &mut *parameter.pat {
-                Pat::Ident(PatIdent { ident, by_ref: None, subpat: None, mutability, .. })
-                    if has_body || !is_unused(ident, method) =>
-                {
+                Pat::Ident(PatIdent {
+                    ident,
+                    by_ref: None,
+                    subpat: None,
+                    mutability,
+                    ..
+                }) if has_body || !is_unused(ident, method) => {
                     mutability.take_if(|_| !has_body);
                     names.push(ident.clone());
                 }
@@ -46,7 +53,15 @@ impl<'a> Expansion<'a> {
                 }
             }
         }
-        Self { block, method, private: block.private(), returns: Returns::of(&sig), sig, names, patterns }
+        Self {
+            block,
+            method,
+            private: block.private(),
+            returns: Returns::of(&sig),
+            sig,
+            names,
+            patterns,
+        }
     }
 
     /// Where a mismatch with the manager's own signature is reported.
@@ -65,7 +80,10 @@ impl<'a> Expansion<'a> {
     fn id_closure(&self, function: Option<&Expr>, at: Span) -> TokenStream {
         let (private, value) = (&self.private, local("value"));
         let id = match function {
-            Some(function) => self.id_of(&quote!(&#private::apply(#value, #function)), function.span()),
+            Some(function) => self.id_of(
+                &quote!(&#private::apply(#value, #function)),
+                function.span(),
+            ),
             None => self.id_of(&value.to_token_stream(), at),
         };
         quote!(|#value| #id)
@@ -74,9 +92,17 @@ impl<'a> Expansion<'a> {
     /// Binds the user's patterns, and works out the ids that are known before the call.
     pub fn ids(&self) -> TokenStream {
         let roles = &self.method.roles;
-        let claim = roles.creates.as_ref().and_then(|creates| creates.claims.as_ref()).map(ToTokens::to_token_stream);
+        let claim = roles
+            .creates
+            .as_ref()
+            .and_then(|creates| creates.claims.as_ref())
+            .map(ToTokens::to_token_stream);
         let closed = roles.closes.as_ref().and_then(|closes| {
-            closes.id.as_ref().map(ToTokens::to_token_stream).or(self.names.first().map(ToTokens::to_token_stream))
+            closes
+                .id
+                .as_ref()
+                .map(ToTokens::to_token_stream)
+                .or(self.names.first().map(ToTokens::to_token_stream))
         });
         let id = self.block.declared("Id");
         let statement = |(name, expression): (Ident, Option<TokenStream>)| {
@@ -87,7 +113,9 @@ impl<'a> Expansion<'a> {
             quote!(let #name: ::core::option::Option<#id> = #value;)
         };
         let statements = [(local("claim"), claim), (local("id"), closed)].map(statement);
-        std::iter::once(self.patterns.clone()).chain(statements).collect()
+        std::iter::once(self.patterns.clone())
+            .chain(statements)
+            .collect()
     }
 
     /// What the user's body or the manager's method evaluates to, which may be a future.
@@ -100,7 +128,9 @@ impl<'a> Expansion<'a> {
                 Some(&tokens::locate(&quote!(#handle.manager()), self.span())),
                 &self.names,
             ),
-            (Some(body), ReturnType::Type(_, future)) if self.returns.is_async() && self.sig.asyncness.is_none() => {
+            (Some(body), ReturnType::Type(_, future))
+                if self.returns.is_async() && self.sig.asyncness.is_none() =>
+            {
                 let future = inferring_impl(future);
                 quote!(#private::call::<#future>(|| #body))
             }
@@ -112,20 +142,39 @@ impl<'a> Expansion<'a> {
     pub fn captures(&self) -> TokenStream {
         let roles = &self.method.roles;
         let functions = [
-            roles.creates.as_ref().and_then(|creates| creates.id.as_ref()),
+            roles
+                .creates
+                .as_ref()
+                .and_then(|creates| creates.id.as_ref()),
             roles.lists.as_ref().and_then(|(_, id)| id.as_ref()),
         ];
-        let is_read = |name: &Ident| functions.iter().flatten().any(|function| reads(function, &name.to_string()));
-        let capture = |(PatType { pat, ty, .. }, name): (&PatType, &Ident)| match signature::reference(ty) {
-            None => Some(quote!(let #pat = ::core::clone::Clone::clone(&#name);)),
-            Some(reference) => reference.mutability.map(|_| quote!(let #pat = &mut *#name;)),
+        let is_read = |name: &Ident| {
+            functions
+                .iter()
+                .flatten()
+                .any(|function| reads(function, &name.to_string()))
         };
-        parameters(&self.sig).zip(&self.names).filter(|(_, name)| is_read(name)).filter_map(capture).collect()
+        let capture =
+            |(PatType { pat, ty, .. }, name): (&PatType, &Ident)| match signature::reference(ty) {
+                None => Some(quote!(let #pat = ::core::clone::Clone::clone(&#name);)),
+                Some(reference) => reference
+                    .mutability
+                    .map(|_| quote!(let #pat = &mut *#name;)),
+            };
+        parameters(&self.sig)
+            .zip(&self.names)
+            .filter(|(_, name)| is_read(name))
+            .filter_map(capture)
+            .collect()
     }
 
     /// The closure or future that `Call::run` is given.
     pub fn inner(&self) -> TokenStream {
-        let (value, output, early) = (self.value(), inferring_impl(&self.returns.output), local("early"));
+        let (value, output, early) = (
+            self.value(),
+            inferring_impl(&self.returns.output),
+            local("early"),
+        );
         let inner = match (&self.returns.style, &self.method.function.body) {
             (Style::Sync, _) => quote_spanned!(self.span()=> || #value),
             // The first `return` of an async block sets its type, so that later ones are coerced to it.
@@ -138,20 +187,54 @@ impl<'a> Expansion<'a> {
             _ => quote_spanned!(self.span()=> async move { #value.await }),
         };
         let captures = self.captures();
-        if captures.is_empty() { inner } else { quote!({ #captures #inner }) }
+        if captures.is_empty() {
+            inner
+        } else {
+            quote!({ #captures #inner })
+        }
     }
 
     pub fn steps(&self, prelude: &TokenStream, inner: &TokenStream) -> TokenStream {
-        let (private, runtime, roles, name) =
-            (&self.private, &self.block.runtime, &self.method.roles, self.sig.ident.to_string());
-        let [call, handle, caller, claim, id, output, error, gate, held, work] =
-            ["call", "handle", "caller", "claim", "id", "output", "error", "gate", "held", "work"].map(local);
-        let (is_async, ty) = (self.returns.is_async(), inferring_impl(&self.returns.output));
+        let (private, runtime, roles, name) = (
+            &self.private,
+            &self.block.runtime,
+            &self.method.roles,
+            self.sig.ident.to_string(),
+        );
+        let [
+            call,
+            handle,
+            caller,
+            claim,
+            id,
+            output,
+            error,
+            gate,
+            held,
+            work,
+        ] = [
+            "call", "handle", "caller", "claim", "id", "output", "error", "gate", "held", "work",
+        ]
+        .map(local);
+        let (is_async, ty) = (
+            self.returns.is_async(),
+            inferring_impl(&self.returns.output),
+        );
         let success = quote!(#private::Shape::of(&#output).success(&#output));
 
-        let mut before = quote!(#prelude let mut #call = #private::Call::new(#handle, &#name, #caller););
-        before.extend(roles.exclusive.as_ref().map(|_| quote!(#call.require_exclusive();)));
-        let enter = if is_async { quote!(#call.inject().await) } else { quote!(#call.inject_blocking()) };
+        let mut before =
+            quote!(#prelude let mut #call = #private::Call::new(#handle, &#name, #caller););
+        before.extend(
+            roles
+                .exclusive
+                .as_ref()
+                .map(|_| quote!(#call.require_exclusive();)),
+        );
+        let enter = if is_async {
+            quote!(#call.inject().await)
+        } else {
+            quote!(#call.inject_blocking())
+        };
         let inject = match failure_shape(self.block, &self.sig) {
             Some(_) => {
                 quote!(if let ::core::option::Option::Some(#error) = #enter { return #private::Shape::<#ty>::NEW.fail(#error); })
@@ -162,7 +245,11 @@ impl<'a> Expansion<'a> {
 
         let mut after = TokenStream::new();
         if let Some(closes) = &roles.closes {
-            let kind = if closes.is_final() { quote!(Closed) } else { quote!(Suspended) };
+            let kind = if closes.is_final() {
+                quote!(Closed)
+            } else {
+                quote!(Suspended)
+            };
             before.extend(quote!(#call.begin_close(#id);));
             after.extend(quote!(#call.closed(#runtime::EventKind::#kind, #success.is_some());));
         }
@@ -180,7 +267,10 @@ impl<'a> Expansion<'a> {
             after.extend(quote!(let #id = #success.and_then(#created); #call.created(#id);));
         }
         if let Some((role, function)) = &roles.lists {
-            let (listing, id_of) = (local("listing"), self.id_closure(function.as_ref(), role.span()));
+            let (listing, id_of) = (
+                local("listing"),
+                self.id_closure(function.as_ref(), role.span()),
+            );
             after.extend(quote_spanned! {generated_at(role.span())=>
                 let #output = #private::Shape::of(&#output).map(#output, |#listing| #call.keep_own(#listing, #id_of));
             });
@@ -206,9 +296,13 @@ impl<'a> Expansion<'a> {
 /// Whether a forwarded parameter has a name that says it is unused, so that using it would be linted.
 fn is_unused(name: &Ident, method: &Method) -> bool {
     let Method { roles, .. } = method;
-    let creates = roles.creates.iter().flat_map(|creates| [&creates.id, &creates.claims]);
-    let mut expressions =
-        creates.chain(roles.closes.iter().map(|closes| &closes.id)).chain(roles.lists.iter().map(|(_, id)| id));
+    let creates = roles
+        .creates
+        .iter()
+        .flat_map(|creates| [&creates.id, &creates.claims]);
+    let mut expressions = creates
+        .chain(roles.closes.iter().map(|closes| &closes.id))
+        .chain(roles.lists.iter().map(|(_, id)| id));
     let name = name.to_string();
     name.starts_with('_') && !expressions.any(|expression| tokens::mentions(expression, &name))
 }

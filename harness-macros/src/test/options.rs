@@ -22,8 +22,12 @@ const KNOWN: &[&str] = &[
 ];
 
 /// Each flavor, and the runtime's name for it.
-const FLAVORS: [(&str, &str); 4] =
-    [("current_thread", "CurrentThread"), ("multi_thread", "MultiThread"), ("local", "Local"), ("shared", "Shared")];
+const FLAVORS: [(&str, &str); 4] = [
+    ("current_thread", "CurrentThread"),
+    ("multi_thread", "MultiThread"),
+    ("local", "Local"),
+    ("shared", "Shared"),
+];
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -61,19 +65,27 @@ impl Options {
             "worker_threads" => {
                 let count: LitInt = argument.value("2")?;
                 if count.base10_parse::<usize>()? == 0 {
-                    return Err(syn::Error::new_spanned(count, "`worker_threads` must be at least 1"));
+                    return Err(syn::Error::new_spanned(
+                        count,
+                        "`worker_threads` must be at least 1",
+                    ));
                 }
                 self.worker_threads = Some(count);
             }
             "start_paused" => self.start_paused = argument.flag()?.then(|| name.clone()),
             "name" => self.runtime_name = Some(argument.value("\"my-runtime\"")?),
-            "timeout" | "teardown_timeout" => self.limits.push((name.clone(), argument.value("\"5s\"")?)),
+            "timeout" | "teardown_timeout" => {
+                self.limits.push((name.clone(), argument.value("\"5s\"")?))
+            }
             "deny_task_panics" => self.deny_task_panics = argument.flag()?,
             "lock" => self.locks.push(argument.value("\"database\"")?),
             "isolate" => self.isolate = argument.flag()?,
             "env" => {
                 for variable in argument.list("KEY = \"value\"")? {
-                    self.env.push((variable.name.unraw().to_string(), variable.value("\"value\"")?));
+                    self.env.push((
+                        variable.name.unraw().to_string(),
+                        variable.value("\"value\"")?,
+                    ));
                 }
             }
             _ => self.runtime = Some(argument.crate_path()?),
@@ -102,7 +114,10 @@ fn flavor(name: &LitStr) -> syn::Result<Ident> {
         Some((_, variant)) => Ok(quote::format_ident!("{variant}")),
         None => {
             let valid = choices(&FLAVORS.map(|(flavor, _)| flavor));
-            Err(syn::Error::new_spanned(name, format_args!("unknown flavor {:?}; expected {valid}", name.value())))
+            Err(syn::Error::new_spanned(
+                name,
+                format_args!("unknown flavor {:?}; expected {valid}", name.value()),
+            ))
         }
     }
 }

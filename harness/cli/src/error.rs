@@ -46,7 +46,12 @@ pub enum Error {
         "could not list the tests of {binary}: it {ending}\n{output}\n\
          help: check what the binary does before `main`, and any arguments after `--`, with `{command}`"
     )]
-    Listing { binary: String, ending: String, output: String, command: String },
+    Listing {
+        binary: String,
+        ending: String,
+        output: String,
+        command: String,
+    },
 
     #[error(
         "the selected targets have no tests that libtest runs\n\
@@ -61,11 +66,20 @@ pub enum Error {
     #[error("there is no test named `{name}`\n{}", near_names(near))]
     UnknownTest { name: String, near: Vec<String> },
 
-    #[error("several binaries have a test named `{name}`\nhelp: choose one with{}", indented(selectors))]
-    AmbiguousTest { name: String, selectors: Vec<String> },
+    #[error(
+        "several binaries have a test named `{name}`\nhelp: choose one with{}",
+        indented(selectors)
+    )]
+    AmbiguousTest {
+        name: String,
+        selectors: Vec<String>,
+    },
 
     #[error("`{flag}` cannot be passed on to the test binaries\nhelp: {remedy}")]
-    ReservedFlag { flag: &'static str, remedy: &'static str },
+    ReservedFlag {
+        flag: &'static str,
+        remedy: &'static str,
+    },
 
     #[error(
         "the names of the tests to run in {binary} exceed the system's limit on arguments\n\
@@ -126,7 +140,10 @@ pub trait Context<T> {
 
 impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
     fn context(self, action: impl Into<String>) -> Result<T> {
-        self.map_err(|cause| Error::System { action: action.into(), cause: cause.into() })
+        self.map_err(|cause| Error::System {
+            action: action.into(),
+            cause: cause.into(),
+        })
     }
 }
 

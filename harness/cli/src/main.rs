@@ -37,7 +37,9 @@ fn main() -> ExitCode {
         return exit;
     }
     let (command, format) = Cli::from_env();
-    execute(command, format).unwrap_or_else(|error| format.fail(&error)).into()
+    execute(command, format)
+        .unwrap_or_else(|error| format.fail(&error))
+        .into()
 }
 
 fn execute(command: Command, format: Format) -> Result<Exit> {

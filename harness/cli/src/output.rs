@@ -71,7 +71,10 @@ pub fn progress(verb: &'static str, layout: &str, length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template(&format!("{{prefix:>12}} {layout}"))
         .expect("the layouts are constants")
         .progress_chars("=> ");
-    let bar = ProgressBar::new(length).with_style(style).with_prefix(verb).with_finish(ProgressFinish::AndClear);
+    let bar = ProgressBar::new(length)
+        .with_style(style)
+        .with_prefix(verb)
+        .with_finish(ProgressFinish::AndClear);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
@@ -97,8 +100,11 @@ pub fn some_of(names: &[String]) -> String {
 /// A program's output, indented, and without its middle if it is long.
 pub fn excerpt(output: &str) -> String {
     const KEPT_AT_EACH_END: usize = 30;
-    let mut lines: Vec<_> =
-        output.trim_matches('\n').lines().map(|line| format!("    {line}").trim_end().to_owned()).collect();
+    let mut lines: Vec<_> = output
+        .trim_matches('\n')
+        .lines()
+        .map(|line| format!("    {line}").trim_end().to_owned())
+        .collect();
     if lines.len() > 2 * KEPT_AT_EACH_END + 1 {
         let middle = KEPT_AT_EACH_END..lines.len() - KEPT_AT_EACH_END;
         let notice = format!("    ... {} lines left out ...", middle.len());

@@ -5,7 +5,10 @@ use std::env;
 
 /// The words as one command line.
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quoted: Vec<_> = words.into_iter().map(|word| quote(word.as_ref()).into_owned()).collect();
+    let quoted: Vec<_> = words
+        .into_iter()
+        .map(|word| quote(word.as_ref()).into_owned())
+        .collect();
     quoted.join(" ")
 }
 
@@ -46,7 +49,16 @@ mod tests {
 
     #[test]
     fn a_shell_reads_back_the_same_words() {
-        let words = ["a::b", "r#type", "it's", "$(id) `id`", "", "*", "~", "größe"];
+        let words = [
+            "a::b",
+            "r#type",
+            "it's",
+            "$(id) `id`",
+            "",
+            "*",
+            "~",
+            "größe",
+        ];
         let script = format!("printf '%s\\n' {}", join(words));
         let output = Command::new("sh").args(["-c", &script]).output().unwrap();
         let printed = String::from_utf8(output.stdout).unwrap();

@@ -32,7 +32,11 @@ pub struct Setup<'a> {
 
 impl<'a> Setup<'a> {
     pub fn alone(test: &'a str) -> Self {
-        Self { tests: [test].into(), threads: Threads::SERIAL, jitter: None }
+        Self {
+            tests: [test].into(),
+            threads: Threads::SERIAL,
+            jitter: None,
+        }
     }
 
     pub fn thread_count(&self) -> usize {
@@ -68,7 +72,10 @@ impl Participants {
 }
 
 pub fn unknown_test(name: &str, suites: &[Suite]) -> Error {
-    Error::UnknownTest { name: name.to_owned(), near: suggest::near(name, suites.iter().flat_map(Suite::names)) }
+    Error::UnknownTest {
+        name: name.to_owned(),
+        near: suggest::near(name, suites.iter().flat_map(Suite::names)),
+    }
 }
 
 #[derive(Debug)]

@@ -29,7 +29,9 @@ impl Claim {
 
     /// Whether holding this gives all that `other` asks for.
     pub fn covers(&self, other: &Self) -> bool {
-        self.key == other.key && (self.exclusive || !other.exclusive && (self.slots.is_some() || other.slots.is_none()))
+        self.key == other.key
+            && (self.exclusive
+                || !other.exclusive && (self.slots.is_some() || other.slots.is_none()))
     }
 
     /// Those of `rivals` that keep this claim waiting.
@@ -68,12 +70,20 @@ pub(super) struct Obstacle {
 
 impl Obstacle {
     pub fn new(claim: &Claim, holders: impl Iterator<Item = String>) -> Self {
-        Self { wanted: claim.describe(), holders: holders.collect() }
+        Self {
+            wanted: claim.describe(),
+            holders: holders.collect(),
+        }
     }
 }
 
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, held by {}", self.wanted, text::list(&self.holders, 8, self.holders.len()))
+        write!(
+            f,
+            "{}, held by {}",
+            self.wanted,
+            text::list(&self.holders, 8, self.holders.len())
+        )
     }
 }

@@ -43,20 +43,38 @@ struct Rival {
 impl Ticket {
     /// `joined` is called while no other request can join, so that it can take the same place
     /// elsewhere. It says whether the test holds something already.
-    pub fn take(test: &str, claims: Vec<Claim>, joined: impl FnOnce() -> bool) -> Result<Self, Error> {
+    pub fn take(
+        test: &str,
+        claims: Vec<Claim>,
+        joined: impl FnOnce() -> bool,
+    ) -> Result<Self, Error> {
         let dir = state::queue_dir()?;
-        Self::join(&dir, test, claims, joined).map_err(|error| state::failed("queue in", &dir, &error))
+        Self::join(&dir, test, claims, joined)
+            .map_err(|error| state::failed("queue in", &dir, &error))
     }
 
-    fn join(dir: &Path, test: &str, claims: Vec<Claim>, joined: impl FnOnce() -> bool) -> io::Result<Self> {
+    fn join(
+        dir: &Path,
+        test: &str,
+        claims: Vec<Claim>,
+        joined: impl FnOnce() -> bool,
+    ) -> io::Result<Self> {
         let _turn = LockFile::take_turn(dir)?;
         let ahead = Rival::read_all(state::files_ending(dir, EXTENSION)?)?;
-        let mut ticket = Self { dir: dir.to_owned(), lock: LockFile::create(dir, EXTENSION)?, claims, ahead };
+        let mut ticket = Self {
+            dir: dir.to_owned(),
+            lock: LockFile::create(dir, EXTENSION)?,
+            claims,
+            ahead,
+        };
         let stored = ticket.claims.iter().filter_map(|claim| match &claim.key {
             Key::Machine(digest) => Some((digest.clone(), claim.exclusive, claim.slots)),
             Key::Process(_) => None,
         });
-        let stored: Stored = (format!("`{test}` in process {}", std::process::id()), stored.collect());
+        let stored: Stored = (
+            format!("`{test}` in process {}", std::process::id()),
+            stored.collect(),
+        );
         (&ticket.lock.file).write_all(&[QUEUED, &serde_json::to_vec(&stored)?].concat())?;
         if joined() {
             ticket.ahead.retain(|rival| rival.is_holding);
@@ -65,39 +83,67 @@ impl Ticket {
     }
 
     /// Becomes a holder if nobody is in the way, and `enter_locally` succeeds in the same instant.
-    pub fn enter(&mut self, enter_locally: impl FnOnce() -> Result<(), Obstacle>) -> Result<(), Obstacle> {
+    pub fn enter(
+        &mut self,
+        enter_locally: impl FnOnce() -> Result<(), Obstacle>,
+    ) -> Result<(), Obstacle> {
         self.check()?;
         // This fails if the directory has been removed, and then nobody can see the queue.
         let _turn = LockFile::take_turn(&self.dir);
         match self.newcomers() {
-            Ok(newcomers) => self.ahead.extend(newcomers.into_iter().filter(|rival| rival.is_holding)),
+            Ok(newcomers) => self
+                .ahead
+                .extend(newcomers.into_iter().filter(|rival| rival.is_holding)),
             Err(error) => {
-                let unknown = format!("whoever is in {}, which cannot be read: {error}", self.dir.display());
+                let unknown = format!(
+                    "whoever is in {}, which cannot be read: {error}",
+                    self.dir.display()
+                );
                 return Err(Obstacle::new(&self.claims[0], [unknown].into_iter()));
             }
         }
         self.check()?;
         enter_locally()?;
-        let _ = self.lock.file.rewind().and_then(|()| self.lock.file.write_all(HOLDING));
+        let _ = self
+            .lock
+            .file
+            .rewind()
+            .and_then(|()| self.lock.file.write_all(HOLDING));
         Ok(())
     }
 
     fn newcomers(&self) -> io::Result<Vec<Rival>> {
         let mut paths = state::files_ending(&self.dir, EXTENSION)?;
-        paths.retain(|path| *path != self.lock.path && self.ahead.iter().all(|rival| rival.path != *path));
+        paths.retain(|path| {
+            *path != self.lock.path && self.ahead.iter().all(|rival| rival.path != *path)
+        });
         Rival::read_all(paths)
     }
 
     fn check(&mut self) -> Result<(), Obstacle> {
         loop {
             let blocked = self.claims.iter().find_map(|claim| {
-                let rivals = self.ahead.iter().flat_map(|rival| rival.claims.iter().map(move |claim| (rival, claim)));
+                let rivals = self
+                    .ahead
+                    .iter()
+                    .flat_map(|rival| rival.claims.iter().map(move |claim| (rival, claim)));
                 Some((claim, claim.blockers(rivals))).filter(|(_, blockers)| !blockers.is_empty())
             });
-            let Some((claim, blockers)) = blocked else { return Ok(()) };
-            match blockers.iter().find(|rival| !LockFile::is_held(&rival.path)).map(|rival| rival.path.clone()) {
+            let Some((claim, blockers)) = blocked else {
+                return Ok(());
+            };
+            match blockers
+                .iter()
+                .find(|rival| !LockFile::is_held(&rival.path))
+                .map(|rival| rival.path.clone())
+            {
                 Some(gone) => self.ahead.retain(|rival| rival.path != gone),
-                None => return Err(Obstacle::new(claim, blockers.iter().map(|rival| rival.name.clone()))),
+                None => {
+                    return Err(Obstacle::new(
+                        claim,
+                        blockers.iter().map(|rival| rival.name.clone()),
+                    ));
+                }
             }
         }
     }
@@ -126,8 +172,17 @@ impl Rival {
     fn parse(bytes: &[u8], path: PathBuf) -> Option<Self> {
         let (status, stored) = bytes.split_at_checked(QUEUED.len())?;
         let (name, claims): Stored = serde_json::from_slice(stored).ok()?;
-        let claim =
-            |(digest, exclusive, slots)| Claim { key: Key::Machine(digest), label: String::new(), exclusive, slots };
-        Some(Self { path, name, claims: claims.into_iter().map(claim).collect(), is_holding: status == HOLDING })
+        let claim = |(digest, exclusive, slots)| Claim {
+            key: Key::Machine(digest),
+            label: String::new(),
+            exclusive,
+            slots,
+        };
+        Some(Self {
+            path,
+            name,
+            claims: claims.into_iter().map(claim).collect(),
+            is_holding: status == HOLDING,
+        })
     }
 }

@@ -46,7 +46,11 @@ impl Admission {
             join_locally();
             None
         };
-        Ok(Self { number, ticket, is_granted: false })
+        Ok(Self {
+            number,
+            ticket,
+            is_granted: false,
+        })
     }
 
     pub fn is_granted(&mut self) -> bool {

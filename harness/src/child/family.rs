@@ -16,7 +16,8 @@ use crate::sys::{self, Descendant, Stop};
 use crate::{digest, exit};
 
 /// Each child gets a variable whose name starts so. It finds descendants that leave the group.
-static MARKER_PREFIX: LazyLock<String> = LazyLock::new(|| format!("SESSION_TEST_OWNED_{}_", digest::random_name(12)));
+static MARKER_PREFIX: LazyLock<String> =
+    LazyLock::new(|| format!("SESSION_TEST_OWNED_{}_", digest::random_name(12)));
 
 #[derive(Debug)]
 pub(crate) struct Family {
@@ -50,7 +51,11 @@ impl Family {
         Ok(Self {
             id: process.id(),
             number,
-            leader: Mutex::new(Leader { process, reaped: None, descendants: Vec::new() }),
+            leader: Mutex::new(Leader {
+                process,
+                reaped: None,
+                descendants: Vec::new(),
+            }),
         })
     }
 
@@ -65,7 +70,9 @@ impl Family {
 
     pub fn status(&self) -> Option<ExitStatus> {
         let mut leader = self.leader.lock();
-        leader.reaped.or_else(|| sys::peek_status(&mut leader.process).ok()?)
+        leader
+            .reaped
+            .or_else(|| sys::peek_status(&mut leader.process).ok()?)
     }
 
     /// Gives the leader alone `grace` to end, for one that stops its descendants in an order of its own.
@@ -92,7 +99,11 @@ impl Family {
         #[cfg(unix)]
         reaper::forget(self.number);
         let mut leader = self.leader.lock();
-        let lost = |error| format!("{error}: something else has reaped it, such as a `waitpid(-1)` in this process");
+        let lost = |error| {
+            format!(
+                "{error}: something else has reaped it, such as a `waitpid(-1)` in this process"
+            )
+        };
         leader.reaped = Some(leader.process.wait().map_err(lost)?);
         Ok(())
     }
@@ -109,8 +120,11 @@ impl Family {
     }
 
     fn signal(&self, how: Stop) {
-        let strays: Vec<_> =
-            self.descendants().into_iter().filter_map(|found| found.is_stray.then_some(found.pid)).collect();
+        let strays: Vec<_> = self
+            .descendants()
+            .into_iter()
+            .filter_map(|found| found.is_stray.then_some(found.pid))
+            .collect();
         let mut leader = self.leader.lock();
         if leader.reaped.is_none() {
             sys::stop_group(&mut leader.process, &strays, how);
@@ -119,8 +133,10 @@ impl Family {
 
     fn descendants(&self) -> Vec<Descendant> {
         let mut leader = self.leader.lock();
-        let found =
-            leader.reaped.is_none().then(|| sys::descendants(self.id, &marker(self.number), &leader.descendants));
+        let found = leader
+            .reaped
+            .is_none()
+            .then(|| sys::descendants(self.id, &marker(self.number), &leader.descendants));
         leader.descendants = found.flatten().unwrap_or_default();
         leader.descendants.clone()
     }
@@ -142,7 +158,10 @@ fn cannot_start(command: &Command, cause: &io::Error) -> Error {
     const EPERM: i32 = 1;
     let error = Error::io("start", command.get_program().as_ref(), cause);
     match command.get_current_dir().filter(|dir| !dir.exists()) {
-        Some(dir) => Error::new(format_args!("{error}; its working directory {} does not exist", dir.display())),
+        Some(dir) => Error::new(format_args!(
+            "{error}; its working directory {} does not exist",
+            dir.display()
+        )),
         None if cfg!(unix) && cause.raw_os_error() == Some(EPERM) => Error::new(format_args!(
             "{error}; if its `pre_exec` calls `setsid`, which a group's leader cannot, run it through `setsid --wait`"
         )),

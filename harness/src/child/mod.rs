@@ -64,12 +64,19 @@ impl Scope {
         let (command, settings) = (command.borrow_mut(), settings::get()?);
         let program = command.get_program().display().to_string();
         if self.is_late() {
-            return Err(Error::new(format_args!("cannot start {program}: the test has ended")));
+            return Err(Error::new(format_args!(
+                "cannot start {program}: the test has ended"
+            )));
         }
-        let failed = |error: io::Error| Error::new(format_args!("cannot make a pipe for {program}: {error}"));
+        let failed = |error: io::Error| {
+            Error::new(format_args!("cannot make a pipe for {program}: {error}"))
+        };
         // One pipe for both, so that their lines keep their order.
         let (reader, writer) = io::pipe().map_err(failed)?;
-        command.stdin(Stdio::piped()).stdout(writer.try_clone().map_err(failed)?).stderr(writer);
+        command
+            .stdin(Stdio::piped())
+            .stdout(writer.try_clone().map_err(failed)?)
+            .stderr(writer);
         let family = Family::spawn(command);
         // The command holds the writing ends, and the output would not end while it lives.
         command.stdout(Stdio::null()).stderr(Stdio::null());
@@ -78,7 +85,12 @@ impl Scope {
         let name = format!("`{program}` (pid {})", family.id);
         self.event(format!("started {name}"));
         let grace = Mutex::new(settings.scaled(DEFAULT_GRACE));
-        let child = Child(Arc::new(Inner { name, family, output: Output::collect(reader), grace }));
+        let child = Child(Arc::new(Inner {
+            name,
+            family,
+            output: Output::collect(reader),
+            grace,
+        }));
         self.own(&child);
         Ok(child)
     }
@@ -95,9 +107,13 @@ impl Scope {
     }
 
     fn own(&self, child: &Child) {
-        let (Child(named), Child(stopped), Child(reported)) = (child.clone(), child.clone(), child.clone());
+        let (Child(named), Child(stopped), Child(reported)) =
+            (child.clone(), child.clone(), child.clone());
         // SIGKILL must still fit in the step.
-        let longest_grace = self.terms().teardown_limit.map_or(Duration::MAX, |limit| limit / 2);
+        let longest_grace = self
+            .terms()
+            .teardown_limit
+            .map_or(Duration::MAX, |limit| limit / 2);
         self.push_step(Step::new(
             move || format!("stopping {}", named.name),
             async move || {
@@ -113,10 +129,14 @@ impl Scope {
         ));
         self.finally(move |report| {
             if let Some(report) = report {
-                let status = reported.family.status().map_or("still running".into(), |status| status.to_string());
-                report
-                    .output
-                    .push((format!("{}, {status}", reported.name), reported.output.tail(report::OUTPUT_LINES)));
+                let status = reported
+                    .family
+                    .status()
+                    .map_or("still running".into(), |status| status.to_string());
+                report.output.push((
+                    format!("{}, {status}", reported.name),
+                    reported.output.tail(report::OUTPUT_LINES),
+                ));
             }
         });
     }
@@ -149,6 +169,8 @@ impl Child {
 
 impl fmt::Debug for Child {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Child").field(&format_args!("{}", self.0.name)).finish()
+        f.debug_tuple("Child")
+            .field(&format_args!("{}", self.0.name))
+            .finish()
     }
 }

@@ -66,13 +66,24 @@ impl Output {
     /// The last few lines, safe to print.
     pub fn tail(&self, lines: usize) -> String {
         let text = self.text();
-        let mut tail: Vec<_> = text.lines().rev().take(lines).map(|line| text::line(line, 200)).collect();
+        let mut tail: Vec<_> = text
+            .lines()
+            .rev()
+            .take(lines)
+            .map(|line| text::line(line, 200))
+            .collect();
         tail.reverse();
         tail.join("\n")
     }
 
     pub fn search(&self, text: String) -> Arc<Search> {
-        let (search, mut kept) = (Arc::new(Search { text, found: OnceLock::new() }), self.kept.lock());
+        let (search, mut kept) = (
+            Arc::new(Search {
+                text,
+                found: OnceLock::new(),
+            }),
+            self.kept.lock(),
+        );
         kept.earliest.iter().for_each(|lines| search.look_in(lines));
         kept.searches.retain(|search| search.strong_count() > 0);
         kept.searches.push(Arc::downgrade(&search));
@@ -83,7 +94,11 @@ impl Output {
     pub fn found(&self, search: &Search) -> Option<String> {
         let (ended, kept) = (self.has_ended(), self.kept.lock());
         // The rest of an unfinished line may be the very port number that the test is after.
-        let whole = if ended { Some(kept.latest.len()) } else { whole_lines(&kept.latest) };
+        let whole = if ended {
+            Some(kept.latest.len())
+        } else {
+            whole_lines(&kept.latest)
+        };
         search.look_in(&String::from_utf8_lossy(&kept.latest[..whole.unwrap_or(0)]));
         search.found.get().cloned()
     }
@@ -98,14 +113,19 @@ impl Kept {
         let excess = self.latest.len() - RETAINED;
         let cut = whole_lines(&self.latest[..excess]).unwrap_or(excess);
         let lines = String::from_utf8_lossy(self.latest.drain(..cut).as_slice()).into_owned();
-        self.searches.iter().filter_map(Weak::upgrade).for_each(|search| search.look_in(&lines));
+        self.searches
+            .iter()
+            .filter_map(Weak::upgrade)
+            .for_each(|search| search.look_in(&lines));
         self.earliest.get_or_insert(lines);
     }
 }
 
 impl Search {
     fn look_in(&self, lines: &str) {
-        let Some(at) = lines.find(&self.text) else { return };
+        let Some(at) = lines.find(&self.text) else {
+            return;
+        };
         let start = whole_lines(&lines.as_bytes()[..at]).unwrap_or(0);
         if let Some(line) = lines[start..].lines().next() {
             self.found.get_or_init(|| line.to_owned());

@@ -24,9 +24,9 @@ pub(super) fn spawn(command: &mut Command, marker_prefix: &str, number: u64) -> 
         Some(reaper) => reaper,
         none => none.insert(start(marker_prefix)?),
     };
-    input
-        .write_all(b"\n")
-        .map_err(|_| io::Error::other("the process that guards this run's children has been killed"))?;
+    input.write_all(b"\n").map_err(|_| {
+        io::Error::other("the process that guards this run's children has been killed")
+    })?;
     let spawned = sys::spawn_group(command, number, input.as_fd());
     drop(reaper);
     spawned.inspect_err(|_| forget(number))
@@ -41,10 +41,17 @@ pub(super) fn forget(number: u64) {
 
 fn start(marker_prefix: &str) -> io::Result<(Child, ChildStdin)> {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", SCRIPT, marker_prefix]).env_clear().current_dir("/");
+    command
+        .args(["-c", SCRIPT, marker_prefix])
+        .env_clear()
+        .current_dir("/");
     // In a group of its own, it outlives a signal to ours.
-    let mut child =
-        command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    let mut child = command
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
     let input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
     exit::at_exit(Phase::Process, || {
         if let Some((mut child, mut input)) = REAPER.lock().take() {

@@ -31,7 +31,10 @@ impl Child {
     #[track_caller]
     pub fn wait_for_line(&self, text: impl Into<String>) -> Wait<FromChild<String>> {
         let text = text.into();
-        let (action, search) = (format!("print a line with {text:?}"), self.0.output.search(text));
+        let (action, search) = (
+            format!("print a line with {text:?}"),
+            self.0.output.search(text),
+        );
         self.wait(action, move |child, _| Ok(child.0.output.found(&search)))
     }
 
@@ -51,7 +54,9 @@ impl Child {
     #[track_caller]
     pub fn wait_for_unix(&self, path: impl AsRef<std::path::Path>) -> Wait<FromChild<()>> {
         let path = path.as_ref().to_owned();
-        self.wait(format!("accept on {}", path.display()), move |_, _| crate::sys::knock(&path).map(Some))
+        self.wait(format!("accept on {}", path.display()), move |_, _| {
+            crate::sys::knock(&path).map(Some)
+        })
     }
 
     /// Waits until the process has exited, and gives its status.
@@ -67,13 +72,20 @@ impl Child {
         look: impl Fn(&Self, Option<ExitStatus>) -> io::Result<Option<T>> + Send + 'static,
     ) -> Wait<FromChild<T>> {
         let subject = format!("{} to {action}", self.0.name);
-        Wait::new(FromChild { child: self.clone(), subject, look: Box::new(look), last_error: None, exit_seen: None })
+        Wait::new(FromChild {
+            child: self.clone(),
+            subject,
+            look: Box::new(look),
+            last_error: None,
+            exit_seen: None,
+        })
     }
 
     /// The exit status, once the output is complete too, or is evidently held open by a descendant.
     fn last_status(&self, exit_seen: &mut Option<Instant>) -> Option<ExitStatus> {
         let status = self.0.family.status()?;
-        (self.0.output.has_ended() || exit_seen.get_or_insert_with(Instant::now).elapsed() > LAST_WORDS)
+        (self.0.output.has_ended()
+            || exit_seen.get_or_insert_with(Instant::now).elapsed() > LAST_WORDS)
             .then_some(status)
     }
 }
@@ -87,10 +99,14 @@ impl<T> Probe for FromChild<T> {
         let status = self.child.last_status(&mut self.exit_seen);
         match (self.look)(&self.child, status) {
             Ok(Some(output)) => return Check::Met(output),
-            Err(error) if error.kind() == io::ErrorKind::InvalidInput => return Check::Hopeless(error.to_string()),
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => {
+                return Check::Hopeless(error.to_string());
+            }
             result => self.last_error = result.err(),
         }
-        status.map_or(Check::NotYet, |status| Check::Hopeless(format!("it ended with {status}; {}", self.last_seen())))
+        status.map_or(Check::NotYet, |status| {
+            Check::Hopeless(format!("it ended with {status}; {}", self.last_seen()))
+        })
     }
 
     fn subject(&self) -> String {
@@ -98,7 +114,11 @@ impl<T> Probe for FromChild<T> {
     }
 
     fn last_seen(&self) -> String {
-        let error = self.last_error.as_ref().map(|error| format!("{error}; ")).unwrap_or_default();
+        let error = self
+            .last_error
+            .as_ref()
+            .map(|error| format!("{error}; "))
+            .unwrap_or_default();
         match self.child.0.output.tail(5) {
             tail if tail.is_empty() => format!("{error}it has printed nothing"),
             tail => format!("{error}its output ends with:\n{tail}"),

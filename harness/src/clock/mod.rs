@@ -86,7 +86,10 @@ impl Clock {
     /// If that would take it past the year 9999.
     #[track_caller]
     pub fn advance(&self, by: Duration) {
-        assert!(self.change(|now| now + by.as_nanos().cast_signed()), "cannot advance by {by:?}: {OUT_OF_RANGE}");
+        assert!(
+            self.change(|now| now + by.as_nanos().cast_signed()),
+            "cannot advance by {by:?}: {OUT_OF_RANGE}"
+        );
     }
 
     /// Sets the clock, forward or back. The time types of chrono, time and jiff convert.
@@ -100,7 +103,10 @@ impl Clock {
             Ok(time) => time,
             Err(error) => panic!("cannot set the clock: {error}"),
         };
-        assert!(self.change(|_| timebase::to_nanos(time)), "cannot set the clock to {time:?}: {OUT_OF_RANGE}");
+        assert!(
+            self.change(|_| timebase::to_nanos(time)),
+            "cannot set the clock to {time:?}: {OUT_OF_RANGE}"
+        );
     }
 
     /// Sets the clock from a timestamp such as `2030-01-31T12:00:00+01:00`.
@@ -115,9 +121,11 @@ impl Clock {
                 "\"{shown}\" is not an RFC 3339 timestamp: it {flaw}; write it like 2030-01-31T12:00:00Z"
             ))
         })?;
-        self.change(|_| time)
-            .then_some(())
-            .ok_or_else(|| Error::new(format_args!("cannot set the clock to {shown}: {OUT_OF_RANGE}")))
+        self.change(|_| time).then_some(()).ok_or_else(|| {
+            Error::new(format_args!(
+                "cannot set the clock to {shown}: {OUT_OF_RANGE}"
+            ))
+        })
     }
 
     /// Makes each read one `step` later than the one before, so that no two timestamps tie.
@@ -162,13 +170,21 @@ impl Clock {
     }
 
     fn change(&self, to: impl FnOnce(Nanos) -> Nanos) -> bool {
-        self.0.timebase().change(|now| Some(to(now)).filter(|time| rfc3339::RANGE.contains(time)))
+        self.0
+            .timebase()
+            .change(|now| Some(to(now)).filter(|time| rfc3339::RANGE.contains(time)))
     }
 }
 
 impl fmt::Debug for Clock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let now = self.0.timebase().peek().clamp(*rfc3339::RANGE.start(), *rfc3339::RANGE.end());
-        f.debug_tuple("Clock").field(&format_args!("{}", rfc3339::format(now))).finish()
+        let now = self
+            .0
+            .timebase()
+            .peek()
+            .clamp(*rfc3339::RANGE.start(), *rfc3339::RANGE.end());
+        f.debug_tuple("Clock")
+            .field(&format_args!("{}", rfc3339::format(now)))
+            .finish()
     }
 }

@@ -21,7 +21,12 @@ impl<R> Hold<R> {
 }
 
 impl<R: Send> Hold<R> {
-    pub fn at<P: Declared>(&self, gate: &Gate, output: R, _: &Call<'_, P>) -> impl Future<Output = R> + use<R, P> {
+    pub fn at<P: Declared>(
+        &self,
+        gate: &Gate,
+        output: R,
+        _: &Call<'_, P>,
+    ) -> impl Future<Output = R> + use<R, P> {
         let pass = gate.pass();
         async {
             pass.await;

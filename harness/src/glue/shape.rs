@@ -42,7 +42,9 @@ impl<T, E: 'static> Shape<Result<T, E>> {
     }
 
     pub fn fail(&self, error: Injected) -> Result<T, E> {
-        Err(*error.downcast().expect("two blocks declare this method, with different error types"))
+        Err(*error
+            .downcast()
+            .expect("two blocks declare this method, with different error types"))
     }
 }
 

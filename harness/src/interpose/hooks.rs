@@ -4,7 +4,11 @@
 //! and code that runs before `main` or while a thread exits. That rules out `dlsym`, which may
 //! allocate: it runs once from `.init_array`, and earlier calls go to the kernel or to `environ`.
 
-#![allow(missing_docs, clippy::missing_safety_doc, reason = "each has the contract of the libc function of its name")]
+#![allow(
+    missing_docs,
+    clippy::missing_safety_doc,
+    reason = "each has the contract of the libc function of its name"
+)]
 
 use std::cell::UnsafeCell;
 use std::ffi::CStr;
@@ -13,7 +17,9 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
-pub use libc::{c_char, c_int, c_void, clockid_t, pthread_attr_t, pthread_t, time_t, timespec, timeval};
+pub use libc::{
+    c_char, c_int, c_void, clockid_t, pthread_attr_t, pthread_t, time_t, timespec, timeval,
+};
 
 use super::overlay::{CURRENT, HOOKED, Overlay};
 use crate::timebase::SECOND;
@@ -97,7 +103,10 @@ impl Next {
 
     fn resolve(&self) {
         // SAFETY: the name is a C string that outlives the call.
-        self.1.store(unsafe { libc::dlsym(libc::RTLD_NEXT, self.0.as_ptr()) }, Relaxed);
+        self.1.store(
+            unsafe { libc::dlsym(libc::RTLD_NEXT, self.0.as_ptr()) },
+            Relaxed,
+        );
     }
 
     /// `F` must be the type of a pointer to this function.
@@ -109,14 +118,26 @@ impl Next {
 }
 
 pub extern "C" fn resolve() {
-    [&CLOCK_GETTIME, &GETTIMEOFDAY, &TIME, &TIMESPEC_GET, &GETENV, &PTHREAD_CREATE].into_iter().for_each(Next::resolve);
+    [
+        &CLOCK_GETTIME,
+        &GETTIMEOFDAY,
+        &TIME,
+        &TIMESPEC_GET,
+        &GETENV,
+        &PTHREAD_CREATE,
+    ]
+    .into_iter()
+    .for_each(Next::resolve);
 }
 
 /// The calling test's time, if it intercepts the clock.
 #[inline]
 fn intercepted() -> Option<timespec> {
     let nanos = CURRENT.get()?.clock()?.read();
-    Some(timespec { tv_sec: nanos.div_euclid(SECOND) as _, tv_nsec: nanos.rem_euclid(SECOND) as _ })
+    Some(timespec {
+        tv_sec: nanos.div_euclid(SECOND) as _,
+        tv_nsec: nanos.rem_euclid(SECOND) as _,
+    })
 }
 
 #[inline]
@@ -143,14 +164,18 @@ pub unsafe fn gettimeofday(out: *mut timeval, zone: *mut c_void) -> c_int {
     // SAFETY: both are null or writable by the contract, and the type given to `get` is libc's.
     unsafe {
         // Called in any case, as only it can fill in the zone.
-        let result = match GETTIMEOFDAY.get::<unsafe extern "C" fn(*mut timeval, *mut c_void) -> c_int>() {
-            Some(next) => next(out, zone),
-            None => libc::syscall(libc::SYS_gettimeofday, out, zone) as c_int,
-        };
+        let result =
+            match GETTIMEOFDAY.get::<unsafe extern "C" fn(*mut timeval, *mut c_void) -> c_int>() {
+                Some(next) => next(out, zone),
+                None => libc::syscall(libc::SYS_gettimeofday, out, zone) as c_int,
+            };
         if !out.is_null()
             && let Some(now) = intercepted()
         {
-            out.write(timeval { tv_sec: now.tv_sec, tv_usec: (now.tv_nsec / 1_000) as _ });
+            out.write(timeval {
+                tv_sec: now.tv_sec,
+                tv_usec: (now.tv_nsec / 1_000) as _,
+            });
         }
         result
     }
@@ -160,11 +185,17 @@ pub unsafe fn gettimeofday(out: *mut timeval, zone: *mut c_void) -> c_int {
 pub unsafe fn time(out: *mut time_t) -> time_t {
     // SAFETY: `out` is null or writable by the contract, and the type given to `get` is libc's.
     unsafe {
-        let now = match (intercepted(), TIME.get::<unsafe extern "C" fn(*mut time_t) -> time_t>()) {
+        let now = match (
+            intercepted(),
+            TIME.get::<unsafe extern "C" fn(*mut time_t) -> time_t>(),
+        ) {
             (Some(now), _) => now,
             (None, Some(next)) => return next(out),
             (None, None) => {
-                let mut now = timespec { tv_sec: 0, tv_nsec: 0 };
+                let mut now = timespec {
+                    tv_sec: 0,
+                    tv_nsec: 0,
+                };
                 clock_gettime(libc::CLOCK_REALTIME, &raw mut now);
                 now
             }
@@ -192,7 +223,13 @@ pub unsafe fn timespec_get(out: *mut timespec, base: c_int) -> c_int {
 #[inline]
 pub unsafe fn secure_getenv(name: *const c_char) -> *mut c_char {
     // SAFETY: `getauxval` takes only a number, and `getenv` has the same contract as this.
-    unsafe { if libc::getauxval(libc::AT_SECURE) == 0 { getenv(name) } else { ptr::null_mut() } }
+    unsafe {
+        if libc::getauxval(libc::AT_SECURE) == 0 {
+            getenv(name)
+        } else {
+            ptr::null_mut()
+        }
+    }
 }
 
 #[inline]
@@ -222,7 +259,10 @@ unsafe fn search_environ(name: &CStr) -> *mut c_char {
     unsafe {
         let mut entry = environ;
         while !entry.is_null() && !(*entry).is_null() {
-            if let Some([b'=', ..]) = CStr::from_ptr(*entry).to_bytes().strip_prefix(name.to_bytes()) {
+            if let Some([b'=', ..]) = CStr::from_ptr(*entry)
+                .to_bytes()
+                .strip_prefix(name.to_bytes())
+            {
                 return (*entry).add(name.count_bytes() + 1);
             }
             entry = entry.add(1);
@@ -240,8 +280,12 @@ struct Mailbox {
 // SAFETY: only the thread that set `taken`, and then the thread that it starts, touch the letter.
 unsafe impl Sync for Mailbox {}
 
-static MAILBOXES: [Mailbox; 256] =
-    [const { Mailbox { taken: AtomicBool::new(false), letter: UnsafeCell::new(MaybeUninit::uninit()) } }; 256];
+static MAILBOXES: [Mailbox; 256] = [const {
+    Mailbox {
+        taken: AtomicBool::new(false),
+        letter: UnsafeCell::new(MaybeUninit::uninit()),
+    }
+}; 256];
 
 pub unsafe fn pthread_create(
     thread: *mut pthread_t,
@@ -249,7 +293,8 @@ pub unsafe fn pthread_create(
     start: Start,
     argument: *mut c_void,
 ) -> c_int {
-    type Create = unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
+    type Create =
+        unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
 
     unsafe extern "C-unwind" fn inherit(mailbox: *mut c_void) -> *mut c_void {
         // SAFETY: the creator passed a mailbox that it had filled, and has no more use for it.
@@ -270,17 +315,29 @@ pub unsafe fn pthread_create(
     // SAFETY: the arguments are the caller's, `Create` is libc's type, and the mailbox is ours
     // from when we take it until the new thread, or a failure, gives it back.
     unsafe {
-        let Some(next) = PTHREAD_CREATE.get::<Create>() else { return libc::EAGAIN };
-        let Some(overlay) = CURRENT.get() else { return next(thread, attributes, start, argument) };
+        let Some(next) = PTHREAD_CREATE.get::<Create>() else {
+            return libc::EAGAIN;
+        };
+        let Some(overlay) = CURRENT.get() else {
+            return next(thread, attributes, start, argument);
+        };
         let mailbox = loop {
-            match MAILBOXES.iter().find(|mailbox| !mailbox.taken.swap(true, Acquire)) {
+            match MAILBOXES
+                .iter()
+                .find(|mailbox| !mailbox.taken.swap(true, Acquire))
+            {
                 Some(free) => break free,
                 // Each is held by a thread that frees it as soon as it runs.
                 None => drop(libc::sched_yield()),
             }
         };
         (*mailbox.letter.get()).write((start, argument, overlay));
-        let result = next(thread, attributes, inherit, ptr::from_ref(mailbox).cast_mut().cast());
+        let result = next(
+            thread,
+            attributes,
+            inherit,
+            ptr::from_ref(mailbox).cast_mut().cast(),
+        );
         if result != 0 {
             mailbox.taken.store(false, Release);
         }

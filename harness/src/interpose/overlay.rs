@@ -5,7 +5,10 @@
 //! generation, and the few bytes of each variable and intercepted clock are leaked.
 
 // Without the hooks no overlay is ever made, and nothing reads one.
-#![cfg_attr(not(all(feature = "interpose", target_os = "linux", target_env = "gnu")), allow(dead_code))]
+#![cfg_attr(
+    not(all(feature = "interpose", target_os = "linux", target_env = "gnu")),
+    allow(dead_code)
+)]
 
 use std::cell::Cell;
 use std::ffi::{CStr, CString, OsStr, OsString};
@@ -68,8 +71,14 @@ impl Overlay {
     /// An empty overlay, if this binary has the hooks.
     pub fn new() -> Option<Self> {
         HOOKED.load(Relaxed).then(|| {
-            let slot = FREE.lock().pop().unwrap_or_else(|| Box::leak(Box::default()));
-            Self { slot, generation: slot.generation.load(Acquire) }
+            let slot = FREE
+                .lock()
+                .pop()
+                .unwrap_or_else(|| Box::leak(Box::default()));
+            Self {
+                slot,
+                generation: slot.generation.load(Acquire),
+            }
         })
     }
 
@@ -100,16 +109,26 @@ impl Overlay {
 
     pub fn intercept(self, clock: &Arc<Timebase>) {
         if let Some(_writer) = self.lock().filter(|_| self.clock().is_none()) {
-            self.slot.clock.store(Arc::into_raw(Arc::clone(clock)).cast_mut(), Release);
+            self.slot
+                .clock
+                .store(Arc::into_raw(Arc::clone(clock)).cast_mut(), Release);
         }
     }
 
     /// Sets or removes a variable. Fails if the value holds a NUL.
     pub fn set(self, name: &OsStr, value: Option<&OsStr>) -> Result<(), std::ffi::NulError> {
-        let value = value.map(|value| Ok((value.to_owned(), CString::new(value.as_encoded_bytes())?))).transpose()?;
+        let value = value
+            .map(|value| Ok((value.to_owned(), CString::new(value.as_encoded_bytes())?)))
+            .transpose()?;
         if let Some(_writer) = self.lock() {
-            let variable = Variable { name: name.to_owned(), value, older: self.load(&self.slot.newest) };
-            self.slot.newest.store(Box::into_raw(Box::new(variable)), Release);
+            let variable = Variable {
+                name: name.to_owned(),
+                value,
+                older: self.load(&self.slot.newest),
+            };
+            self.slot
+                .newest
+                .store(Box::into_raw(Box::new(variable)), Release);
         }
         Ok(())
     }
@@ -117,7 +136,9 @@ impl Overlay {
     pub fn set_working_dir(self, path: &Path) -> io::Result<()> {
         // From any other thread, `chdir` would move the whole process or another test.
         let Some(mut dir) = self.lock().filter(|_| self.is_current()) else {
-            return Err(io::Error::other("only a running test's own threads can set its working directory"));
+            return Err(io::Error::other(
+                "only a running test's own threads can set its working directory",
+            ));
         };
         if let Some(denied) = &dir.denied {
             let message = format!(
@@ -133,8 +154,12 @@ impl Overlay {
 
     /// Every change to the environment, oldest first.
     pub fn changes(self) -> Vec<(&'static OsStr, Option<&'static OsStr>)> {
-        let change =
-            |variable: &'static Variable| (&*variable.name, variable.value.as_ref().map(|(value, _)| &**value));
+        let change = |variable: &'static Variable| {
+            (
+                &*variable.name,
+                variable.value.as_ref().map(|(value, _)| &**value),
+            )
+        };
         let mut changes: Vec<_> = self.variables().map(change).collect();
         changes.reverse();
         changes
@@ -148,7 +173,9 @@ impl Overlay {
     /// What the test made of the variable, if it touched it.
     #[inline]
     pub(super) fn lookup(self, name: &CStr) -> Option<Option<&'static CStr>> {
-        let variable = self.variables().find(|variable| variable.name.as_encoded_bytes() == name.to_bytes())?;
+        let variable = self
+            .variables()
+            .find(|variable| variable.name.as_encoded_bytes() == name.to_bytes())?;
         Some(variable.value.as_ref().map(|(_, value)| &**value))
     }
 
@@ -176,7 +203,9 @@ impl Overlay {
     }
 
     fn is_current(self) -> bool {
-        CURRENT.get().is_some_and(|current| ptr::eq(current.slot, self.slot) && current.generation == self.generation)
+        CURRENT.get().is_some_and(|current| {
+            ptr::eq(current.slot, self.slot) && current.generation == self.generation
+        })
     }
 
     fn lock(self) -> Option<MutexGuard<'static, WorkingDir>> {

@@ -12,8 +12,13 @@ impl Hasher for Folding {
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
         let (words, rest) = bytes.as_chunks();
-        words.iter().for_each(|word| self.write_u64(u64::from_ne_bytes(*word)));
-        self.write_u64(rest.iter().fold(1, |word, byte| word << 8 | u64::from(*byte)));
+        words
+            .iter()
+            .for_each(|word| self.write_u64(u64::from_ne_bytes(*word)));
+        self.write_u64(
+            rest.iter()
+                .fold(1, |word, byte| word << 8 | u64::from(*byte)),
+        );
     }
 
     /// Both halves of the product are kept, so that every bit of a word reaches every bit of the hash.

@@ -67,12 +67,19 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
             other.neighbours.add(&book.test);
             book.neighbours.add(&other.test);
         }
-        let slot = self.books.iter().position(Option::is_none).unwrap_or_else(|| {
-            self.books.push(None);
-            self.books.len() - 1
-        });
+        let slot = self
+            .books
+            .iter()
+            .position(Option::is_none)
+            .unwrap_or_else(|| {
+                self.books.push(None);
+                self.books.len() - 1
+            });
         self.books[slot] = Some(book);
-        Holder { slot, serial: self.serial }
+        Holder {
+            slot,
+            serial: self.serial,
+        }
     }
 
     /// Forgets the holder, and gives the ids that it created.
@@ -82,13 +89,21 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
             self.index_creators();
         }
         let book = self.books[holder.slot].take_if(|book| book.serial == holder.serial);
-        self.claims.retain(|(_, _, slot, _)| book.is_none() || *slot != holder.slot);
-        let (sessions, indexed) = book.map(|book| (book.sessions, book.indexed)).unwrap_or_default();
+        self.claims
+            .retain(|(_, _, slot, _)| book.is_none() || *slot != holder.slot);
+        let (sessions, indexed) = book
+            .map(|book| (book.sessions, book.indexed))
+            .unwrap_or_default();
         for (position, session) in sessions.iter().enumerate() {
             if session.fate.is_owned() {
                 self.owners.remove(&session.id);
             }
-            if position < indexed && self.creators.get(&session.id).is_some_and(|(_, slot)| *slot == holder.slot) {
+            if position < indexed
+                && self
+                    .creators
+                    .get(&session.id)
+                    .is_some_and(|(_, slot)| *slot == holder.slot)
+            {
                 self.creators.remove(&session.id);
             }
         }
@@ -98,7 +113,9 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     fn index_creators(&mut self) {
         for (slot, book) in self.books.iter_mut().enumerate() {
             let Some(book) = book else { continue };
-            for session in &book.sessions[std::mem::replace(&mut book.indexed, book.sessions.len())..] {
+            for session in
+                &book.sessions[std::mem::replace(&mut book.indexed, book.sessions.len())..]
+            {
                 let latest = self.creators.entry(session.id.clone()).or_default();
                 self.reuses_ids |= latest.0 != 0;
                 *latest = (session.serial, slot).max(*latest);
@@ -108,12 +125,16 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
 
     #[inline]
     pub fn book(&self, holder: Holder) -> Option<&Book<Id>> {
-        self.books[holder.slot].as_ref().filter(|book| book.serial == holder.serial)
+        self.books[holder.slot]
+            .as_ref()
+            .filter(|book| book.serial == holder.serial)
     }
 
     #[inline]
     fn book_mut(&mut self, holder: Holder) -> Option<&mut Book<Id>> {
-        self.books[holder.slot].as_mut().filter(|book| book.serial == holder.serial)
+        self.books[holder.slot]
+            .as_mut()
+            .filter(|book| book.serial == holder.serial)
     }
 
     /// Whether the holder may touch `id`: yes if it owns it, which gives its index, or if nobody does.
@@ -124,14 +145,24 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
             && let Some(book) = &self.books[slot]
         {
             return match is_other(&book) {
-                true => Err(Refusal::Owned { by: Arc::clone(&book.test), site: book.sessions[index.0].site }),
+                true => Err(Refusal::Owned {
+                    by: Arc::clone(&book.test),
+                    site: book.sessions[index.0].site,
+                }),
                 false => Ok(Some(index)),
             };
         }
-        let claimant = self.claims.iter().filter(|(claimed, ..)| claimed == id).find_map(|(_, _, slot, site)| {
-            let book = self.books[*slot].as_ref().filter(is_other)?;
-            Some(Refusal::Claimed { by: Arc::clone(&book.test), site: *site })
-        });
+        let claimant = self
+            .claims
+            .iter()
+            .filter(|(claimed, ..)| claimed == id)
+            .find_map(|(_, _, slot, site)| {
+                let book = self.books[*slot].as_ref().filter(is_other)?;
+                Some(Refusal::Claimed {
+                    by: Arc::clone(&book.test),
+                    site: *site,
+                })
+            });
         claimant.map_or(Ok(None), Err)
     }
 
@@ -142,13 +173,23 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     /// Whether the latest create of `id` was the holder's, be the session still open or not.
     pub fn created_last(&mut self, holder: Holder, id: &Id) -> bool {
         self.index_creators();
-        self.book(holder).is_some() && self.creators.get(id).is_some_and(|(_, slot)| *slot == holder.slot)
+        self.book(holder).is_some()
+            && self
+                .creators
+                .get(id)
+                .is_some_and(|(_, slot)| *slot == holder.slot)
     }
 
     /// The creates that other holders have in flight.
     pub fn foreign_flights(&self, holder: Holder) -> impl Iterator<Item = Flight> {
-        let others = self.books.iter().flatten().filter(move |book| book.serial != holder.serial);
-        others.flat_map(|book| &book.flights).map(|in_flight| in_flight.flight)
+        let others = self
+            .books
+            .iter()
+            .flatten()
+            .filter(move |book| book.serial != holder.serial);
+        others
+            .flat_map(|book| &book.flights)
+            .map(|in_flight| in_flight.flight)
     }
 
     #[inline]
@@ -156,13 +197,23 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
         self.serial += 1;
         let flight = Flight(self.serial);
         if let Some(book) = self.book_mut(holder) {
-            book.flights.push(records::InFlight { flight, site, cancel_safe });
+            book.flights.push(records::InFlight {
+                flight,
+                site,
+                cancel_safe,
+            });
         }
         flight
     }
 
     /// Keeps others off `id` until the flight ends.
-    pub fn claim(&mut self, holder: Holder, flight: Flight, id: &Id, site: Site) -> Result<(), Refusal> {
+    pub fn claim(
+        &mut self,
+        holder: Holder,
+        flight: Flight,
+        id: &Id,
+        site: Site,
+    ) -> Result<(), Refusal> {
         self.check(holder, id)?;
         if self.book(holder).is_some() {
             self.claims.push((id.clone(), flight, holder.slot, site));
@@ -174,28 +225,56 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     #[inline]
     pub fn end_create(&mut self, holder: Holder, flight: Flight) -> bool {
         self.claims.retain(|(_, claimant, ..)| *claimant != flight);
-        let Some(book) = self.book_mut(holder) else { return false };
-        let position = book.flights.iter().rposition(|in_flight| in_flight.flight == flight);
-        position.map(|position| book.flights.remove(position)).is_some()
+        let Some(book) = self.book_mut(holder) else {
+            return false;
+        };
+        let position = book
+            .flights
+            .iter()
+            .rposition(|in_flight| in_flight.flight == flight);
+        position
+            .map(|position| book.flights.remove(position))
+            .is_some()
     }
 
     /// Stops counting the holder's creates in flight, and gives the sites of those that may leak.
     pub fn give_up_creates(&mut self, holder: Holder) -> Vec<Site> {
-        let flights = self.book_mut(holder).map(|book| std::mem::take(&mut book.flights)).unwrap_or_default();
-        flights.into_iter().filter(|flight| !flight.cancel_safe).map(|flight| flight.site).collect()
+        let flights = self
+            .book_mut(holder)
+            .map(|book| std::mem::take(&mut book.flights))
+            .unwrap_or_default();
+        flights
+            .into_iter()
+            .filter(|flight| !flight.cancel_safe)
+            .map(|flight| flight.site)
+            .collect()
     }
 
     /// Makes the holder the owner of `id`. If the holder has left, the id is handed back.
     #[inline]
-    pub fn record(&mut self, holder: Holder, id: Id, site: Site, order: u64, stamp: Stamp) -> Result<(), Id> {
-        let Some(book) = self.books[holder.slot].as_ref().filter(|book| book.serial == holder.serial) else {
+    pub fn record(
+        &mut self,
+        holder: Holder,
+        id: Id,
+        site: Site,
+        order: u64,
+        stamp: Stamp,
+    ) -> Result<(), Id> {
+        let Some(book) = self.books[holder.slot]
+            .as_ref()
+            .filter(|book| book.serial == holder.serial)
+        else {
             return Err(id);
         };
         let fresh = (holder.slot, Index(book.sessions.len()));
         match self.owners.insert(id.clone(), fresh) {
-            Some((slot, index)) if slot == holder.slot && !book.sessions[index.0].is_being_closed() => {
+            Some((slot, index))
+                if slot == holder.slot && !book.sessions[index.0].is_being_closed() =>
+            {
                 self.owners.insert(id, (slot, index));
-                self.book_mut(holder).into_iter().for_each(|book| book.resume(index, stamp));
+                self.book_mut(holder)
+                    .into_iter()
+                    .for_each(|book| book.resume(index, stamp));
                 return Ok(());
             }
             // The holder's own too, if the id was freed by a close that has yet to return.
@@ -209,7 +288,17 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
         }
         self.serial += 1;
         if let Some(book) = &mut self.books[holder.slot] {
-            book.open(Session { id, site, fate: Fate::Open, calls: 0, order, serial: self.serial }, stamp);
+            book.open(
+                Session {
+                    id,
+                    site,
+                    fate: Fate::Open,
+                    calls: 0,
+                    order,
+                    serial: self.serial,
+                },
+                stamp,
+            );
         }
         Ok(())
     }
@@ -227,10 +316,14 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     /// `outcome` is nothing if the call failed or was dropped.
     #[inline]
     pub fn end_close(&mut self, holder: Holder, index: Index, outcome: Option<(EventKind, Stamp)>) {
-        let Some(book) = self.book_mut(holder) else { return };
+        let Some(book) = self.book_mut(holder) else {
+            return;
+        };
         book.sessions[index.0].calls -= 1;
         match outcome {
-            Some((EventKind::Closed, stamp)) => self.change(holder, index, |book| book.close(index, stamp)),
+            Some((EventKind::Closed, stamp)) => {
+                self.change(holder, index, |book| book.close(index, stamp))
+            }
             Some((_, stamp)) => book.suspend(index, stamp),
             None => {}
         }
@@ -241,9 +334,15 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     where
         Id: Borrow<Q>,
     {
-        let &(_, index) = self.owners.get(id).filter(|(slot, _)| *slot == holder.slot)?;
-        self.change(holder, index, |book| book.sessions[index.0].fate = Fate::Disowned);
-        self.session(holder, index).map(|session| session.id.clone())
+        let &(_, index) = self
+            .owners
+            .get(id)
+            .filter(|(slot, _)| *slot == holder.slot)?;
+        self.change(holder, index, |book| {
+            book.sessions[index.0].fate = Fate::Disowned
+        });
+        self.session(holder, index)
+            .map(|session| session.id.clone())
     }
 
     /// The order of the newest session that awaits cleanup.
@@ -277,7 +376,12 @@ impl<Id: Clone + Eq + Hash> Ledger<Id> {
     /// Applies a change that may end the holder's ownership of a session.
     #[inline]
     fn change(&mut self, holder: Holder, index: Index, change: impl FnOnce(&mut Book<Id>)) {
-        let Some(book) = self.books[holder.slot].as_mut().filter(|book| book.serial == holder.serial) else { return };
+        let Some(book) = self.books[holder.slot]
+            .as_mut()
+            .filter(|book| book.serial == holder.serial)
+        else {
+            return;
+        };
         let was_owned = book.sessions[index.0].fate.is_owned();
         change(book);
         if was_owned && !book.sessions[index.0].fate.is_owned() {

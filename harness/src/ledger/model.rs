@@ -4,8 +4,14 @@ use std::collections::BTreeMap;
 
 use super::*;
 
-const SITE: Site = Site { method: &"open", caller: None };
-const STAMP: Stamp = Stamp { elapsed: 0, time: None };
+const SITE: Site = Site {
+    method: &"open",
+    caller: None,
+};
+const STAMP: Stamp = Stamp {
+    elapsed: 0,
+    time: None,
+};
 
 struct Test {
     name: u64,
@@ -33,7 +39,12 @@ impl World {
         self.now += 1;
         if self.tests.len() < 4 && (self.tests.is_empty() || self.rng.u8(..8) == 0) {
             let holder = self.ledger.join(self.now.to_string().into());
-            self.tests.push(Test { name: self.now, holder, creating: Vec::new(), closing: Vec::new() });
+            self.tests.push(Test {
+                name: self.now,
+                holder,
+                creating: Vec::new(),
+                closing: Vec::new(),
+            });
         }
         // Few ids, so that they are reused and fought over.
         let (test, id) = (self.rng.usize(..self.tests.len()), self.rng.u8(..6));
@@ -50,8 +61,13 @@ impl World {
 
     fn is_foreign(&self, test: usize, id: u8) -> bool {
         let name = self.tests[test].name;
-        let claimed = |other: &Test| other.name != name && other.creating.iter().any(|(_, claim)| *claim == Some(id));
-        self.owners.get(&id).map_or_else(|| self.tests.iter().any(claimed), |(owner, _)| *owner != name)
+        let claimed = |other: &Test| {
+            other.name != name && other.creating.iter().any(|(_, claim)| *claim == Some(id))
+        };
+        self.owners.get(&id).map_or_else(
+            || self.tests.iter().any(claimed),
+            |(owner, _)| *owner != name,
+        )
     }
 
     fn begin_create(&mut self, test: usize, id: u8) {
@@ -67,14 +83,27 @@ impl World {
     }
 
     fn end_create(&mut self, test: usize, id: u8) {
-        let Test { name, holder, creating, closing } = &mut self.tests[test];
-        let Some((flight, claim)) = creating.pop() else { return };
+        let Test {
+            name,
+            holder,
+            creating,
+            closing,
+        } = &mut self.tests[test];
+        let Some((flight, claim)) = creating.pop() else {
+            return;
+        };
         assert!(self.ledger.end_create(*holder, flight));
         let (id, failed) = (claim.unwrap_or(id), self.rng.u8(..4) == 0);
         if !failed {
-            self.ledger.record(*holder, id, SITE, self.now, STAMP).unwrap();
+            self.ledger
+                .record(*holder, id, SITE, self.now, STAMP)
+                .unwrap();
             let is_closing = |created| closing.iter().any(|(_, _, began_on)| began_on == created);
-            if self.owners.get(&id).is_none_or(|(owner, created)| owner != name || is_closing(created)) {
+            if self
+                .owners
+                .get(&id)
+                .is_none_or(|(owner, created)| owner != name || is_closing(created))
+            {
                 self.owners.insert(id, (*name, self.now));
             }
             self.creators.insert(id, *name);
@@ -86,15 +115,28 @@ impl World {
         assert_eq!(began.is_err(), self.is_foreign(test, id));
         if let Ok(index) = began {
             assert_eq!(index.is_some(), self.owners.contains_key(&id));
-            self.tests[test].closing.extend(index.map(|index| (index, id, self.owners[&id].1)));
+            self.tests[test]
+                .closing
+                .extend(index.map(|index| (index, id, self.owners[&id].1)));
         }
     }
 
     fn end_close(&mut self, test: usize) {
-        let Test { name, holder, closing, .. } = &mut self.tests[test];
-        let Some((index, id, created)) = closing.pop() else { return };
-        let outcome = self.rng.choice([None, Some(EventKind::Suspended), Some(EventKind::Closed)]).flatten();
-        self.ledger.end_close(*holder, index, outcome.map(|kind| (kind, STAMP)));
+        let Test {
+            name,
+            holder,
+            closing,
+            ..
+        } = &mut self.tests[test];
+        let Some((index, id, created)) = closing.pop() else {
+            return;
+        };
+        let outcome = self
+            .rng
+            .choice([None, Some(EventKind::Suspended), Some(EventKind::Closed)])
+            .flatten();
+        self.ledger
+            .end_close(*holder, index, outcome.map(|kind| (kind, STAMP)));
         if outcome == Some(EventKind::Closed) && self.owners.get(&id) == Some(&(*name, created)) {
             self.owners.remove(&id);
         }
@@ -102,7 +144,10 @@ impl World {
 
     fn disown(&mut self, test: usize, id: u8) {
         let Test { name, holder, .. } = self.tests[test];
-        let owned = self.owners.get(&id).is_some_and(|(owner, _)| *owner == name);
+        let owned = self
+            .owners
+            .get(&id)
+            .is_some_and(|(owner, _)| *owner == name);
         assert_eq!(self.ledger.disown(holder, &id).is_some(), owned);
         self.owners.retain(|other, _| !owned || *other != id);
     }
@@ -110,26 +155,44 @@ impl World {
     fn list(&mut self, test: usize) {
         let Test { name, holder, .. } = self.tests[test];
         for id in 0..6 {
-            assert_eq!(self.ledger.created_last(holder, &id), self.creators.get(&id) == Some(&name));
+            assert_eq!(
+                self.ledger.created_last(holder, &id),
+                self.creators.get(&id) == Some(&name)
+            );
         }
     }
 
     fn end_test(&mut self, test: usize) {
         let Test { name, holder, .. } = self.tests.swap_remove(test);
-        let mut owned: Vec<_> = self.owners.extract_if(.., |_, (owner, _)| *owner == name).collect();
+        let mut owned: Vec<_> = self
+            .owners
+            .extract_if(.., |_, (owner, _)| *owner == name)
+            .collect();
         owned.sort_by_key(|(_, (_, created))| std::cmp::Reverse(*created));
 
         let mut cleaned = Vec::new();
         while let Some((index, id)) = self.ledger.begin_cleanup(holder) {
-            let fate = if self.rng.bool() { Fate::CleanedUp } else { Fate::CleanupFailed };
+            let fate = if self.rng.bool() {
+                Fate::CleanedUp
+            } else {
+                Fate::CleanupFailed
+            };
             self.ledger.end_cleanup(holder, index, fate, STAMP);
             cleaned.push(id);
         }
-        assert_eq!(cleaned, owned.iter().map(|(id, _)| *id).collect::<Vec<_>>(), "its own, once each, newest first");
+        assert_eq!(
+            cleaned,
+            owned.iter().map(|(id, _)| *id).collect::<Vec<_>>(),
+            "its own, once each, newest first"
+        );
         self.cleaned += cleaned.len();
 
         drop(self.ledger.leave(holder));
-        assert_eq!(self.ledger.record(holder, 0, SITE, self.now, STAMP), Err(0), "an ended test owns nothing");
+        assert_eq!(
+            self.ledger.record(holder, 0, SITE, self.now, STAMP),
+            Err(0),
+            "an ended test owns nothing"
+        );
     }
 }
 
@@ -160,5 +223,8 @@ fn each_session_is_cleaned_up_once_and_only_by_its_owner() {
         );
         cleaned += world.cleaned;
     }
-    assert!(cleaned > 4_000, "the walk hardly reached teardown: {cleaned}");
+    assert!(
+        cleaned > 4_000,
+        "the walk hardly reached teardown: {cleaned}"
+    );
 }

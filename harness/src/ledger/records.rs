@@ -30,7 +30,8 @@ pub(crate) struct Site {
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.method)?;
-        self.caller.map_or(Ok(()), |caller| write!(f, " at {caller}"))
+        self.caller
+            .map_or(Ok(()), |caller| write!(f, " at {caller}"))
     }
 }
 
@@ -73,7 +74,10 @@ pub(crate) enum Fate {
 impl Fate {
     #[inline]
     pub fn is_owned(&self) -> bool {
-        matches!(self, Self::Open | Self::Suspended | Self::Cleaning | Self::CleanupFailed)
+        matches!(
+            self,
+            Self::Open | Self::Suspended | Self::Cleaning | Self::CleanupFailed
+        )
     }
 
     pub fn awaits_cleanup(&self) -> bool {
@@ -153,21 +157,52 @@ pub(crate) struct Book<Id> {
 impl<Id> Book<Id> {
     pub(super) fn new(serial: u64, test: Arc<str>) -> Self {
         let (sessions, flights, neighbours, indexed, events, times, pending) = Default::default();
-        Self { serial, test, sessions, flights, neighbours, indexed, events, times, pending }
+        Self {
+            serial,
+            test,
+            sessions,
+            flights,
+            neighbours,
+            indexed,
+            events,
+            times,
+            pending,
+        }
     }
 
     /// Oldest first.
-    pub fn events(&self) -> impl DoubleEndedIterator<Item = (&Id, EventKind, Stamp)> + ExactSizeIterator {
+    pub fn events(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (&Id, EventKind, Stamp)> + ExactSizeIterator {
         let untimed = self.events.len() - self.times.len();
-        self.events.iter().enumerate().map(move |(position, &Event { elapsed, session, kind })| {
-            let time = position.checked_sub(untimed).map(|position| self.times[position]);
-            (&self.sessions[session as usize].id, kind, Stamp { elapsed, time })
-        })
+        self.events.iter().enumerate().map(
+            move |(
+                position,
+                &Event {
+                    elapsed,
+                    session,
+                    kind,
+                },
+            )| {
+                let time = position
+                    .checked_sub(untimed)
+                    .map(|position| self.times[position]);
+                (
+                    &self.sessions[session as usize].id,
+                    kind,
+                    Stamp { elapsed, time },
+                )
+            },
+        )
     }
 
     #[inline]
     fn log(&mut self, index: Index, kind: EventKind, stamp: Stamp) {
-        self.events.push(Event { elapsed: stamp.elapsed, session: index.0 as u32, kind });
+        self.events.push(Event {
+            elapsed: stamp.elapsed,
+            session: index.0 as u32,
+            kind,
+        });
         // A stamp from just before the clock started may arrive after one from just after.
         if let Some(time) = stamp.time.or_else(|| self.times.last().copied()) {
             self.times.push(time);
@@ -202,7 +237,9 @@ impl<Id> Book<Id> {
         *fate = match fate {
             Fate::Cleaning => Fate::CleanedUp,
             // Superseded too: the manager may give the id out again before the close has returned.
-            Fate::Open | Fate::Suspended | Fate::CleanupFailed | Fate::Superseded { .. } => Fate::Closed,
+            Fate::Open | Fate::Suspended | Fate::CleanupFailed | Fate::Superseded { .. } => {
+                Fate::Closed
+            }
             _ => return,
         };
         self.log(index, EventKind::Closed, stamp);
@@ -211,14 +248,25 @@ impl<Id> Book<Id> {
 
     /// Cleanups go from newest to oldest, so the last to begin is the oldest that is under way.
     pub(super) fn reopen(&mut self) {
-        if let Some(position) = self.sessions.iter().position(|session| session.fate == Fate::Cleaning) {
+        if let Some(position) = self
+            .sessions
+            .iter()
+            .position(|session| session.fate == Fate::Cleaning)
+        {
             self.sessions[position].fate = Fate::Open;
-            self.pending.insert(self.pending.partition_point(|index| index.0 < position), Index(position));
+            self.pending.insert(
+                self.pending.partition_point(|index| index.0 < position),
+                Index(position),
+            );
         }
     }
 
     pub(super) fn newest(&mut self) -> Option<Index> {
-        while self.pending.pop_if(|index| !self.sessions[index.0].fate.awaits_cleanup()).is_some() {}
+        while self
+            .pending
+            .pop_if(|index| !self.sessions[index.0].fate.awaits_cleanup())
+            .is_some()
+        {}
         self.pending.last().copied()
     }
 }

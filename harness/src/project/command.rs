@@ -46,7 +46,13 @@ impl ProjectDir {
     #[must_use]
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        for (name, value) in self.scope.terms().overlay.into_iter().flat_map(|overlay| overlay.changes()) {
+        for (name, value) in self
+            .scope
+            .terms()
+            .overlay
+            .into_iter()
+            .flat_map(|overlay| overlay.changes())
+        {
             match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
@@ -63,7 +69,10 @@ impl ProjectDir {
         }
         // A ceiling is the first directory that git does not look in.
         let ceiling = self.parent().unwrap_or(self);
-        command.current_dir(self).env("PWD", self).env("GIT_CEILING_DIRECTORIES", ceiling)
+        command
+            .current_dir(self)
+            .env("PWD", self)
+            .env("GIT_CEILING_DIRECTORIES", ceiling)
     }
 
     /// Lays this directory out as a home, and gives the variables that say so.

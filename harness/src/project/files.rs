@@ -16,8 +16,15 @@ impl ProjectDir {
     #[track_caller]
     pub fn child(&self, name: impl AsRef<Path>) -> Self {
         let path = self.resolve(name.as_ref());
-        let created = check("create", &path, create_dirs(&path).and_then(|()| fs::canonicalize(&path)));
-        Self { path: created.into(), scope: self.scope.clone() }
+        let created = check(
+            "create",
+            &path,
+            create_dirs(&path).and_then(|()| fs::canonicalize(&path)),
+        );
+        Self {
+            path: created.into(),
+            scope: self.scope.clone(),
+        }
     }
 
     /// Writes a file, making its parents, and gives its path.
@@ -28,13 +35,23 @@ impl ProjectDir {
 
     /// Writes `value` as indented JSON, and gives the file's path.
     #[track_caller]
-    pub fn write_json<T: Serialize + ?Sized>(&self, relative: impl AsRef<Path>, value: &T) -> PathBuf {
-        self.put(relative.as_ref(), |path| fs::write(path, serde_json::to_string_pretty(value)? + "\n"))
+    pub fn write_json<T: Serialize + ?Sized>(
+        &self,
+        relative: impl AsRef<Path>,
+        value: &T,
+    ) -> PathBuf {
+        self.put(relative.as_ref(), |path| {
+            fs::write(path, serde_json::to_string_pretty(value)? + "\n")
+        })
     }
 
     /// Writes a program that can be run at once, whatever other tests are spawning meanwhile.
     #[track_caller]
-    pub fn write_executable(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+    pub fn write_executable(
+        &self,
+        relative: impl AsRef<Path>,
+        contents: impl AsRef<[u8]>,
+    ) -> PathBuf {
         self.put(relative.as_ref(), |path| {
             // A program that is running can be replaced, but not written to.
             let _ = fs::remove_file(path);
@@ -48,7 +65,11 @@ impl ProjectDir {
     pub fn copy_from(&self, source: impl AsRef<Path>, relative: impl AsRef<Path>) -> PathBuf {
         let (source, target) = (source.as_ref(), self.resolve(relative.as_ref()));
         let source = check("copy", source, fs::canonicalize(source));
-        assert!(!target.starts_with(&source), "cannot copy {} into itself", source.display());
+        assert!(
+            !target.starts_with(&source),
+            "cannot copy {} into itself",
+            source.display()
+        );
         self.copy(&source, &target);
         target
     }
@@ -79,10 +100,19 @@ impl ProjectDir {
         // Renaming over a link would replace the link, and leave the file as it was.
         let path = check("edit", &path, path.canonicalize());
         let value = check("edit", &path, serde_json::to_string(&value));
-        let edited = check("edit", &path, json::with_field(&read(&path), pointer, &value));
+        let edited = check(
+            "edit",
+            &path,
+            json::with_field(&read(&path), pointer, &value),
+        );
         let draft = self.write(path.with_file_name(self.scope.unique(".edit")), edited);
-        let permissions = fs::metadata(&path).and_then(|metadata| fs::set_permissions(&draft, metadata.permissions()));
-        check("replace", &path, permissions.and_then(|()| fs::rename(draft, &path)));
+        let permissions = fs::metadata(&path)
+            .and_then(|metadata| fs::set_permissions(&draft, metadata.permissions()));
+        check(
+            "replace",
+            &path,
+            permissions.and_then(|()| fs::rename(draft, &path)),
+        );
     }
 
     /// Sets the time at which a file or directory was last modified.
@@ -99,7 +129,11 @@ impl ProjectDir {
     #[track_caller]
     fn put(&self, relative: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> PathBuf {
         let path = self.resolve(relative);
-        check("write", &path, create_dirs(path.parent().unwrap_or(self)).and_then(|()| write(&path)));
+        check(
+            "write",
+            &path,
+            create_dirs(path.parent().unwrap_or(self)).and_then(|()| write(&path)),
+        );
         path
     }
 
@@ -115,9 +149,17 @@ impl ProjectDir {
         } else if metadata.is_symlink() {
             // It replaces whatever an earlier copy left there, which is not to be followed.
             let _ = fs::remove_file(target);
-            check("write", target, fs::read_link(source).and_then(|link| sys::symlink(link, target)));
+            check(
+                "write",
+                target,
+                fs::read_link(source).and_then(|link| sys::symlink(link, target)),
+            );
         } else {
-            assert!(metadata.is_file(), "cannot copy {}: it is a FIFO, socket or device", source.display());
+            assert!(
+                metadata.is_file(),
+                "cannot copy {}: it is a FIFO, socket or device",
+                source.display()
+            );
             let contents = check("copy", source, fs::read(source));
             // Not `fs::copy`: a read-only checkout would give files that the test cannot edit.
             if sys::is_executable(&metadata) {
@@ -132,16 +174,21 @@ impl ProjectDir {
     #[track_caller]
     fn resolve(&self, relative: &Path) -> PathBuf {
         let mut path = self.to_path_buf();
-        let inside = relative.strip_prefix(self).unwrap_or(relative).components().all(|component| {
-            match component {
-                Component::Normal(name) => path.push(name),
-                Component::ParentDir => drop(path.pop()),
-                Component::CurDir => {}
-                Component::RootDir | Component::Prefix(_) => return false,
-            }
-            path.starts_with(self)
-                && (!path.is_symlink() || path.canonicalize().is_ok_and(|real| real.starts_with(self)))
-        });
+        let inside = relative
+            .strip_prefix(self)
+            .unwrap_or(relative)
+            .components()
+            .all(|component| {
+                match component {
+                    Component::Normal(name) => path.push(name),
+                    Component::ParentDir => drop(path.pop()),
+                    Component::CurDir => {}
+                    Component::RootDir | Component::Prefix(_) => return false,
+                }
+                path.starts_with(self)
+                    && (!path.is_symlink()
+                        || path.canonicalize().is_ok_and(|real| real.starts_with(self)))
+            });
         assert!(
             inside,
             "the path {relative:?} escapes the project dir {}, or has a broken link in it; give one that stays inside it",

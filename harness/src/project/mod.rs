@@ -48,7 +48,10 @@ struct Inherited(OnceLock<Arc<Path>>);
 impl Fixture for ProjectDir {
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         match scope.local::<Inherited>().0.get() {
-            Some(path) => Ok(Self { path: Arc::clone(path), scope: scope.clone() }),
+            Some(path) => Ok(Self {
+                path: Arc::clone(path),
+                scope: scope.clone(),
+            }),
             None => Ok(Self::create(scope)?),
         }
     }
@@ -63,10 +66,16 @@ impl ProjectDir {
             if !is_kept(keep, report, &dir) {
                 discard(&owner, &dir);
             } else if let Err(error) = run.keep(&dir) {
-                owner.note(format!("{}, so it will be removed", Error::io("mark as kept", &dir, &error)));
+                owner.note(format!(
+                    "{}, so it will be removed",
+                    Error::io("mark as kept", &dir, &error)
+                ));
             }
         });
-        Ok(Self { path, scope: scope.clone() })
+        Ok(Self {
+            path,
+            scope: scope.clone(),
+        })
     }
 }
 
@@ -102,7 +111,10 @@ fn is_kept(keep: Keep, report: Option<&mut Report>, dir: &Path) -> bool {
 
 fn discard(scope: &Scope, dir: &Path) {
     if let Err(error) = remove::tree(dir) {
-        scope.fault(Fault::StepFailed { step: format!("removing {}", dir.display()), cause: error.to_string() });
+        scope.fault(Fault::StepFailed {
+            step: format!("removing {}", dir.display()),
+            cause: error.to_string(),
+        });
     }
 }
 

@@ -30,11 +30,24 @@ pub(super) fn begin<P: Declared>(
     secret: Secret,
 ) -> Result<(), Error> {
     let Some(audit) = P::AUDIT else { return Ok(()) };
-    let auditor = Auditor::<P> { audit, manager: Arc::clone(manager), books: Arc::clone(books), shelf, limit, secret };
+    let auditor = Auditor::<P> {
+        audit,
+        manager: Arc::clone(manager),
+        books: Arc::clone(books),
+        shelf,
+        limit,
+        secret,
+    };
     let baseline = auditor.list().map_err(Error::new)?;
     books.lock().accounted_for = Some(baseline.into_iter().collect());
     // The sessions of tests that were cut short prove nothing, and that run has failed already.
-    exit::at_exit(Phase::Managers, move || if exit::is_cut_short() { Ok(()) } else { auditor.conclude() });
+    exit::at_exit(Phase::Managers, move || {
+        if exit::is_cut_short() {
+            Ok(())
+        } else {
+            auditor.conclude()
+        }
+    });
     Ok(())
 }
 
@@ -52,7 +65,11 @@ pub async fn own<P: Declared>(scope: &Scope, manager: P::Manager) -> Result<P, B
             async move || {
                 let mut strays = list_own(&holding).await?;
                 let books = holding.books();
-                let sessions = books.ledger.book(holding.holder).into_iter().flat_map(|book| &book.sessions);
+                let sessions = books
+                    .ledger
+                    .book(holding.holder)
+                    .into_iter()
+                    .flat_map(|book| &book.sessions);
                 let created: HashSet<_> = sessions.map(|session| &session.id).collect();
                 strays.retain(|id| !baseline.contains(id) && !created.contains(id));
                 verdict(&strays)
@@ -94,8 +111,15 @@ struct Auditor<P: Declared> {
 impl<P: Declared> Auditor<P> {
     fn list(&self) -> Result<Vec<P::Id>, String> {
         let (audit, manager) = (self.audit, Arc::clone(&self.manager));
-        background::run(self.limit, move || Box::pin(async move { audit(&manager).await })).map_err(|cause| {
-            format!("the audit of {} could not list its sessions: {}", P::NAME, self.secret.hide_in(cause))
+        background::run(self.limit, move || {
+            Box::pin(async move { audit(&manager).await })
+        })
+        .map_err(|cause| {
+            format!(
+                "the audit of {} could not list its sessions: {}",
+                P::NAME,
+                self.secret.hide_in(cause)
+            )
         })
     }
 
@@ -104,11 +128,17 @@ impl<P: Declared> Auditor<P> {
         let books = self.books.lock();
         let mut journalled = HashSet::new();
         if let Some((shelf, (_, external))) = self.shelf.as_ref().zip(books.journal.as_ref()) {
-            let ids = shelf.ids(&[]).map_err(|error| format!("the audit of {} failed: {error}", P::NAME))?;
+            let ids = shelf
+                .ids(&[])
+                .map_err(|error| format!("the audit of {} failed: {error}", P::NAME))?;
             journalled.extend(ids.iter().filter_map(|(id, _)| (external.decode)(id).ok()));
         }
         ids.retain(|id| {
-            !journalled.contains(id) && books.accounted_for.as_ref().is_none_or(|known| !known.contains(id))
+            !journalled.contains(id)
+                && books
+                    .accounted_for
+                    .as_ref()
+                    .is_none_or(|known| !known.contains(id))
         });
         Ok(ids)
     }

@@ -27,7 +27,11 @@ impl<P: Declared> Begun<P> {
         for id in ids.into_iter().flatten() {
             handle.holding.check(site, id);
         }
-        Self { handle: handle.clone(), site, may_leak }
+        Self {
+            handle: handle.clone(),
+            site,
+            may_leak,
+        }
     }
 
     #[must_use]
@@ -40,7 +44,10 @@ impl<P: Declared> Begun<P> {
 impl<P: Declared> Drop for Begun<P> {
     fn drop(&mut self) {
         if self.may_leak {
-            self.handle.scope().fault(Fault::CreateDropped { proxy: P::NAME, call: self.site });
+            self.handle.scope().fault(Fault::CreateDropped {
+                proxy: P::NAME,
+                call: self.site,
+            });
         }
     }
 }

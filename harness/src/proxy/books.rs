@@ -23,7 +23,12 @@ pub struct External<Id> {
 
 impl<Id: Serialize + DeserializeOwned> External<Id> {
     pub const fn new(name: fn() -> String, site: [&'static str; 3]) -> Self {
-        Self { name, site, encode: |id| serde_json::to_value(id), decode: |value| Id::deserialize(value) }
+        Self {
+            name,
+            site,
+            encode: |id| serde_json::to_value(id),
+            decode: |value| Id::deserialize(value),
+        }
     }
 }
 
@@ -32,7 +37,12 @@ impl<Id> External<Id> {
     /// binaries which include one module sweep for each other.
     pub(super) fn declaration(&self, proxy: &'static str) -> [&'static str; 4] {
         let [package, file, module] = self.site;
-        [package, file, module.split_once("::").map_or("", |(_, within)| within), proxy]
+        [
+            package,
+            file,
+            module.split_once("::").map_or("", |(_, within)| within),
+            proxy,
+        ]
     }
 }
 
@@ -60,12 +70,18 @@ pub(super) struct Books<Id> {
 
 impl<Id: SessionId> Books<Id> {
     pub fn new() -> Self {
-        Self { ledger: Ledger::new(), journal: None, accounted_for: None }
+        Self {
+            ledger: Ledger::new(),
+            journal: None,
+            accounted_for: None,
+        }
     }
 
     #[inline]
     pub fn journal_created(&mut self, id: &Id) -> Result<(), Error> {
-        let Some((journal, external)) = &mut self.journal else { return Ok(()) };
+        let Some((journal, external)) = &mut self.journal else {
+            return Ok(());
+        };
         journal.record(external.value(id)?)
     }
 
@@ -73,7 +89,9 @@ impl<Id: SessionId> Books<Id> {
     #[inline]
     pub fn journal_gone(&mut self, id: &Id) -> Result<(), Error> {
         match &mut self.journal {
-            Some((journal, external)) if !self.ledger.owns(id) => journal.erase(&external.value(id)?),
+            Some((journal, external)) if !self.ledger.owns(id) => {
+                journal.erase(&external.value(id)?)
+            }
             _ => Ok(()),
         }
     }
@@ -82,7 +100,9 @@ impl<Id: SessionId> Books<Id> {
 impl<Id: SessionId> External<Id> {
     fn value(&self, id: &Id) -> Result<Value, Error> {
         (self.encode)(id).map_err(|error| {
-            Error::new(format_args!("cannot journal the id {id:?}: {error}; use an id that JSON can hold"))
+            Error::new(format_args!(
+                "cannot journal the id {id:?}: {error}; use an id that JSON can hold"
+            ))
         })
     }
 }

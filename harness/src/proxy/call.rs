@@ -48,7 +48,16 @@ impl<'a, P: Declared> Call<'a, P> {
         caller: Option<&'static Location<'static>>,
     ) -> Self {
         let (site, shared_panics) = (Site { method, caller }, scope::shared_runtime_panics());
-        Self { handle, site, shared_panics, suspended: false, create: None, close: None, hold_after: None, doing: None }
+        Self {
+            handle,
+            site,
+            shared_panics,
+            suspended: false,
+            create: None,
+            close: None,
+            hold_after: None,
+            doing: None,
+        }
     }
 
     #[inline]
@@ -59,7 +68,10 @@ impl<'a, P: Declared> Call<'a, P> {
     pub fn require_exclusive(&self) {
         let scope = self.handle.scope();
         if !scope.terms().needs.covers(&shared::claim::<P>(true)) {
-            scope.fail(Fault::NotExclusive { proxy: P::NAME, call: self.site });
+            scope.fail(Fault::NotExclusive {
+                proxy: P::NAME,
+                call: self.site,
+            });
         }
     }
 
@@ -81,13 +93,19 @@ impl<'a, P: Declared> Call<'a, P> {
 
     async fn apply_injections(&mut self, is_async: bool) -> Option<Injected> {
         let mut failure = None;
-        for effect in self.holding().injections.fire(self.site.method, self.handle.scope()) {
+        for effect in self
+            .holding()
+            .injections
+            .fire(self.site.method, self.handle.scope())
+        {
             match effect {
                 Effect::HoldBefore(gate) => gate.pass().await,
                 Effect::HoldAfter(gate) => self.hold_after = Some(gate),
                 Effect::Fail(error) => failure = Some(error),
                 // On tokio's time, so that under a paused clock it races the caller's timeouts fairly.
-                Effect::Delay(delay) if is_async && tokio::runtime::Handle::try_current().is_ok() => {
+                Effect::Delay(delay)
+                    if is_async && tokio::runtime::Handle::try_current().is_ok() =>
+                {
                     tokio::time::sleep(delay).await
                 }
                 Effect::Delay(delay) => alarm::sleep(delay).await,
@@ -98,7 +116,11 @@ impl<'a, P: Declared> Call<'a, P> {
 
     /// Gives what is left to await, if anything. That never resolves if the test has ended.
     #[inline]
-    pub fn begin_create(&mut self, claim: Option<P::Id>, cancel_safe: bool) -> Option<impl Future<Output = ()>> {
+    pub fn begin_create(
+        &mut self,
+        claim: Option<P::Id>,
+        cancel_safe: bool,
+    ) -> Option<impl Future<Output = ()>> {
         let is_late = !self.take_off(cancel_safe, false);
         (is_late || claim.is_some()).then(|| {
             Box::pin(async move {
@@ -137,10 +159,21 @@ impl<'a, P: Declared> Call<'a, P> {
         }
         if holding.is_released() && !even_if_late {
             drop(books);
-            holding.fail(format_args!("{} was called on a {} that has been torn down", self.site, P::NAME));
+            holding.fail(format_args!(
+                "{} was called on a {} that has been torn down",
+                self.site,
+                P::NAME
+            ));
         }
-        let flight = books.ledger.begin_create(holding.holder, self.site, cancel_safe);
-        self.create = Some(Create { flight, cancel_safe, claim: None, preexisting: false });
+        let flight = books
+            .ledger
+            .begin_create(holding.holder, self.site, cancel_safe);
+        self.create = Some(Create {
+            flight,
+            cancel_safe,
+            claim: None,
+            preexisting: false,
+        });
         true
     }
 
@@ -170,11 +203,16 @@ impl<'a, P: Declared> Call<'a, P> {
             },
             None => false,
         };
-        let Some(create) = &mut self.create else { return };
+        let Some(create) = &mut self.create else {
+            return;
+        };
         // Checked again either way: another test may have created it while `exists` ran.
         let granted = match preexisting {
             true => holding.books().ledger.check(holding.holder, &id).map(drop),
-            false => holding.books().ledger.claim(holding.holder, create.flight, &id, self.site),
+            false => holding
+                .books()
+                .ledger
+                .claim(holding.holder, create.flight, &id, self.site),
         };
         if let Err(refusal) = granted {
             holding.refuse(self.site, &id, refusal);
@@ -192,7 +230,10 @@ impl<'a, P: Declared> Call<'a, P> {
     }
 
     #[inline]
-    pub fn run<T>(&mut self, mut work: Pin<&mut impl Future<Output = T>>) -> impl Future<Output = T> {
+    pub fn run<T>(
+        &mut self,
+        mut work: Pin<&mut impl Future<Output = T>>,
+    ) -> impl Future<Output = T> {
         future::poll_fn(move |cx| {
             let _entered = self.handle.scope().enter(self.create.is_some());
             // A panic in the manager is a failed create, not a dropped one.
@@ -212,7 +253,10 @@ impl<'a, P: Declared> Call<'a, P> {
 
     #[inline]
     pub fn run_blocking<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _guards = (self.handle.scope().enter(self.create.is_some()), self.doing());
+        let _guards = (
+            self.handle.scope().enter(self.create.is_some()),
+            self.doing(),
+        );
         work()
     }
 
@@ -220,7 +264,11 @@ impl<'a, P: Declared> Call<'a, P> {
     #[inline]
     fn doing(&self) -> Option<scope::Doing> {
         let is_other = self.create.is_none() && self.close.is_none();
-        is_other.then(|| self.handle.scope().doing(format!("a call on {}: {}", P::NAME, self.site)))
+        is_other.then(|| {
+            self.handle
+                .scope()
+                .doing(format!("a call on {}: {}", P::NAME, self.site))
+        })
     }
 
     /// The id that was claimed, for a create that has no other way to one.
@@ -231,7 +279,9 @@ impl<'a, P: Declared> Call<'a, P> {
     /// `id` is nothing if the call failed, or created no session.
     #[inline]
     pub fn created(&mut self, id: Option<P::Id>) {
-        let is_new = |create: &mut Create<P::Id>| id.is_some() && !(create.preexisting && create.claim == id);
+        let is_new = |create: &mut Create<P::Id>| {
+            id.is_some() && !(create.preexisting && create.claim == id)
+        };
         match (self.create.take_if(is_new), id) {
             (Some(create), Some(id)) => self.handle.record(id, self.site, create.flight),
             _ => self.abandon_create(),
@@ -240,14 +290,20 @@ impl<'a, P: Declared> Call<'a, P> {
 
     #[inline]
     pub fn closed(&mut self, kind: EventKind, succeeded: bool) {
-        let Some((id, index)) = self.close.take() else { return };
+        let Some((id, index)) = self.close.take() else {
+            return;
+        };
         let holding = self.holding();
         let outcome = succeeded.then(|| (kind, holding.scope.stamp()));
         let mut books = holding.books();
         if let Some(index) = index {
             books.ledger.end_close(holding.holder, index, outcome);
         }
-        let erased = if succeeded && kind == EventKind::Closed { books.journal_gone(&id) } else { Ok(()) };
+        let erased = if succeeded && kind == EventKind::Closed {
+            books.journal_gone(&id)
+        } else {
+            Ok(())
+        };
         drop(books);
         holding.call_ended();
         if let Err(error) = erased {
@@ -261,7 +317,10 @@ impl<'a, P: Declared> Call<'a, P> {
         C: IntoIterator + FromIterator<C::Item>,
     {
         let mut lister = Lister::new(self.holding());
-        listing.into_iter().filter(|item| id_of(item).is_some_and(|id| lister.is_own(&id))).collect()
+        listing
+            .into_iter()
+            .filter(|item| id_of(item).is_some_and(|id| lister.is_own(&id)))
+            .collect()
     }
 
     /// The gate at which the call is to be held, now that it has run.
@@ -273,7 +332,9 @@ impl<'a, P: Declared> Call<'a, P> {
 
     #[inline]
     pub fn leave_blocking(&mut self) {
-        self.leave().into_iter().for_each(|gate| gate.pass().blocking());
+        self.leave()
+            .into_iter()
+            .for_each(|gate| gate.pass().blocking());
     }
 
     /// For a result that would make every call's future `!Send` if any call could hold it.
@@ -285,12 +346,20 @@ impl<'a, P: Declared> Call<'a, P> {
     }
 
     fn abandon_create(&mut self) {
-        let Some(create) = self.create.take() else { return };
+        let Some(create) = self.create.take() else {
+            return;
+        };
         let holding = self.holding();
         let mut books = holding.books();
         // Before the lock is released, so that teardown cannot finish without the fault.
-        if books.ledger.end_create(holding.holder, create.flight) && self.suspended && !create.cancel_safe {
-            holding.scope.fault(Fault::CreateDropped { proxy: P::NAME, call: self.site });
+        if books.ledger.end_create(holding.holder, create.flight)
+            && self.suspended
+            && !create.cancel_safe
+        {
+            holding.scope.fault(Fault::CreateDropped {
+                proxy: P::NAME,
+                call: self.site,
+            });
         }
         drop(books);
         holding.call_ended();

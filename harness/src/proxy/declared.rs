@@ -42,8 +42,10 @@ pub trait Declared: Fixture + Sync {
 
 pub type Cleanup<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Job<'a>;
 /// Its future is `Send`, since a create that claims an id awaits it.
-pub type Exists<P> =
-    for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Pin<Box<dyn Future<Output = Result<bool, String>> + Send + 'a>>;
+pub type Exists<P> = for<'a> fn(
+    &'a P,
+    &'a <P as Declared>::Id,
+) -> Pin<Box<dyn Future<Output = Result<bool, String>> + Send + 'a>>;
 pub type Audit<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
 pub type Shutdown<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a>;
 

@@ -44,18 +44,32 @@ pub(super) struct Holding<P: Declared> {
 }
 
 impl<P: Declared> Handle<P> {
-    pub(super) fn shared(scope: &Scope, manager: &Arc<P::Manager>, books: &Arc<Mutex<Books<P::Id>>>) -> Self {
+    pub(super) fn shared(
+        scope: &Scope,
+        manager: &Arc<P::Manager>,
+        books: &Arc<Mutex<Books<P::Id>>>,
+    ) -> Self {
         Self::open(scope, Arc::clone(manager), Arc::clone(books), true)
     }
 
     /// For a manager that is the test's own.
     pub(super) fn own(scope: &Scope, manager: P::Manager) -> Self {
-        let handle = Self::open(scope, Arc::new(manager), Arc::new(Mutex::new(Books::new())), false);
+        let handle = Self::open(
+            scope,
+            Arc::new(manager),
+            Arc::new(Mutex::new(Books::new())),
+            false,
+        );
         scope.push_step(Arc::clone(&handle.holding).shutdown_step());
         handle
     }
 
-    fn open(scope: &Scope, manager: Arc<P::Manager>, books: Arc<Mutex<Books<P::Id>>>, is_shared: bool) -> Self {
+    fn open(
+        scope: &Scope,
+        manager: Arc<P::Manager>,
+        books: Arc<Mutex<Books<P::Id>>>,
+        is_shared: bool,
+    ) -> Self {
         let holder = books.lock().ledger.join(Arc::clone(&scope.terms().test));
         let (injections, finishing, released, patience) = Default::default();
         let for_cleanups = Mutex::new(Some(Arc::clone(&manager)));
@@ -98,8 +112,11 @@ impl<P: Declared> Handle<P> {
         let mut books = holding.books();
         books.ledger.end_create(holding.holder, flight);
         let journalled = books.journal_created(&id);
-        let recorded =
-            if holding.is_released() { Err(id) } else { books.ledger.record(holding.holder, id, site, order, stamp) };
+        let recorded = if holding.is_released() {
+            Err(id)
+        } else {
+            books.ledger.record(holding.holder, id, site, order, stamp)
+        };
         drop(books);
         holding.call_ended();
         if let Err(id) = recorded {
@@ -131,19 +148,33 @@ impl<P: Declared> Handle<P> {
             )
         };
         if look().1 {
-            let courtesy = holding.scope.terms().teardown_limit.map_or(COURTESY, |limit| COURTESY.min(limit / 2));
+            let courtesy = holding
+                .scope
+                .terms()
+                .teardown_limit
+                .map_or(COURTESY, |limit| COURTESY.min(limit / 2));
             alarm::within(Some(courtesy), holding.scope.settled().until(|| !look().1)).await;
         }
         let is_gone = match P::EXISTS {
             // If that cannot be told, closing is the way that leaks nothing.
-            Some(exists) if look().0 => matches!(panic::catch_async(exists(&proxy, id)).await, Ok(Ok(false))),
+            Some(exists) if look().0 => {
+                matches!(panic::catch_async(exists(&proxy, id)).await, Ok(Ok(false)))
+            }
             _ => false,
         };
         if !is_gone && P::EXISTS.is_some() {
             // It may exist only because it vanished, and another test's create has just been given its id.
-            holding.await_foreign_creates(*holding.patience.get_or_init(|| holding.patience_from_now())).await;
+            holding
+                .await_foreign_creates(
+                    *holding.patience.get_or_init(|| holding.patience_from_now()),
+                )
+                .await;
         }
-        let result = if !is_gone && look().0 { P::CLEANUP(&proxy, id).await } else { Ok(()) };
+        let result = if !is_gone && look().0 {
+            P::CLEANUP(&proxy, id).await
+        } else {
+            Ok(())
+        };
 
         let stamp = holding.scope.stamp();
         let mut books = holding.books();
@@ -164,14 +195,24 @@ impl<P: Declared> Handle<P> {
         drop(manager);
         let (scope, limit) = (&holding.scope, holding.scope.terms().teardown_limit);
         holding.finishing.store(true, SeqCst);
-        if alarm::within(limit, scope.settled().until(|| !holding.is_creating())).await.is_none() {
+        if alarm::within(limit, scope.settled().until(|| !holding.is_creating()))
+            .await
+            .is_none()
+        {
             holding.give_up_creates();
         }
-        let run =
-            async |Step { label, start }| match alarm::within(limit, panic::catch_async(scope.bind(start()))).await {
-                Some(outcome) => scope.step_ended(&label, outcome),
-                None => scope.fault(Fault::StepTimedOut { step: label(), limit: limit.unwrap_or_default() }),
-            };
+        let run = async |Step { label, start }| match alarm::within(
+            limit,
+            panic::catch_async(scope.bind(start())),
+        )
+        .await
+        {
+            Some(outcome) => scope.step_ended(&label, outcome),
+            None => scope.fault(Fault::StepTimedOut {
+                step: label(),
+                limit: limit.unwrap_or_default(),
+            }),
+        };
         while let Some(step) = Arc::clone(&holding).take_newest() {
             let unfinished = Unfinished(&holding);
             run(step).await;
@@ -220,13 +261,23 @@ impl<P: Declared> Holding<P> {
     /// Until when it is worth waiting for other tests' creates, which may be held at a gate.
     pub fn patience_from_now(&self) -> Instant {
         let patience = settings::get().map_or(PATIENCE, |settings| settings.scaled(PATIENCE));
-        Instant::now() + self.scope.terms().teardown_limit.map_or(patience, |limit| patience.min(limit / 4))
+        Instant::now()
+            + self
+                .scope
+                .terms()
+                .teardown_limit
+                .map_or(patience, |limit| patience.min(limit / 4))
     }
 
     /// Waits until the creates that other tests have in flight have said which ids they were given.
     /// False if that takes too long.
     pub async fn await_foreign_creates(&self, until: Instant) -> bool {
-        let in_flight = || self.books().ledger.foreign_flights(self.holder).collect::<Vec<_>>();
+        let in_flight = || {
+            self.books()
+                .ledger
+                .foreign_flights(self.holder)
+                .collect::<Vec<_>>()
+        };
         let (awaited, mut backoff) = (in_flight(), Backoff::POLLING);
         while in_flight().iter().any(|flight| awaited.contains(flight)) {
             if Instant::now() > until {
@@ -245,8 +296,16 @@ impl<P: Declared> Holding<P> {
 
     #[cold]
     pub fn refuse(&self, call: Site, id: &P::Id, refusal: Refusal) -> ! {
-        let (session, offender) = (report::session_name(P::NAME, id), self.scope.test_name().to_owned());
-        self.scope.fail(Fault::Interference { call, session, offender, refusal })
+        let (session, offender) = (
+            report::session_name(P::NAME, id),
+            self.scope.test_name().to_owned(),
+        );
+        self.scope.fail(Fault::Interference {
+            call,
+            session,
+            offender,
+            refusal,
+        })
     }
 
     #[cold]
@@ -271,21 +330,36 @@ impl<P: Declared> Holding<P> {
 
 impl<P: Declared> Account for Holding<P> {
     fn is_creating(&self) -> bool {
-        self.books().ledger.book(self.holder).is_some_and(|book| !book.flights.is_empty())
+        self.books()
+            .ledger
+            .book(self.holder)
+            .is_some_and(|book| !book.flights.is_empty())
     }
 
     fn give_up_creates(&self) {
         let sites = self.books().ledger.give_up_creates(self.holder);
-        sites.into_iter().for_each(|call| self.scope.fault(Fault::CreateUnfinished { proxy: P::NAME, call }));
+        sites.into_iter().for_each(|call| {
+            self.scope.fault(Fault::CreateUnfinished {
+                proxy: P::NAME,
+                call,
+            })
+        });
     }
 
     fn calls(&self) -> Vec<String> {
         let books = self.books();
-        let Some(book) = books.ledger.book(self.holder) else { return Vec::new() };
-        let creates = book.flights.iter().map(|flight| format!("a create on {}: {}", P::NAME, flight.site));
+        let Some(book) = books.ledger.book(self.holder) else {
+            return Vec::new();
+        };
+        let creates = book
+            .flights
+            .iter()
+            .map(|flight| format!("a create on {}: {}", P::NAME, flight.site));
         let closes = book.sessions.iter().filter(|session| session.calls > 0);
         creates
-            .chain(closes.map(|session| format!("a close of {}", report::session_name(P::NAME, &session.id))))
+            .chain(closes.map(|session| {
+                format!("a close of {}", report::session_name(P::NAME, &session.id))
+            }))
             .collect()
     }
 
@@ -296,31 +370,49 @@ impl<P: Declared> Account for Holding<P> {
     fn take_newest(self: Arc<Self>) -> Option<Step> {
         let (index, id) = self.books().ledger.begin_cleanup(self.holder)?;
         let manager = self.manager()?;
-        Some(Handle { manager, holding: self }.cleanup_step(id, Some(index)))
+        Some(
+            Handle {
+                manager,
+                holding: self,
+            }
+            .cleanup_step(id, Some(index)),
+        )
     }
 
     fn describe(&self, report: &mut Report) {
         let books = self.books();
-        let Some(book) = books.ledger.book(self.holder) else { return };
+        let Some(book) = books.ledger.book(self.holder) else {
+            return;
+        };
         let name = |id| report::session_name(P::NAME, id);
 
-        let of_kind =
-            |remarkable| book.sessions.iter().filter(move |session| report::is_remarkable(&session.fate) == remarkable);
+        let of_kind = |remarkable| {
+            book.sessions
+                .iter()
+                .filter(move |session| report::is_remarkable(&session.fate) == remarkable)
+        };
         let shown = of_kind(true).chain(of_kind(false)).take(report::SESSIONS);
-        report.sessions.items.extend(shown.map(|session| SessionRow {
-            name: name(&session.id),
-            site: session.site,
-            fate: session.fate.clone(),
-        }));
+        report
+            .sessions
+            .items
+            .extend(shown.map(|session| SessionRow {
+                name: name(&session.id),
+                site: session.site,
+                fate: session.fate.clone(),
+            }));
         report.sessions.omitted += book.sessions.len().saturating_sub(report::SESSIONS);
 
-        let events = book.events().map(|(id, kind, stamp)| (Duration::from_nanos(stamp.elapsed), (kind, id)));
+        let events = book
+            .events()
+            .map(|(id, kind, stamp)| (Duration::from_nanos(stamp.elapsed), (kind, id)));
         report.add_events(events, |(kind, id)| report::event(kind, &name(id)));
 
         // Only where another test may be to blame: otherwise it is noise.
         if book.neighbours.total > 0 && of_kind(true).next().is_some() {
             let tests = text::list(&book.neighbours.first, usize::MAX, book.neighbours.total);
-            report.neighbours.push(format!("{} was also held by {tests}", P::NAME));
+            report
+                .neighbours
+                .push(format!("{} was also held by {tests}", P::NAME));
         }
     }
 
@@ -335,12 +427,17 @@ impl<P: Declared> Account for Holding<P> {
 
 impl<P: Declared> Clone for Handle<P> {
     fn clone(&self) -> Self {
-        Self { manager: Arc::clone(&self.manager), holding: Arc::clone(&self.holding) }
+        Self {
+            manager: Arc::clone(&self.manager),
+            holding: Arc::clone(&self.holding),
+        }
     }
 }
 
 impl<P: Declared> fmt::Debug for Handle<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct(P::NAME).field("test", &self.scope().test_name()).finish_non_exhaustive()
+        f.debug_struct(P::NAME)
+            .field("test", &self.scope().test_name())
+            .finish_non_exhaustive()
     }
 }

@@ -99,8 +99,19 @@ struct Armed {
 }
 
 impl Injection {
-    pub(super) fn new(scope: &Scope, injections: &Injections, proxy: &'static str, method: Method) -> Self {
-        Self { scope: scope.clone(), injections: injections.clone(), proxy, method, nth: 1 }
+    pub(super) fn new(
+        scope: &Scope,
+        injections: &Injections,
+        proxy: &'static str,
+        method: Method,
+    ) -> Self {
+        Self {
+            scope: scope.clone(),
+            injections: injections.clone(),
+            proxy,
+            method,
+            nth: 1,
+        }
     }
 
     /// Aims at the `n`th call from now, counting from 1, instead of the next.
@@ -137,12 +148,16 @@ impl Injection {
             Some((expected, _)) if expected == TypeId::of::<E>() => {
                 return self.arm("fail", Effect::Fail(Box::new(error)));
             }
-            Some((_, expected)) => format!("its error type is `{expected}`, so convert the value to that"),
+            Some((_, expected)) => {
+                format!("its error type is `{expected}`, so convert the value to that")
+            }
             None => "it does not return a `Result` with a fixed, owned error type".into(),
         };
         let (error, caller) = (type_name::<E>(), Location::caller());
-        let error =
-            Error::new(format_args!("cannot fail `{}` with a `{error}` (at {caller}): {problem}", self.target()));
+        let error = Error::new(format_args!(
+            "cannot fail `{}` with a `{error}` (at {caller}): {problem}",
+            self.target()
+        ));
         self.scope.fail(Fault::Harness(error))
     }
 
@@ -165,10 +180,26 @@ impl Injection {
 
     #[track_caller]
     fn arm(self, verb: &str, effect: Effect) {
-        let description = format!("{verb} call {} of `{}`, armed at {}", self.nth, self.target(), Location::caller());
-        let Self { scope, injections, method, nth, .. } = self;
+        let description = format!(
+            "{verb} call {} of `{}`, armed at {}",
+            self.nth,
+            self.target(),
+            Location::caller()
+        );
+        let Self {
+            scope,
+            injections,
+            method,
+            nth,
+            ..
+        } = self;
         let (any, armed) = &*injections.0;
-        armed.lock().push(Armed { method: method.name, calls_to_go: nth, effect, description });
+        armed.lock().push(Armed {
+            method: method.name,
+            calls_to_go: nth,
+            effect,
+            description,
+        });
         if !any.swap(true, Release) {
             // Teardown's own calls must reach the manager.
             scope.clone().at_seal(move || injections.disarm(&scope));
@@ -198,12 +229,19 @@ impl Injections {
     fn disarm(&self, scope: &Scope) {
         self.0.0.store(false, Release);
         let unfired = std::mem::take(&mut *self.0.1.lock());
-        unfired.into_iter().for_each(|armed| scope.fault(Fault::NeverFired { injection: armed.description }));
+        unfired.into_iter().for_each(|armed| {
+            scope.fault(Fault::NeverFired {
+                injection: armed.description,
+            })
+        });
     }
 }
 
 impl fmt::Debug for Injection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Injection").field("method", &self.target()).field("nth", &self.nth).finish_non_exhaustive()
+        f.debug_struct("Injection")
+            .field("method", &self.target())
+            .field("nth", &self.nth)
+            .finish_non_exhaustive()
     }
 }

@@ -12,7 +12,10 @@ pub(super) struct Lister<'a, P: Declared> {
 
 impl<'a, P: Declared> Lister<'a, P> {
     pub fn new(holding: &'a Holding<P>) -> Self {
-        Self { holding, settled: None }
+        Self {
+            holding,
+            settled: None,
+        }
     }
 
     /// An id that the test has closed is listed for one of two reasons: the manager still lists it,
@@ -28,7 +31,8 @@ impl<'a, P: Declared> Lister<'a, P> {
             return created_last;
         }
         // It blocks, since a listing may be sync; those creates run on their own tests' threads.
-        let settle = || wakers::block_on(holding.await_foreign_creates(holding.patience_from_now()));
+        let settle =
+            || wakers::block_on(holding.await_foreign_creates(holding.patience_from_now()));
         let settled = *self.settled.get_or_insert_with(settle);
         let ledger = &mut holding.books().ledger;
         ledger.created_last(holding.holder, id) && (settled || !ledger.reuses_ids)

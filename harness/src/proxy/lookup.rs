@@ -52,7 +52,12 @@ impl<P: Declared, const NAME: u64> AnyBlock<'_, P, NAME> {
     where
         P: Declares<NAME, BLOCK>,
     {
-        Injection::new(self.0.scope(), &self.0.holding.injections, P::NAME, P::method())
+        Injection::new(
+            self.0.scope(),
+            &self.0.holding.injections,
+            P::NAME,
+            P::method(),
+        )
     }
 }
 

@@ -51,16 +51,33 @@ pub trait Proxy: Fixture + Sync {
     fn owned(this: &Self) -> Vec<Self::Id> {
         let holding = &Self::base(this).holding;
         let books = holding.books();
-        let sessions = books.ledger.book(holding.holder).into_iter().flat_map(|book| &book.sessions);
-        sessions.filter(|session| session.fate.is_owned()).map(|session| session.id.clone()).collect()
+        let sessions = books
+            .ledger
+            .book(holding.holder)
+            .into_iter()
+            .flat_map(|book| &book.sessions);
+        sessions
+            .filter(|session| session.fate.is_owned())
+            .map(|session| session.id.clone())
+            .collect()
     }
 
     /// What has happened to this test's sessions, in order. Reading it does not tick the clock.
     fn history(this: &Self) -> Vec<Event<Self::Id>> {
         let holding = &Self::base(this).holding;
         let books = holding.books();
-        let events = books.ledger.book(holding.holder).into_iter().flat_map(|book| book.events());
-        events.map(|(id, kind, stamp)| Event { kind, id: id.clone(), time: holding.scope.time_of(stamp) }).collect()
+        let events = books
+            .ledger
+            .book(holding.holder)
+            .into_iter()
+            .flat_map(|book| book.events());
+        events
+            .map(|(id, kind, stamp)| Event {
+                kind,
+                id: id.clone(),
+                time: holding.scope.time_of(stamp),
+            })
+            .collect()
     }
 
     /// Makes this test the owner of a session that it created without the proxy.
@@ -68,7 +85,13 @@ pub trait Proxy: Fixture + Sync {
     /// If another running test owns it, this test fails at once.
     #[track_caller]
     fn adopt(this: &Self, id: Self::Id) {
-        let (handle, site) = (Self::base(this), Site { method: &"Proxy::adopt", caller: Some(Location::caller()) });
+        let (handle, site) = (
+            Self::base(this),
+            Site {
+                method: &"Proxy::adopt",
+                caller: Some(Location::caller()),
+            },
+        );
         let holding = &handle.holding;
         // As a claim, so that of two tests that adopt one session at once, one is refused.
         let (flight, claimed) = {
@@ -95,7 +118,9 @@ pub trait Proxy: Fixture + Sync {
     {
         let holding = &Self::base(this).holding;
         let mut books = holding.books();
-        let Some(id) = books.ledger.disown(holding.holder, id) else { return false };
+        let Some(id) = books.ledger.disown(holding.holder, id) else {
+            return false;
+        };
         if let Err(error) = books.journal_gone(&id) {
             holding.scope.fault(Fault::Harness(error));
         }

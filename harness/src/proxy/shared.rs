@@ -50,9 +50,20 @@ pub(super) fn claim<P: Declared>(exclusive: bool) -> Claim {
         Some(name) => Key::Machine(digest::digest(&["external", name])),
         None => Key::Process(TypeId::of::<P>()),
     };
-    let slots = sharing.and_then(|sharing| sharing.slots).map(|slots| slots());
-    assert!(slots != Some(0), "{} has `slots = 0`, so no test could ever run; give it at least 1", P::NAME);
-    Claim { key, label: P::NAME.into(), exclusive, slots }
+    let slots = sharing
+        .and_then(|sharing| sharing.slots)
+        .map(|slots| slots());
+    assert!(
+        slots != Some(0),
+        "{} has `slots = 0`, so no test could ever run; give it at least 1",
+        P::NAME
+    );
+    Claim {
+        key,
+        label: P::NAME.into(),
+        exclusive,
+        slots,
+    }
 }
 
 /// A proxy's own part of `Fixture::needs`.
@@ -80,15 +91,21 @@ fn is_yet_to_start<P: Declared>() -> bool {
 }
 
 async fn started<P: Declared>() -> Result<&'static Instance<P>, Error> {
-    let sharing = P::SHARING.ok_or_else(|| Error::new(format_args!("{} has no `#[shared]` constructor", P::NAME)))?;
+    let sharing = P::SHARING
+        .ok_or_else(|| Error::new(format_args!("{} has no `#[shared]` constructor", P::NAME)))?;
     let state = (sharing.state)();
     if state.started.get().is_none() {
         state.begun.call_once(|| {
             background::spawn("start", move || {
-                let started = panic::catch(|| sharing.start()).unwrap_or_else(|caught| Err(Error::new(caught.panic)));
+                let started = panic::catch(|| sharing.start())
+                    .unwrap_or_else(|caught| Err(Error::new(caught.panic)));
                 let secret = Secret(state.external_name.get().map(String::as_str));
-                let failed =
-                    |cause| Error::new(format_args!("its shared manager failed to start: {}", secret.hide_in(cause)));
+                let failed = |cause| {
+                    Error::new(format_args!(
+                        "its shared manager failed to start: {}",
+                        secret.hide_in(cause)
+                    ))
+                };
                 state.started.get_or_init(|| started.map_err(failed));
                 state.ready.wake_all();
             });
@@ -99,26 +116,48 @@ async fn started<P: Declared>() -> Result<&'static Instance<P>, Error> {
 }
 
 impl<P: Declared> Shared<P> {
-    #[expect(clippy::new_without_default, reason = "it only ever initialises a static")]
+    #[expect(
+        clippy::new_without_default,
+        reason = "it only ever initialises a static"
+    )]
     #[must_use]
     pub const fn new() -> Self {
-        Self { begun: Once::new(), external_name: OnceLock::new(), started: OnceLock::new(), ready: Wakers::new() }
+        Self {
+            begun: Once::new(),
+            external_name: OnceLock::new(),
+            started: OnceLock::new(),
+            ready: Wakers::new(),
+        }
     }
 }
 
 impl<P: Declared> Sharing<P> {
     fn external_name(&self) -> Option<&'static str> {
-        Some((self.state)().external_name.get_or_init(self.external.as_ref()?.name))
+        Some(
+            (self.state)()
+                .external_name
+                .get_or_init(self.external.as_ref()?.name),
+        )
     }
 
     fn start(self) -> Result<Instance<P>, Error> {
         let settings = settings::get()?;
-        let (limit, build, secret) = (settings.teardown_timeout(None), self.build, Secret(self.external_name()));
+        let (limit, build, secret) = (
+            settings.teardown_timeout(None),
+            self.build,
+            Secret(self.external_name()),
+        );
         let outside = self.external_name().zip(self.external.as_ref());
-        let shelf = outside.map(|(name, external)| Shelf::open(name, &external.declaration(P::NAME))).transpose()?;
+        let shelf = outside
+            .map(|(name, external)| Shelf::open(name, &external.declaration(P::NAME)))
+            .transpose()?;
         let scope = SharedScope::new(P::NAME, limit);
-        let manager = background::run(settings.timeout(None), move || build(scope)).map_err(Error::new)?;
-        let instance = Instance::<P> { manager: Arc::new(manager), books: Arc::new(Mutex::new(Books::new())) };
+        let manager =
+            background::run(settings.timeout(None), move || build(scope)).map_err(Error::new)?;
+        let instance = Instance::<P> {
+            manager: Arc::new(manager),
+            books: Arc::new(Mutex::new(Books::new())),
+        };
         instance.shut_down_at_exit(limit, secret);
 
         if let Some((shelf, external)) = shelf.as_ref().zip(self.external) {
@@ -128,8 +167,17 @@ impl<P: Declared> Sharing<P> {
             let _turn = shelf.take_turn()?;
             let decode = external.decode;
             instance.books.lock().journal = Some((shelf.start_journal(P::NAME)?, external));
-            let scope = Scope::new(Terms { test: "an earlier run".into(), teardown_limit: limit, ..Terms::default() });
-            sweep::sweep(shelf, &Handle::<P>::shared(&scope, &instance.manager, &instance.books), decode, secret);
+            let scope = Scope::new(Terms {
+                test: "an earlier run".into(),
+                teardown_limit: limit,
+                ..Terms::default()
+            });
+            sweep::sweep(
+                shelf,
+                &Handle::<P>::shared(&scope, &instance.manager, &instance.books),
+                decode,
+                secret,
+            );
             scope.end(None);
         }
         audit::begin::<P>(&instance.manager, &instance.books, shelf, limit, secret)?;
@@ -144,10 +192,24 @@ impl<P: Declared> Instance<P> {
             return;
         }
         exit::at_exit(Phase::Managers, move || {
-            books.lock().journal.iter().for_each(|(journal, _)| journal.remove_if_empty());
-            let Some(shut_down) = P::SHUTDOWN else { return Ok(()) };
-            background::run(limit, move || Box::pin(async move { shut_down(&manager).await }))
-                .map_err(|cause| format!("shutting down {} failed: {}", P::NAME, secret.hide_in(cause)))
+            books
+                .lock()
+                .journal
+                .iter()
+                .for_each(|(journal, _)| journal.remove_if_empty());
+            let Some(shut_down) = P::SHUTDOWN else {
+                return Ok(());
+            };
+            background::run(limit, move || {
+                Box::pin(async move { shut_down(&manager).await })
+            })
+            .map_err(|cause| {
+                format!(
+                    "shutting down {} failed: {}",
+                    P::NAME,
+                    secret.hide_in(cause)
+                )
+            })
         });
     }
 }

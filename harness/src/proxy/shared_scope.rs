@@ -19,18 +19,27 @@ pub struct SharedScope(Scope);
 
 impl SharedScope {
     pub(super) fn new(proxy: &str, teardown_limit: Option<Duration>) -> Self {
-        let scope = Scope::new(Terms { test: proxy.into(), teardown_limit, ..Terms::default() });
+        let scope = Scope::new(Terms {
+            test: proxy.into(),
+            teardown_limit,
+            ..Terms::default()
+        });
         let ending = scope.clone();
         exit::at_exit(Phase::Managers, move || {
             let steps = std::iter::from_fn(|| ending.next_step());
-            let mut failures: Vec<_> =
-                steps.filter_map(|(step, _)| step.run_in_background(teardown_limit).err()).collect();
+            let mut failures: Vec<_> = steps
+                .filter_map(|(step, _)| step.run_in_background(teardown_limit).err())
+                .collect();
             ending.end(None);
             failures.extend(ending.faults().items.iter().map(ToString::to_string));
             if failures.is_empty() {
                 Ok(())
             } else {
-                Err(format!("the teardown of {} failed: {}", ending.test_name(), failures.join("; ")))
+                Err(format!(
+                    "the teardown of {} failed: {}",
+                    ending.test_name(),
+                    failures.join("; ")
+                ))
             }
         });
         Self(scope)

@@ -15,7 +15,11 @@ pub struct Shield<F: Future + Send + 'static> {
 
 impl<F: Future + Send + 'static> Shield<F> {
     pub fn new(scope: Scope, create: F) -> Self {
-        Self { scope, create: Some(Box::pin(create)), started: false }
+        Self {
+            scope,
+            create: Some(Box::pin(create)),
+            started: false,
+        }
     }
 }
 
@@ -24,7 +28,10 @@ impl<F: Future + Send + 'static> Future for Shield<F> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         // Taken out, so that a create that panics is not resumed by the drop.
-        let mut create = self.create.take().expect("a create was polled after it had finished");
+        let mut create = self
+            .create
+            .take()
+            .expect("a create was polled after it had finished");
         self.started = true;
         let poll = create.as_mut().poll(cx);
         self.create = poll.is_pending().then_some(create);

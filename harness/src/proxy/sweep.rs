@@ -24,13 +24,22 @@ pub(super) fn sweep<P: Declared>(
     decode: fn(&Value) -> serde_json::Result<P::Id>,
     secret: Secret,
 ) {
-    let orphans: Vec<_> = shelf.orphans().into_iter().filter_map(|orphan| orphan.map_err(announce).ok()).collect();
-    let ended: Vec<_> = orphans.iter().map(|orphan| orphan.path().to_owned()).collect();
+    let orphans: Vec<_> = shelf
+        .orphans()
+        .into_iter()
+        .filter_map(|orphan| orphan.map_err(announce).ok())
+        .collect();
+    let ended: Vec<_> = orphans
+        .iter()
+        .map(|orphan| orphan.path().to_owned())
+        .collect();
     let limit = handle.scope().terms().teardown_limit;
     let close = |id: &Value| {
         let id = decode(id).map_err(|error| format!("it is no longer a valid id: {error}"))?;
         let handle = handle.clone();
-        background::run(limit, move || Box::pin(async move { handle.clean_up(&id, None).await }))
+        background::run(limit, move || {
+            Box::pin(async move { handle.clean_up(&id, None).await })
+        })
     };
 
     let (mut met, mut tally) = (HashSet::new(), Tally::default());
@@ -39,7 +48,10 @@ pub(super) fn sweep<P: Declared>(
             return Settled::Done;
         }
         // Asked anew for each, as a live run may be given the id during this sweep.
-        let reused = shelf.if_reused(&entry.id, &ended).map_err(announce).unwrap_or(Some(Settled::Untried));
+        let reused = shelf
+            .if_reused(&entry.id, &ended)
+            .map_err(announce)
+            .unwrap_or(Some(Settled::Untried));
         let is_late = limit.is_some_and(|limit| tally.wasted >= limit * MOST_HANGS);
         if let Some(settled) = reused.or(is_late.then_some(Settled::Untried)) {
             tally.put_off += usize::from(matches!(settled, Settled::Untried));
@@ -66,7 +78,12 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, Entry { id, tries }: &Entry, result: Result<(), String>, took: Duration) -> Settled {
+    fn add(
+        &mut self,
+        Entry { id, tries }: &Entry,
+        result: Result<(), String>,
+        took: Duration,
+    ) -> Settled {
         let Err(cause) = result else {
             self.closed += 1;
             return Settled::Done;
@@ -75,7 +92,11 @@ impl Tally {
             MOST_TRIES.. => (Settled::Done, "giving up, so close it by hand"),
             _ => (Settled::Failed, "the next run will try again"),
         };
-        self.failures.push(format!("{} ({}); {sequel}", text::line(&id.to_string(), 120), text::line(&cause, 300)));
+        self.failures.push(format!(
+            "{} ({}); {sequel}",
+            text::line(&id.to_string(), 120),
+            text::line(&cause, 300)
+        ));
         self.wasted += took;
         settled
     }
@@ -83,13 +104,20 @@ impl Tally {
     fn announce(self, proxy: &str) {
         if self.closed > 0 {
             let sessions = text::count(self.closed, "session");
-            announce(format_args!("closed {sessions} of {proxy} that an earlier run left behind"));
+            announce(format_args!(
+                "closed {sessions} of {proxy} that an earlier run left behind"
+            ));
         }
         for failure in self.failures {
-            announce(format_args!("cannot close a session of {proxy} that an earlier run left behind: {failure}"));
+            announce(format_args!(
+                "cannot close a session of {proxy} that an earlier run left behind: {failure}"
+            ));
         }
         if self.put_off > 0 {
-            announce(format_args!("leaving {} of {proxy} to the next run", text::count(self.put_off, "more session")));
+            announce(format_args!(
+                "leaving {} of {proxy} to the next run",
+                text::count(self.put_off, "more session")
+            ));
         }
     }
 }

@@ -75,7 +75,10 @@ impl fmt::Display for Fault {
         match self {
             Self::Harness(error) => write!(f, "{error}"),
             Self::Timeout { limit } => {
-                write!(f, "the test timed out after {limit:?}; if it needs longer, set `timeout = \"…\"`")
+                write!(
+                    f,
+                    "the test timed out after {limit:?}; if it needs longer, set `timeout = \"…\"`"
+                )
             }
             Self::Blocked { work } => write!(f, "{work} blocked its thread, which was left behind"),
             Self::Exited { work } => write!(f, "{work} called `process::exit`"),
@@ -87,13 +90,28 @@ impl fmt::Display for Fault {
             Self::Interrupted => write!(f, "the process began to end while the test was running"),
             Self::StepFailed { step, cause } => write!(f, "teardown failed: {step}: {cause}"),
             Self::StepTimedOut { step, limit } => {
-                write!(f, "teardown failed: {step} timed out after {limit:?} (`teardown_timeout`)")
+                write!(
+                    f,
+                    "teardown failed: {step} timed out after {limit:?} (`teardown_timeout`)"
+                )
             }
-            Self::Interference { call, session, offender, refusal } => {
-                write!(f, "interference: `{offender}` called {call} on {session}, which ")?;
+            Self::Interference {
+                call,
+                session,
+                offender,
+                refusal,
+            } => {
+                write!(
+                    f,
+                    "interference: `{offender}` called {call} on {session}, which "
+                )?;
                 match refusal {
-                    Refusal::Owned { by, site } => write!(f, "belongs to `{by}`\nthat test created it by {site}"),
-                    Refusal::Claimed { by, site } => write!(f, "belongs to `{by}`\nthat test is creating it by {site}"),
+                    Refusal::Owned { by, site } => {
+                        write!(f, "belongs to `{by}`\nthat test created it by {site}")
+                    }
+                    Refusal::Claimed { by, site } => {
+                        write!(f, "belongs to `{by}`\nthat test is creating it by {site}")
+                    }
                 }?;
                 write!(f, "; the call was refused")
             }
@@ -109,7 +127,9 @@ impl fmt::Display for Fault {
             Self::Unjoined { spawner, panic } => {
                 write!(f, "nobody joined a {spawner}, which {panic}")
             }
-            Self::TaskPanic(panic) => write!(f, "under `deny_task_panics`, a task or thread {panic}"),
+            Self::TaskPanic(panic) => {
+                write!(f, "under `deny_task_panics`, a task or thread {panic}")
+            }
             Self::StaleProxy { proxy, call, owner } => write!(
                 f,
                 "{call} was called on the {proxy} of `{owner}`, which has ended; \

@@ -61,14 +61,21 @@ pub(crate) struct SessionRow {
 
 impl<T> Default for Bounded<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), omitted: 0 }
+        Self {
+            items: Vec::new(),
+            omitted: 0,
+        }
     }
 }
 
 impl<T> Bounded<T> {
     /// Keeps the first few.
     pub fn push(&mut self, item: T) {
-        if self.items.len() < 4 * MESSAGES { self.items.push(item) } else { self.omitted += 1 }
+        if self.items.len() < 4 * MESSAGES {
+            self.items.push(item)
+        } else {
+            self.omitted += 1
+        }
     }
 
     fn left_out(&self, shown: usize) -> usize {
@@ -78,9 +85,17 @@ impl<T> Bounded<T> {
 
 impl Report {
     /// Of events that are in order, keeps and describes those that the timeline may show.
-    pub fn add_events<T>(&mut self, events: impl Iterator<Item = (Duration, T)>, describe: impl Fn(T) -> String) {
+    pub fn add_events<T>(
+        &mut self,
+        events: impl Iterator<Item = (Duration, T)>,
+        describe: impl Fn(T) -> String,
+    ) {
         let (earlier, shown, later) = around(self.body_ended, events);
-        self.timeline.items.extend(shown.into_iter().map(|(elapsed, event)| (elapsed, describe(event))));
+        self.timeline.items.extend(
+            shown
+                .into_iter()
+                .map(|(elapsed, event)| (elapsed, describe(event))),
+        );
         self.timeline.omitted += earlier;
         self.later_events += later;
     }
@@ -101,7 +116,10 @@ impl Report {
 }
 
 /// The last events up to `moment` and the first after it, between the counts of the others.
-fn around<T>(moment: Duration, events: impl Iterator<Item = (Duration, T)>) -> (usize, VecDeque<(Duration, T)>, usize) {
+fn around<T>(
+    moment: Duration,
+    events: impl Iterator<Item = (Duration, T)>,
+) -> (usize, VecDeque<(Duration, T)>, usize) {
     let (mut events, mut shown, mut earlier) = (events.peekable(), VecDeque::new(), 0);
     while let Some(event) = events.next_if(|(elapsed, _)| *elapsed <= moment) {
         if shown.len() == EVENTS {
@@ -143,7 +161,9 @@ impl fmt::Display for SessionRow {
             Fate::Closed => write!(f, "closed by the test"),
             Fate::Vanished => write!(f, "it had vanished, behind the proxy's back"),
             Fate::Disowned => write!(f, "disowned"),
-            Fate::Superseded { by } => write!(f, "left alone, as the manager gave its id to `{by}`"),
+            Fate::Superseded { by } => {
+                write!(f, "left alone, as the manager gave its id to `{by}`")
+            }
         }
     }
 }
@@ -152,18 +172,43 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "\nsession-test: {} failed", self.test)?;
         for (index, failure) in self.failures.items.iter().take(MESSAGES).enumerate() {
-            section(f, if index == 0 { "cause" } else { "also" }, message(failure), 0)?;
+            section(
+                f,
+                if index == 0 { "cause" } else { "also" },
+                message(failure),
+                0,
+            )?;
         }
         section(f, "also", [""; 0], self.failures.left_out(MESSAGES))?;
         let waits = &self.waiting_on;
-        section(f, "waiting on", waits.iter().take(MESSAGES), waits.len().saturating_sub(MESSAGES))?;
-        let panics = self.panics.items.iter().take(MESSAGES).flat_map(|panic| message(panic));
+        section(
+            f,
+            "waiting on",
+            waits.iter().take(MESSAGES),
+            waits.len().saturating_sub(MESSAGES),
+        )?;
+        let panics = self
+            .panics
+            .items
+            .iter()
+            .take(MESSAGES)
+            .flat_map(|panic| message(panic));
         section(f, "panics", panics, self.panics.left_out(MESSAGES))?;
-        section(f, "note", self.notes.iter().take(MESSAGES), self.notes.len().saturating_sub(MESSAGES))?;
+        section(
+            f,
+            "note",
+            self.notes.iter().take(MESSAGES),
+            self.notes.len().saturating_sub(MESSAGES),
+        )?;
 
         let mut sessions: Vec<_> = self.sessions.items.iter().collect();
         sessions.sort_by_key(|session| !is_remarkable(&session.fate));
-        section(f, "sessions", sessions.iter().take(SESSIONS), self.sessions.left_out(SESSIONS))?;
+        section(
+            f,
+            "sessions",
+            sessions.iter().take(SESSIONS),
+            self.sessions.left_out(SESSIONS),
+        )?;
         section_of_width(f, FULL_WIDTH, "shared with", &self.neighbours)?;
         section(f, "timeline", self.timeline(), 0)?;
 
@@ -175,7 +220,12 @@ impl fmt::Display for Report {
                 0,
             )?;
         }
-        section_of_width(f, FULL_WIDTH, "kept", self.kept.iter().map(|dir| dir.display()))?;
+        section_of_width(
+            f,
+            FULL_WIDTH,
+            "kept",
+            self.kept.iter().map(|dir| dir.display()),
+        )?;
         // Never cut, unlike the rest: it has to work.
         writeln!(f, "{:>12}: {}", "rerun", self.rerun)
     }
@@ -189,9 +239,19 @@ fn message(text: &str) -> impl Iterator<Item = &str> {
     lines.take(MESSAGE_LINES).chain(more)
 }
 
-fn section(f: &mut impl Write, title: &str, lines: impl IntoIterator<Item: fmt::Display>, more: usize) -> fmt::Result {
+fn section(
+    f: &mut impl Write,
+    title: &str,
+    lines: impl IntoIterator<Item: fmt::Display>,
+    more: usize,
+) -> fmt::Result {
     let more = (more > 0).then(|| format!("… and {more} more"));
-    section_of_width(f, WIDTH, title, lines.into_iter().map(|line| line.to_string()).chain(more))
+    section_of_width(
+        f,
+        WIDTH,
+        title,
+        lines.into_iter().map(|line| line.to_string()).chain(more),
+    )
 }
 
 fn section_of_width(
@@ -201,7 +261,11 @@ fn section_of_width(
     lines: impl IntoIterator<Item: fmt::Display>,
 ) -> fmt::Result {
     for (index, line) in lines.into_iter().enumerate() {
-        let margin = if index == 0 { format!("{title}:") } else { String::new() };
+        let margin = if index == 0 {
+            format!("{title}:")
+        } else {
+            String::new()
+        };
         writeln!(f, "{margin:>13} {}", text::line(&line.to_string(), width))?;
     }
     Ok(())

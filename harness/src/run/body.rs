@@ -55,7 +55,14 @@ impl<'a> Body<'a> {
         executor: Executor<'a>,
         ending: &'a Mutex<Ending>,
     ) -> Self {
-        Self { scope, plan, shift, executor, ending, arguments: RefCell::default() }
+        Self {
+            scope,
+            plan,
+            shift,
+            executor,
+            ending,
+            arguments: RefCell::default(),
+        }
     }
 
     pub(super) fn run(self) {
@@ -101,30 +108,60 @@ impl<'a> Body<'a> {
         self.complete(future, false)
     }
 
-    fn complete<T>(&self, mut future: Pin<&mut dyn Future<Output = T>>, is_set_up: bool) -> Option<T> {
+    fn complete<T>(
+        &self,
+        mut future: Pin<&mut dyn Future<Output = T>>,
+        is_set_up: bool,
+    ) -> Option<T> {
         let mut output = None;
-        self.drive(is_set_up, &mut |cx| future.as_mut().poll(cx).map(|value| output = Some(value)));
+        self.drive(is_set_up, &mut |cx| {
+            future.as_mut().poll(cx).map(|value| output = Some(value))
+        });
         output
     }
 
-    fn drive(&self, is_set_up: bool, poll: &mut dyn FnMut(&mut std::task::Context<'_>) -> Poll<()>) {
+    fn drive(
+        &self,
+        is_set_up: bool,
+        poll: &mut dyn FnMut(&mut std::task::Context<'_>) -> Poll<()>,
+    ) {
         let mut work = pin!(panic::catch_async(future::poll_fn(|cx| {
             self.scope.follow_tokio();
             poll(cx)
         })));
         let limited = self.shift.limit(&mut work);
         // Most set-ups never wait, and so need not pay for entering the scheduler.
-        match if is_set_up { self.executor.run_step(limited) } else { self.executor.block_on(limited) } {
+        match if is_set_up {
+            self.executor.run_step(limited)
+        } else {
+            self.executor.block_on(limited)
+        } {
             Some(Ok(())) => {}
             Some(Err(caught)) => self.end(Ending::Panicked(caught)),
             // Dropped in the middle of a create, it could leak a session; so it gets to finish that.
             None if self.scope.is_creating() => {
                 let limit = self.scope.terms().teardown_limit;
-                if self.shift.begin(Work { stage: Stage::Creates, label: None, limit }).is_ok() {
-                    self.executor.block_on(self.shift.limit(future::poll_fn(|cx| {
-                        let settled = self.scope.settled().poll_until(cx, || !self.scope.is_creating());
-                        if settled.is_ready() { settled } else { work.as_mut().poll(cx).map(drop) }
-                    })));
+                if self
+                    .shift
+                    .begin(Work {
+                        stage: Stage::Creates,
+                        label: None,
+                        limit,
+                    })
+                    .is_ok()
+                {
+                    self.executor
+                        .block_on(self.shift.limit(future::poll_fn(|cx| {
+                            let settled = self
+                                .scope
+                                .settled()
+                                .poll_until(cx, || !self.scope.is_creating());
+                            if settled.is_ready() {
+                                settled
+                            } else {
+                                work.as_mut().poll(cx).map(drop)
+                            }
+                        })));
                 }
             }
             None => {}
@@ -158,15 +195,23 @@ impl<'a> Body<'a> {
 
 /// A fixture's panic is a failed set-up, so that it cannot pass for the one that a test expects.
 async fn set_up(parameter: &Parameter, scope: &Scope) -> Result<Argument, String> {
-    panic::catch_async((parameter.set_up)(scope)).await.unwrap_or_else(|caught| {
-        scope.claim_panic(&caught.panic);
-        Err(format!("setting up the fixture {} {}", short_type_name((parameter.type_name)()), caught.panic))
-    })
+    panic::catch_async((parameter.set_up)(scope))
+        .await
+        .unwrap_or_else(|caught| {
+            scope.claim_panic(&caught.panic);
+            Err(format!(
+                "setting up the fixture {} {}",
+                short_type_name((parameter.type_name)()),
+                caught.panic
+            ))
+        })
 }
 
 impl Debug for Body<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Body").field("scope", self.scope).finish_non_exhaustive()
+        f.debug_struct("Body")
+            .field("scope", self.scope)
+            .finish_non_exhaustive()
     }
 }
 
@@ -187,7 +232,9 @@ impl<T> Returned<T> {
 impl<T: Termination, E: Debug> Returned<Result<T, E>> {
     pub fn judge(&self, body: &Body<'_>) {
         let value = self.0.0.lock().take();
-        let error = value.as_ref().and_then(|result| Some(format!("an error: {:?}", result.as_ref().err()?)));
+        let error = value
+            .as_ref()
+            .and_then(|result| Some(format!("an error: {:?}", result.as_ref().err()?)));
         body.judge(value, error);
     }
 }

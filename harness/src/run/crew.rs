@@ -45,8 +45,15 @@ pub(super) struct Crew {
 
 impl Crew {
     /// Runs the test to the end of its teardown, and keeps its deadlines meanwhile.
-    pub fn run(scope: Scope, plan: Plan, watchdog: Arc<Watchdog>, shift: Shift, grace: Duration) -> Ending {
-        let (ending, pool, driven, host_is_working, host_is_driving, dismissed) = Default::default();
+    pub fn run(
+        scope: Scope,
+        plan: Plan,
+        watchdog: Arc<Watchdog>,
+        shift: Shift,
+        grace: Duration,
+    ) -> Ending {
+        let (ending, pool, driven, host_is_working, host_is_driving, dismissed) =
+            Default::default();
         let crew = Arc::new(Self {
             scope,
             plan,
@@ -66,20 +73,36 @@ impl Crew {
 
     fn watch(self: &Arc<Self>) {
         let expired = |work: &Work, stopped| self.expired(work, stopped);
-        while let Some(Relief { work, shift, exited }) = self.watchdog.watch(self.grace, expired) {
+        while let Some(Relief {
+            work,
+            shift,
+            exited,
+        }) = self.watchdog.watch(self.grace, expired)
+        {
             if work.stage == Stage::Undo {
                 self.replace_host();
             }
             let (work, next) = match (work.stage, work.label) {
                 (Stage::Shutdown, _) => {
-                    return self.scope.note("the runtime did not shut down, as a task blocks its thread");
+                    return self
+                        .scope
+                        .note("the runtime did not shut down, as a task blocks its thread");
                 }
-                (Stage::Body, _) if self.host_is_working.load(SeqCst) => ("the body or a task".into(), Stage::Creates),
+                (Stage::Body, _) if self.host_is_working.load(SeqCst) => {
+                    ("the body or a task".into(), Stage::Creates)
+                }
                 (Stage::Body, _) => ("the body".into(), Stage::Creates),
                 (Stage::Creates, _) => ("a create".into(), Stage::Tasks),
-                (_, label) => (label.map_or_else(|| "a task".into(), |label| label()), Stage::Undo),
+                (_, label) => (
+                    label.map_or_else(|| "a task".into(), |label| label()),
+                    Stage::Undo,
+                ),
             };
-            self.scope.fault(if exited { Fault::Exited { work } } else { Fault::Blocked { work } });
+            self.scope.fault(if exited {
+                Fault::Exited { work }
+            } else {
+                Fault::Blocked { work }
+            });
             self.spawn(move |crew| crew.help(&shift, next));
         }
     }
@@ -100,7 +123,9 @@ impl Crew {
     }
 
     fn drive(&self, runtime: &Driven) {
-        runtime.block_on(pin!(self.dismissed.until(|| !self.host_is_driving.load(SeqCst))));
+        runtime.block_on(pin!(
+            self.dismissed.until(|| !self.host_is_driving.load(SeqCst))
+        ));
     }
 
     fn expired(&self, work: &Work, stopped: bool) {
@@ -117,7 +142,10 @@ impl Crew {
                 self.scope.seal();
             }
             (Stage::Creates, _) => self.scope.give_up_creates(),
-            (_, Some(label)) => self.scope.fault(Fault::StepTimedOut { step: label(), limit }),
+            (_, Some(label)) => self.scope.fault(Fault::StepTimedOut {
+                step: label(),
+                limit,
+            }),
             (_, None) => {}
         }
     }
@@ -127,7 +155,9 @@ impl Crew {
         let options = &self.plan.options;
         let runtime = match Runtime::build(&self.scope, options) {
             Ok(runtime) => runtime,
-            Err(error) => return self.abandon(format_args!("cannot build the test's runtime: {error}")),
+            Err(error) => {
+                return self.abandon(format_args!("cannot build the test's runtime: {error}"));
+            }
         };
         let handle = runtime.handle().clone();
         self.scope.attach(&handle, options.start_paused);
@@ -138,7 +168,14 @@ impl Crew {
                 if let Runtime::Pool(pool) = threaded {
                     *self.pool.lock() = Some(pool);
                 }
-                self.run_body(shift, if options.is_async { Executor::Within(&handle) } else { Executor::Beside });
+                self.run_body(
+                    shift,
+                    if options.is_async {
+                        Executor::Within(&handle)
+                    } else {
+                        Executor::Beside
+                    },
+                );
                 drop(entered);
                 return self.help(shift, Stage::Creates);
             }
@@ -159,10 +196,18 @@ impl Crew {
             let teardown = self.teardown(shift, Executor::Driving(&runtime));
             self.host_is_working.store(true, SeqCst);
             self.run_body(shift, teardown.executor);
-            shift.begin(Work { stage: Stage::Creates, label: None, limit: None })?;
+            shift.begin(Work {
+                stage: Stage::Creates,
+                label: None,
+                limit: None,
+            })?;
             teardown.settle()?;
             if handle.metrics().num_alive_tasks() > 0 {
-                shift.begin(Work { stage: Stage::Tasks, label: None, limit: None })?;
+                shift.begin(Work {
+                    stage: Stage::Tasks,
+                    label: None,
+                    limit: None,
+                })?;
                 hand_over(Stage::Tasks);
                 return Ok(());
             }
@@ -195,11 +240,19 @@ impl Crew {
                 self.run_body(shift, Executor::Beside);
             }
             if stage <= Stage::Creates {
-                shift.begin(Work { stage: Stage::Creates, label: None, limit: None })?;
+                shift.begin(Work {
+                    stage: Stage::Creates,
+                    label: None,
+                    limit: None,
+                })?;
                 teardown.settle()?;
             }
             teardown.stop_tasks(stage <= Stage::Tasks && !stalled)?;
-            shift.begin(Work { stage: Stage::Undo, label: None, limit: None })?;
+            shift.begin(Work {
+                stage: Stage::Undo,
+                label: None,
+                limit: None,
+            })?;
             // A close that sets a timer or opens a socket would hang on a runtime that has stalled.
             let spare = (stalled || !self.responds(&own)).then(|| background::runtime().enter());
             teardown.undo()?;
@@ -211,7 +264,8 @@ impl Crew {
             return;
         }
         let pool = self.pool.lock().take();
-        pool.into_iter().for_each(|pool| pool.shutdown_timeout(self.grace));
+        pool.into_iter()
+            .for_each(|pool| pool.shutdown_timeout(self.grace));
         if self.host_is_driving.load(SeqCst) {
             let crew = Arc::clone(self);
             at_thread_exit(move || {
@@ -232,7 +286,12 @@ impl Crew {
     }
 
     fn teardown<'a>(&'a self, shift: &'a Shift, executor: Executor<'a>) -> Teardown<'a> {
-        Teardown { scope: &self.scope, shift, executor, grace: self.grace }
+        Teardown {
+            scope: &self.scope,
+            shift,
+            executor,
+            grace: self.grace,
+        }
     }
 
     fn begin_shutdown(&self, shift: &Shift) -> Result<(), Replaced> {
@@ -240,7 +299,11 @@ impl Crew {
             // This also moves the threads that will outlive the test, as they share our directory.
             sys::restore_working_dir();
         }
-        shift.begin(Work { stage: Stage::Shutdown, label: None, limit: Some(self.grace * 3) })
+        shift.begin(Work {
+            stage: Stage::Shutdown,
+            label: None,
+            limit: Some(self.grace * 3),
+        })
     }
 
     fn finish(&self) {
@@ -249,18 +312,22 @@ impl Crew {
     }
 
     fn abandon(&self, problem: impl std::fmt::Display) {
-        self.scope.fault(Fault::Harness(Error::new(format_args!("{problem}; run fewer tests at once"))));
+        self.scope.fault(Fault::Harness(Error::new(format_args!(
+            "{problem}; run fewer tests at once"
+        ))));
         self.watchdog.finish();
     }
 
     /// Starts a thread named like the test, for tools that look at that name.
     fn spawn(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
         let crew = Arc::clone(self);
-        let spawned = thread::Builder::new().name(self.scope.test_name().to_owned()).spawn(move || {
-            at_thread_exit(|| {});
-            crew.scope.adopt_thread();
-            work(&crew);
-        });
+        let spawned = thread::Builder::new()
+            .name(self.scope.test_name().to_owned())
+            .spawn(move || {
+                at_thread_exit(|| {});
+                crew.scope.adopt_thread();
+                work(&crew);
+            });
         if let Err(error) = spawned {
             self.abandon(format_args!("cannot start a thread: {error}"));
         }

@@ -34,15 +34,27 @@ pub(super) const REPORTED: &str = "the test failed in its own process; see its r
 
 /// The parent's side of `spec`: it waits for nothing and has no deadline, since the child does both.
 pub(super) fn supervisor(spec: &Spec) -> Options {
-    let Options { should_panic, teardown_timeout, .. } = *spec.options;
+    let Options {
+        should_panic,
+        teardown_timeout,
+        ..
+    } = *spec.options;
     // Time for the child's own teardown, when it is the parent that is interrupted.
-    let teardown_timeout = teardown_timeout.map(|limit| limit.saturating_add(Duration::from_secs(10)));
-    Options { should_panic, teardown_timeout, timeout: Some(Duration::ZERO), ..*Options::ASYNC }
+    let teardown_timeout =
+        teardown_timeout.map(|limit| limit.saturating_add(Duration::from_secs(10)));
+    Options {
+        should_panic,
+        teardown_timeout,
+        timeout: Some(Duration::ZERO),
+        ..*Options::ASYNC
+    }
 }
 
 pub(super) fn supervise(body: &Body<'_>) {
     let (scope, spec) = (body.scope, &body.plan.spec);
-    let Some(verdict) = body.block_on(std::pin::pin!(run_child(scope, spec))) else { return };
+    let Some(verdict) = body.block_on(std::pin::pin!(run_child(scope, spec))) else {
+        return;
+    };
     match verdict {
         Ok(Verdict::Returned) => {}
         Ok(Verdict::Panicked(payload)) => resume_unwind(payload),
@@ -55,36 +67,68 @@ async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
     let (settings, options) = (settings::get()?, spec.options);
     let project = scope.fixture::<ProjectDir>().await?;
     let verdict = project::scratch_dir(scope)?.join("verdict");
-    let handover = Isolated { test: scope.test_name().to_owned(), project: project.to_path_buf(), verdict };
+    let handover = Isolated {
+        test: scope.test_name().to_owned(),
+        project: project.to_path_buf(),
+        verdict,
+    };
 
-    let failed = |error| Error::new(format_args!("cannot run the test in a process of its own: {error}"));
+    let failed = |error| {
+        Error::new(format_args!(
+            "cannot run the test in a process of its own: {error}"
+        ))
+    };
     let mut command = Command::new(std::env::current_exe().map_err(failed)?);
     command.args(rerun::ignored_flags());
-    command.args(["--exact", "--nocapture", "--test-threads=1", "--", scope.test_name()]);
-    project.confine(&mut command).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.args([
+        "--exact",
+        "--nocapture",
+        "--test-threads=1",
+        "--",
+        scope.test_name(),
+    ]);
+    project
+        .confine(&mut command)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let temp = project.child(".tmp");
-    command.envs(project.child(".home").as_home()).env("TMPDIR", &*temp).envs(options.env.iter().copied());
+    command
+        .envs(project.child(".home").as_home())
+        .env("TMPDIR", &*temp)
+        .envs(options.env.iter().copied());
     settings.hand_over(&mut command, &handover, &Run::get()?.group)?;
 
     let family = Arc::new(Family::spawn(&mut command)?);
     let (stdout, stderr) = family.take_output();
     scope.spawn_thread(|| relay(stdout, |text| print!("{text}")));
     scope.spawn_thread(|| relay(stderr, |text| eprint!("{text}")));
-    let (owned, limit) = (Arc::clone(&family), scope.terms().teardown_limit.unwrap_or(Duration::MAX));
+    let (owned, limit) = (
+        Arc::clone(&family),
+        scope.terms().teardown_limit.unwrap_or(Duration::MAX),
+    );
     let stop = async move || {
         owned.dismiss_leader(limit / 2).await;
-        owned.stop(settings.scaled(DEFAULT_GRACE).min(limit / 4)).await
+        owned
+            .stop(settings.scaled(DEFAULT_GRACE).min(limit / 4))
+            .await
     };
     scope.push_step(Step::new(|| "stopping the test's process".into(), stop));
 
     let status = wait(&family, &handover, backstop(settings, options)).await?;
     let written = fs::read(&handover.verdict).unwrap_or_default();
-    match serde_json::from_slice::<Value>(&written).ok().as_ref().and_then(read_verdict) {
+    match serde_json::from_slice::<Value>(&written)
+        .ok()
+        .as_ref()
+        .and_then(read_verdict)
+    {
         Some(verdict) if status.success() => Ok(verdict),
-        Some(_) => Err(Error::new(format_args!("the test's process failed after the test had ended, with {status}"))),
-        None if handover.verdict.exists() => {
-            Err(Error::new(format_args!("the test's process ended in the middle of the test, with {status}")))
-        }
+        Some(_) => Err(Error::new(format_args!(
+            "the test's process failed after the test had ended, with {status}"
+        ))),
+        None if handover.verdict.exists() => Err(Error::new(format_args!(
+            "the test's process ended in the middle of the test, with {status}"
+        ))),
         None => Err(Error::new(format_args!(
             "the test's process ended with {status} and never ran `{}`; `isolate` needs libtest to list the test by that name",
             scope.test_name()
@@ -95,11 +139,20 @@ async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
 /// How long the child may take before it is taken to be past helping itself, as when it is stopped.
 fn backstop(settings: &Settings, options: &Options) -> Option<Duration> {
     let teardown = settings.teardown_timeout(options.teardown_timeout)?;
-    Some(settings.timeout(options.timeout)? + teardown * 3 + settings.scaled(Duration::from_secs(5)))
+    Some(
+        settings.timeout(options.timeout)? + teardown * 3 + settings.scaled(Duration::from_secs(5)),
+    )
 }
 
-async fn wait(family: &Family, handover: &Isolated, backstop: Option<Duration>) -> Result<ExitStatus, Error> {
-    let (mut backoff, mut started) = (Backoff::new(Duration::from_millis(1), Duration::from_millis(10)), None);
+async fn wait(
+    family: &Family,
+    handover: &Isolated,
+    backstop: Option<Duration>,
+) -> Result<ExitStatus, Error> {
+    let (mut backoff, mut started) = (
+        Backoff::new(Duration::from_millis(1), Duration::from_millis(10)),
+        None,
+    );
     loop {
         if let Some(status) = family.status() {
             return Ok(status);
@@ -119,9 +172,14 @@ async fn wait(family: &Family, handover: &Isolated, backstop: Option<Duration>) 
 
 /// Prints a stream from the mark on, or all of it if the child never got that far.
 fn relay(stream: Option<impl Read>, print: fn(&str)) {
-    let Some(mut stream) = stream.map(BufReader::new) else { return };
+    let Some(mut stream) = stream.map(BufReader::new) else {
+        return;
+    };
     let (mut line, mut preamble) = (Vec::new(), Some(String::new()));
-    while stream.read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+    while stream
+        .read_until(b'\n', &mut line)
+        .is_ok_and(|length| length > 0)
+    {
         let text = String::from_utf8_lossy(&line);
         match &mut preamble {
             Some(_) if text.ends_with(MARK) => preamble = None,
@@ -154,7 +212,9 @@ pub(super) fn end(handover: &Isolated, verdict: &Verdict) -> ! {
         Verdict::Failed => json!("failed"),
     };
     let _ = io::stdout().flush();
-    std::process::exit(i32::from(fs::write(&handover.verdict, verdict.to_string()).is_err()))
+    std::process::exit(i32::from(
+        fs::write(&handover.verdict, verdict.to_string()).is_err(),
+    ))
 }
 
 fn read_verdict(verdict: &Value) -> Option<Verdict> {

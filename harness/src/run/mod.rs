@@ -37,19 +37,42 @@ const GRACE: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Runs one test. It fails by unwinding, or under `#[should_panic]` by returning.
-pub fn run(origin: &'static str, options: &'static Options, parameters: &'static [Parameter], body: fn(&Body<'_>)) {
-    let spec = &Spec { origin, options, parameters };
+pub fn run(
+    origin: &'static str,
+    options: &'static Options,
+    parameters: &'static [Parameter],
+    body: fn(&Body<'_>),
+) {
+    let spec = &Spec {
+        origin,
+        options,
+        parameters,
+    };
     scope::observe_panics();
     let name = test_name(spec);
     let settings = settings::get();
-    let isolated = settings.as_ref().ok().and_then(|settings| settings.isolated.as_ref());
+    let isolated = settings
+        .as_ref()
+        .ok()
+        .and_then(|settings| settings.isolated.as_ref());
     let isolated = isolated.filter(|isolated| spec.options.isolate && *isolated.test == *name);
     if isolated.is_some() {
         isolate::mark_output();
     }
-    let outcome = settings.and_then(|settings| Test { name: &name, spec, settings, isolated }.run(body));
+    let outcome = settings.and_then(|settings| {
+        Test {
+            name: &name,
+            spec,
+            settings,
+            isolated,
+        }
+        .run(body)
+    });
     let verdict = outcome.unwrap_or_else(|error| {
-        let scope = Scope::new(Terms { test: name, ..Terms::default() });
+        let scope = Scope::new(Terms {
+            test: name,
+            ..Terms::default()
+        });
         scope.fault(Fault::Harness(error));
         let (verdict, report) = verdict::conclude(&scope, spec, Ending::Unfinished);
         report.inspect(|report| eprint!("{report}"));
@@ -87,13 +110,22 @@ impl Test<'_> {
                 parameters: &[],
                 body: isolate::supervise,
             },
-            false => Plan { spec: *self.spec, options: *self.spec.options, parameters: self.spec.parameters, body },
+            false => Plan {
+                spec: *self.spec,
+                options: *self.spec.options,
+                parameters: self.spec.parameters,
+                body,
+            },
         };
         let needs = needs(&plan)?;
         if let Some(seed) = self.settings.jitter {
-            thread::sleep(Duration::from_micros(digest::checksum(&[&seed.to_string(), self.name]) % 20_000));
+            thread::sleep(Duration::from_micros(
+                digest::checksum(&[&seed.to_string(), self.name]) % 20_000,
+            ));
         }
-        let admission = (!needs.claims.is_empty()).then(|| self.queue(&needs)).transpose()?;
+        let admission = (!needs.claims.is_empty())
+            .then(|| self.queue(&needs))
+            .transpose()?;
         needs.starts.iter().for_each(|start| start());
 
         let (watchdog, shift) = Watchdog::start(self.settings.timeout(plan.options.timeout));
@@ -101,15 +133,27 @@ impl Test<'_> {
         let running = Running::enrol(Arc::clone(self.name), stop.clone());
         let scope = Scope::new(Terms {
             test: Arc::clone(self.name),
-            teardown_limit: self.settings.teardown_timeout(plan.options.teardown_timeout),
-            overlay: if needs.shared_runtime { None } else { Overlay::new() },
+            teardown_limit: self
+                .settings
+                .teardown_timeout(plan.options.teardown_timeout),
+            overlay: if needs.shared_runtime {
+                None
+            } else {
+                Overlay::new()
+            },
             stop: Some(stop),
             needs,
         });
         if let Some(isolated) = self.isolated {
             isolate::begin(&scope, isolated)?;
         }
-        let ending = Crew::run(scope.clone(), plan, watchdog, shift, self.settings.scaled(GRACE).max(GRACE));
+        let ending = Crew::run(
+            scope.clone(),
+            plan,
+            watchdog,
+            shift,
+            self.settings.scaled(GRACE).max(GRACE),
+        );
 
         let (verdict, report) = verdict::conclude(&scope, self.spec, ending);
         drop(admission);
@@ -120,8 +164,14 @@ impl Test<'_> {
             panic::park_forever();
         }
         // The child of a supervisor has printed the report already, unless it crashed.
-        let is_news =
-            |_: &Report| !supervises || scope.faults().items.iter().any(|fault| fault.to_string() != isolate::REPORTED);
+        let is_news = |_: &Report| {
+            !supervises
+                || scope
+                    .faults()
+                    .items
+                    .iter()
+                    .any(|fault| fault.to_string() != isolate::REPORTED)
+        };
         report.filter(is_news).inspect(|report| eprint!("{report}"));
         Ok(verdict)
     }
@@ -129,12 +179,16 @@ impl Test<'_> {
     fn queue(&self, needs: &Needs) -> Result<Admission, Error> {
         let mut admission = Admission::request(self.name, &needs.claims)?;
         let (mut waited, mut patience) = (Duration::ZERO, self.settings.scaled(PATIENCE));
-        while !admission.is_granted() && wakers::block_on(alarm::within(Some(patience), admission.granted())).is_none()
+        while !admission.is_granted()
+            && wakers::block_on(alarm::within(Some(patience), admission.granted())).is_none()
         {
             waited += patience;
             patience = waited * 2;
             if let Some(obstacle) = admission.obstacle() {
-                text::announce(format_args!("`{}` has waited {waited:?} for {obstacle}", self.name));
+                text::announce(format_args!(
+                    "`{}` has waited {waited:?} for {obstacle}",
+                    self.name
+                ));
             }
         }
         Ok(admission)
@@ -146,8 +200,17 @@ fn needs(plan: &Plan) -> Result<Needs, Error> {
     needs.shared_runtime = plan.options.flavor == Flavor::Shared;
     plan.options.locks.iter().for_each(|name| needs.lock(name));
     // This runs the user's code, whose panic must not pass for the one that a test expects.
-    panic::catch(|| plan.parameters.iter().for_each(|parameter| (parameter.declare)(&mut needs)))
-        .map_err(|caught| Error::new(format_args!("working out what the fixtures need {}", caught.panic)))?;
+    panic::catch(|| {
+        plan.parameters
+            .iter()
+            .for_each(|parameter| (parameter.declare)(&mut needs))
+    })
+    .map_err(|caught| {
+        Error::new(format_args!(
+            "working out what the fixtures need {}",
+            caught.panic
+        ))
+    })?;
     if needs.shared_runtime && plan.options.start_paused {
         return Err(Error::new(Fault::PausedOnSharedRuntime));
     }
@@ -157,7 +220,16 @@ fn needs(plan: &Plan) -> Result<Needs, Error> {
 /// Captured output is lost when the process ends, so what else went wrong is said directly.
 fn announce_interrupted(report: &Report) {
     let interrupted = Fault::Interrupted.to_string();
-    for failure in report.failures.items.iter().filter(|failure| **failure != interrupted) {
-        text::announce(format_args!("`{}`: {}", report.test, text::line(failure, 400)));
+    for failure in report
+        .failures
+        .items
+        .iter()
+        .filter(|failure| **failure != interrupted)
+    {
+        text::announce(format_args!(
+            "`{}`: {}",
+            report.test,
+            text::line(failure, 400)
+        ));
     }
 }

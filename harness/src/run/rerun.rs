@@ -18,11 +18,18 @@ pub(super) fn command(origin: &str, test: &str) -> String {
         "bin" | "example" | "bench" => command += &format!(" --{kind} {}", target_name(name)),
         _ => {}
     }
-    if env::current_exe().is_ok_and(|exe| exe.ancestors().nth(2).is_some_and(|profile| profile.ends_with("release"))) {
+    if env::current_exe().is_ok_and(|exe| {
+        exe.ancestors()
+            .nth(2)
+            .is_some_and(|profile| profile.ends_with("release"))
+    }) {
         command += " --release";
     }
     let ignored = ignored_flags().next().is_some();
-    format!("{command} -- --exact {test}{}", if ignored { " --include-ignored" } else { "" })
+    format!(
+        "{command} -- --exact {test}{}",
+        if ignored { " --include-ignored" } else { "" }
+    )
 }
 
 /// Those of this run's arguments that make libtest run ignored tests.
@@ -32,12 +39,22 @@ pub(super) fn ignored_flags() -> impl Iterator<Item = OsString> {
 
 /// The compiler is told a crate's name, in which the hyphens of its target's name are underscores.
 fn target_name(krate: &str) -> String {
-    let root = env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from).unwrap_or_default();
+    let root = env::var_os("CARGO_MANIFEST_DIR")
+        .map(PathBuf::from)
+        .unwrap_or_default();
     let manifest = fs::read_to_string(root.join("Cargo.toml")).unwrap_or_default();
     let targets = manifest.split("\n[").filter(|table| table.starts_with('['));
-    let declared = targets.flat_map(|table| table.split('"')).map(str::to_owned);
-    let dirs =
-        ["tests", "examples", "benches", "src/bin"].map(|dir| state::entries(&root.join(dir)).unwrap_or_default());
-    let found = dirs.iter().flatten().filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
-    declared.chain(found).find(|name| name.replace('-', "_") == krate).unwrap_or_else(|| krate.to_owned())
+    let declared = targets
+        .flat_map(|table| table.split('"'))
+        .map(str::to_owned);
+    let dirs = ["tests", "examples", "benches", "src/bin"]
+        .map(|dir| state::entries(&root.join(dir)).unwrap_or_default());
+    let found = dirs
+        .iter()
+        .flatten()
+        .filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
+    declared
+        .chain(found)
+        .find(|name| name.replace('-', "_") == krate)
+        .unwrap_or_else(|| krate.to_owned())
 }

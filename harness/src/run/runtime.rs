@@ -36,10 +36,14 @@ impl Runtime {
             _ => Builder::new_current_thread(),
         };
         let owner = scope.clone();
-        builder.enable_all().on_thread_start(move || owner.adopt_thread());
+        builder
+            .enable_all()
+            .on_thread_start(move || owner.adopt_thread());
         if options.start_paused {
             let owner = scope.clone();
-            builder.start_paused(true).on_thread_unpark(move || owner.follow_tokio());
+            builder
+                .start_paused(true)
+                .on_thread_unpark(move || owner.follow_tokio());
         }
         if let Some(workers) = options.worker_threads {
             builder.worker_threads(workers);
@@ -49,7 +53,9 @@ impl Runtime {
         }
         Ok(match options.flavor {
             Flavor::MultiThread => Self::Pool(builder.build()?),
-            Flavor::Local => Self::Driven(Driven::Local(builder.build_local(LocalOptions::default())?)),
+            Flavor::Local => {
+                Self::Driven(Driven::Local(builder.build_local(LocalOptions::default())?))
+            }
             _ => Self::Driven(Driven::Sendable(Arc::new(builder.build()?))),
         })
     }
@@ -74,9 +80,9 @@ impl Driven {
 
     pub fn shut_down(self, limit: Duration) {
         match self {
-            Self::Sendable(runtime) => {
-                Arc::into_inner(runtime).into_iter().for_each(|last| last.shutdown_timeout(limit))
-            }
+            Self::Sendable(runtime) => Arc::into_inner(runtime)
+                .into_iter()
+                .for_each(|last| last.shutdown_timeout(limit)),
             Self::Local(runtime) => runtime.shutdown_timeout(limit),
         }
     }

@@ -53,7 +53,10 @@ impl Options {
         isolate: false,
         env: &[],
     };
-    pub const SYNC: &Self = &Self { is_async: false, ..*Self::ASYNC };
+    pub const SYNC: &Self = &Self {
+        is_async: false,
+        ..*Self::ASYNC
+    };
 }
 
 pub(super) type Argument = Box<dyn Any + Send>;

@@ -31,9 +31,17 @@ impl Teardown<'_> {
         scope.abort_tasks();
         if let Some(caller) = scope.running_task().filter(|_| wait) {
             let owner = scope.clone();
-            let label = move || format!("stopping the task spawned at {}", owner.running_task().unwrap_or(caller));
+            let label = move || {
+                format!(
+                    "stopping the task spawned at {}",
+                    owner.running_task().unwrap_or(caller)
+                )
+            };
             self.begin(Stage::Tasks, Some(Arc::new(label)))?;
-            self.executor.block_on(self.shift.limit(scope.settled().until(|| scope.running_task().is_none())));
+            self.executor.block_on(
+                self.shift
+                    .limit(scope.settled().until(|| scope.running_task().is_none())),
+            );
         }
         Ok(())
     }
@@ -45,11 +53,18 @@ impl Teardown<'_> {
         loop {
             // Before a step is taken, so that a thread that has been replaced takes none.
             self.begin(Stage::Undo, None)?;
-            let Some((step, may_create)) = self.scope.next_step() else { break };
+            let Some((step, may_create)) = self.scope.next_step() else {
+                break;
+            };
             self.begin(Stage::Undo, Some(Arc::clone(&step.label)))?;
-            let work = self.scope.clone().bind_as(may_create, async { (step.start)().await });
+            let work = self
+                .scope
+                .clone()
+                .bind_as(may_create, async { (step.start)().await });
             // The watchdog has recorded a step that timed out.
-            if let Some(outcome) = panic::catch(|| self.executor.run_step(self.shift.limit(work))).transpose() {
+            if let Some(outcome) =
+                panic::catch(|| self.executor.run_step(self.shift.limit(work))).transpose()
+            {
                 self.scope.step_ended(&step.label, outcome);
             }
             self.await_creates()?;
@@ -58,7 +73,8 @@ impl Teardown<'_> {
         // Those that were reading from a session have only now been let go.
         self.await_threads(Stage::Shutdown)?;
         if self.scope.has_threads() {
-            self.scope.note("a thread from `scope.spawn_thread` was still running when the test ended");
+            self.scope
+                .note("a thread from `scope.spawn_thread` was still running when the test ended");
         }
         Ok(())
     }
@@ -66,21 +82,34 @@ impl Teardown<'_> {
     fn await_creates(&self) -> Result<(), Replaced> {
         if self.scope.is_creating() {
             self.begin(Stage::Creates, None)?;
-            self.executor.block_on(self.shift.limit(self.scope.settled().until(|| !self.scope.is_creating())));
+            self.executor.block_on(
+                self.shift
+                    .limit(self.scope.settled().until(|| !self.scope.is_creating())),
+            );
         }
         Ok(())
     }
 
     fn await_threads(&self, stage: Stage) -> Result<(), Replaced> {
         if self.scope.has_threads() {
-            self.shift.begin(Work { stage, label: None, limit: Some(self.grace * 3) })?;
-            self.executor
-                .block_on(alarm::within(Some(self.grace), self.scope.settled().until(|| !self.scope.has_threads())));
+            self.shift.begin(Work {
+                stage,
+                label: None,
+                limit: Some(self.grace * 3),
+            })?;
+            self.executor.block_on(alarm::within(
+                Some(self.grace),
+                self.scope.settled().until(|| !self.scope.has_threads()),
+            ));
         }
         Ok(())
     }
 
     fn begin(&self, stage: Stage, label: Option<Label>) -> Result<(), Replaced> {
-        self.shift.begin(Work { stage, label, limit: self.scope.terms().teardown_limit })
+        self.shift.begin(Work {
+            stage,
+            label,
+            limit: self.scope.terms().teardown_limit,
+        })
     }
 }

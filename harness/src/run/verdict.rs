@@ -50,26 +50,47 @@ pub(super) fn conclude(scope: &Scope, spec: &Spec, ending: Ending) -> (Verdict, 
 /// A fault unwinds the task or step that it happens in, which is then a fault that only quotes it.
 fn distinct(faults: &[Fault]) -> Vec<String> {
     let texts: Vec<_> = faults.iter().map(ToString::to_string).collect();
-    let quotes_another = |text: &String| texts.iter().any(|other| other != text && text.ends_with(other));
-    texts.iter().filter(|text| !quotes_another(text)).cloned().collect()
+    let quotes_another = |text: &String| {
+        texts
+            .iter()
+            .any(|other| other != text && text.ends_with(other))
+    };
+    texts
+        .iter()
+        .filter(|text| !quotes_another(text))
+        .cloned()
+        .collect()
 }
 
 /// What the body itself did wrong, unless it only passed on a fault that is reported anyway.
 fn own_failure(ending: &Ending, expected: ShouldPanic, faults: &Bounded<Fault>) -> Option<String> {
-    let repeats_a_fault = |text: &str| faults.items.iter().any(|fault| text.ends_with(&fault.to_string()));
+    let repeats_a_fault = |text: &str| {
+        faults
+            .items
+            .iter()
+            .any(|fault| text.ends_with(&fault.to_string()))
+    };
     match (ending, expected) {
         (Ending::Unfinished, _) | (Ending::Returned, ShouldPanic::No) => None,
-        (Ending::Returned, _) => faults.items.is_empty().then(|| "the test should panic, but it returned".into()),
+        (Ending::Returned, _) => faults
+            .items
+            .is_empty()
+            .then(|| "the test should panic, but it returned".into()),
         (Ending::SetupFailed(error), _) => (!repeats_a_fault(error)).then(|| error.clone()),
-        (Ending::Failed(failure), _) => (!repeats_a_fault(failure)).then(|| format!("the test returned {failure}")),
+        (Ending::Failed(failure), _) => {
+            (!repeats_a_fault(failure)).then(|| format!("the test returned {failure}"))
+        }
         (Ending::Panicked(caught), _) => {
             let message = panic::message(&*caught.payload);
             let is_expected = match expected {
                 ShouldPanic::No => false,
                 ShouldPanic::Yes => true,
-                ShouldPanic::Containing(text) => message.is_some_and(|message| message.contains(text)),
+                ShouldPanic::Containing(text) => {
+                    message.is_some_and(|message| message.contains(text))
+                }
             };
-            let is_news = !message.is_some_and(repeats_a_fault) && (!is_expected || !faults.items.is_empty());
+            let is_news =
+                !message.is_some_and(repeats_a_fault) && (!is_expected || !faults.items.is_empty());
             is_news.then(|| format!("the test {}", caught.panic))
         }
     }
@@ -80,7 +101,9 @@ impl Verdict {
     pub fn deliver(self, expected: ShouldPanic) {
         match self {
             Self::Panicked(payload) => resume_unwind(payload),
-            Self::Failed if expected == ShouldPanic::No => resume_unwind(Box::new("the test failed; see its report")),
+            Self::Failed if expected == ShouldPanic::No => {
+                resume_unwind(Box::new("the test failed; see its report"))
+            }
             // Under `#[should_panic]`, returning is the only way to fail.
             Self::Failed | Self::Returned => {}
         }

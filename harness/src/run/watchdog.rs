@@ -76,7 +76,11 @@ impl Watchdog {
         let now = Instant::now();
         let state = State {
             shift: 0,
-            work: Work { stage: Stage::Body, label: None, limit: timeout },
+            work: Work {
+                stage: Stage::Body,
+                label: None,
+                limit: timeout,
+            },
             deadline: timeout.map(|timeout| now + timeout),
             expired: false,
             stopped: false,
@@ -85,15 +89,28 @@ impl Watchdog {
             worker: None,
             next_look: now,
         };
-        let watchdog = Arc::new(Self { state: Mutex::new(state), thread: thread::current() });
-        (Arc::clone(&watchdog), Shift { watchdog, number: 0 })
+        let watchdog = Arc::new(Self {
+            state: Mutex::new(state),
+            thread: thread::current(),
+        });
+        (
+            Arc::clone(&watchdog),
+            Shift {
+                watchdog,
+                number: 0,
+            },
+        )
     }
 
     /// Returns nothing when the test has finished, or else when a thread has to be replaced.
     ///
     /// `expired` is called when time is up, and told whether the body was stopped early. It runs
     /// before the worker can know, so what it records comes before anything unwinds.
-    pub fn watch(self: &Arc<Self>, grace: Duration, expired: impl Fn(&Work, bool)) -> Option<Relief> {
+    pub fn watch(
+        self: &Arc<Self>,
+        grace: Duration,
+        expired: impl Fn(&Work, bool),
+    ) -> Option<Relief> {
         let mut state = self.state.lock();
         while !state.finished {
             let now = Instant::now();
@@ -101,14 +118,23 @@ impl Watchdog {
             // Not before the stop, which says that the end of the process is waiting for this test.
             let exited = state.exiting && state.stopped && !stopped;
             if !stopped && !exited && state.deadline.is_none_or(|deadline| now < deadline) {
-                let next_look = state.deadline.map_or(now + PATROL, |deadline| deadline.min(now + PATROL));
+                let next_look = state
+                    .deadline
+                    .map_or(now + PATROL, |deadline| deadline.min(now + PATROL));
                 state.next_look = next_look;
                 MutexGuard::unlocked(&mut state, || thread::park_timeout(next_look - now));
             } else if exited || state.expired || state.work.stage == Stage::Shutdown {
                 state.shift += 1;
                 (state.deadline, state.exiting) = (None, false);
-                let shift = Shift { watchdog: Arc::clone(self), number: state.shift };
-                return Some(Relief { work: state.work.clone(), shift, exited });
+                let shift = Shift {
+                    watchdog: Arc::clone(self),
+                    number: state.shift,
+                };
+                return Some(Relief {
+                    work: state.work.clone(),
+                    shift,
+                    exited,
+                });
             } else {
                 expired(&state.work, stopped);
                 state.expired = true;
@@ -142,7 +168,10 @@ impl Shift {
         state.deadline = work.limit.map(|limit| Instant::now() + limit);
         state.expired = false;
         state.work = work;
-        if state.deadline.is_some_and(|deadline| deadline < state.next_look) {
+        if state
+            .deadline
+            .is_some_and(|deadline| deadline < state.next_look)
+        {
             self.watchdog.thread.unpark();
         }
         Ok(())
@@ -159,7 +188,12 @@ impl Shift {
     pub fn is_over(&self, cx: &Context<'_>) -> bool {
         let mut state = self.watchdog.state.lock();
         let is_over = state.expired || state.shift != self.number;
-        if !is_over && state.worker.as_ref().is_none_or(|known| !known.will_wake(cx.waker())) {
+        if !is_over
+            && state
+                .worker
+                .as_ref()
+                .is_none_or(|known| !known.will_wake(cx.waker()))
+        {
             state.worker = Some(cx.waker().clone());
         }
         is_over
@@ -168,6 +202,13 @@ impl Shift {
     /// The future's output, or nothing if the present work should stop first.
     pub async fn limit<T>(&self, future: impl Future<Output = T>) -> Option<T> {
         let mut future = std::pin::pin!(future);
-        std::future::poll_fn(|cx| if self.is_over(cx) { None.into() } else { future.as_mut().poll(cx).map(Some) }).await
+        std::future::poll_fn(|cx| {
+            if self.is_over(cx) {
+                None.into()
+            } else {
+                future.as_mut().poll(cx).map(Some)
+            }
+        })
+        .await
     }
 }

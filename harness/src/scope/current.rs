@@ -32,12 +32,16 @@ impl Scope {
     /// in declared proxy methods. Plain threads and other tasks on the shared runtime have none.
     #[must_use]
     pub fn current() -> Option<Self> {
-        CURRENT.try_with(|current| current.try_borrow().ok()?.clone()).ok().flatten()
+        CURRENT
+            .try_with(|current| current.try_borrow().ok()?.clone())
+            .ok()
+            .flatten()
     }
 
     /// Makes this scope current while `future` is polled, on whatever runtime or thread that is.
     pub fn bind<F: IntoFuture>(&self, future: F) -> impl Future<Output = F::Output> + use<F> {
-        self.clone().bind_as(self.is_privileged(), future.into_future())
+        self.clone()
+            .bind_as(self.is_privileged(), future.into_future())
     }
 
     pub(crate) async fn bind_as<F: Future>(self, privileged: bool, future: F) -> F::Output {
@@ -53,9 +57,20 @@ impl Scope {
     #[inline]
     pub(crate) fn enter(&self, privileged: bool) -> Entered {
         let id = self.0.id;
-        let outer = if CURRENT_ID.get() == id { None } else { Some(self.displace()) };
+        let outer = if CURRENT_ID.get() == id {
+            None
+        } else {
+            Some(self.displace())
+        };
         self.follow_tokio();
-        Entered { outer, privileged: if privileged { PRIVILEGED_ID.replace(id) } else { PRIVILEGED_ID.get() } }
+        Entered {
+            outer,
+            privileged: if privileged {
+                PRIVILEGED_ID.replace(id)
+            } else {
+                PRIVILEGED_ID.get()
+            },
+        }
     }
 
     #[cold]
@@ -88,5 +103,8 @@ impl Drop for Entered {
 }
 
 fn replace(scope: Option<Scope>) -> Option<Scope> {
-    CURRENT.try_with(|current| current.replace(scope)).ok().flatten()
+    CURRENT
+        .try_with(|current| current.replace(scope))
+        .ok()
+        .flatten()
 }

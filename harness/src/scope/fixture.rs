@@ -127,7 +127,9 @@ impl Scope {
             self.fill(&slot, result.await);
         }
         match &*slot.state.lock() {
-            State::Done(Ok(instance)) if let Some(instance) = instance.downcast_ref::<T>() => Ok(instance.clone()),
+            State::Done(Ok(instance)) if let Some(instance) = instance.downcast_ref::<T>() => {
+                Ok(instance.clone())
+            }
             State::Done(Err(error)) => Err(error.clone()),
             _ => Err(slot.error("was asked for while it was being torn down")),
         }
@@ -136,7 +138,8 @@ impl Scope {
     /// Drops the test's instance of `T` early, if it is the one that `is_it` looks for.
     pub(crate) fn forget_fixture<T: Fixture>(&self, is_it: impl Fn(&T) -> bool) {
         let holds_it = |slot: &mut Arc<Slot>| matches!(&*slot.state.lock(), State::Done(Ok(instance)) if instance.downcast_ref().is_some_and(&is_it));
-        let _dropped_after_the_lock: Vec<_> = self.0.fixtures.lock().extract_if(.., holds_it).collect();
+        let _dropped_after_the_lock: Vec<_> =
+            self.0.fixtures.lock().extract_if(.., holds_it).collect();
     }
 
     /// Dropping a fixture runs the user's code, so it is a step like any other.
@@ -154,18 +157,32 @@ impl Scope {
 
     fn slot(&self, type_id: TypeId, type_name: &'static str) -> Arc<Slot> {
         let mut slots = self.0.fixtures.lock();
-        slots.iter().find(|slot| slot.type_id == type_id).cloned().unwrap_or_else(|| {
-            let (changed, asked_for) = Default::default();
-            let slot = Arc::new(Slot { type_id, type_name, state: Mutex::new(State::Empty), changed, asked_for });
-            slots.push(Arc::clone(&slot));
-            slot
-        })
+        slots
+            .iter()
+            .find(|slot| slot.type_id == type_id)
+            .cloned()
+            .unwrap_or_else(|| {
+                let (changed, asked_for) = Default::default();
+                let slot = Arc::new(Slot {
+                    type_id,
+                    type_name,
+                    state: Mutex::new(State::Empty),
+                    changed,
+                    asked_for,
+                });
+                slots.push(Arc::clone(&slot));
+                slot
+            })
     }
 
     /// The fixtures whose set-up has begun and not ended.
     pub(super) fn unfinished_fixtures(&self) -> Vec<String> {
         let slots = self.0.fixtures.lock();
-        slots.iter().filter(|slot| slot.is_setting_up()).map(|slot| short_type_name(slot.type_name)).collect()
+        slots
+            .iter()
+            .filter(|slot| slot.is_setting_up())
+            .map(|slot| short_type_name(slot.type_name))
+            .collect()
     }
 
     /// Notes which set-ups are asking for `wanted`, and fails if it is in turn waiting for one of them.
@@ -175,16 +192,23 @@ impl Scope {
         if askers.is_empty() {
             return Ok(());
         }
-        askers.iter().for_each(|asker| asker.asked_for.lock().push(wanted.type_id));
+        askers
+            .iter()
+            .for_each(|asker| asker.asked_for.lock().push(wanted.type_id));
 
         let mut awaited = vec![wanted];
         let mut next = 0;
         while let Some(&slot) = awaited.get(next) {
             if askers.iter().any(|asker| Arc::ptr_eq(asker, slot)) {
-                return Err(wanted.error("asks for itself, through a cycle of fixtures; break the cycle"));
+                return Err(
+                    wanted.error("asks for itself, through a cycle of fixtures; break the cycle")
+                );
             }
             let asked_for = slot.asked_for.lock();
-            for other in slots.iter().filter(|other| asked_for.contains(&other.type_id) && other.is_setting_up()) {
+            for other in slots
+                .iter()
+                .filter(|other| asked_for.contains(&other.type_id) && other.is_setting_up())
+            {
                 if !awaited.iter().any(|known| Arc::ptr_eq(known, other)) {
                     awaited.push(other);
                 }
@@ -195,11 +219,18 @@ impl Scope {
     }
 
     fn fill(&self, slot: &Arc<Slot>, result: Result<Instance, BoxError>) {
-        let result =
-            result.map_err(|cause| slot.error(format_args!("could not be set up: {}", error::with_sources(&*cause))));
+        let result = result.map_err(|cause| {
+            slot.error(format_args!(
+                "could not be set up: {}",
+                error::with_sources(&*cause)
+            ))
+        });
         *slot.state.lock() = State::Done(result);
         // Behind the fixtures that it asked for, so that it is dropped before them.
-        self.0.fixtures.lock().sort_by_key(|other| Arc::ptr_eq(other, slot));
+        self.0
+            .fixtures
+            .lock()
+            .sort_by_key(|other| Arc::ptr_eq(other, slot));
     }
 
     /// Gets what a fixture needs, if nobody declared it before the test started.
@@ -212,8 +243,12 @@ impl Scope {
         declare(&mut needs);
         needs.claims.retain(|claim| !granted.covers(claim));
         // Waiting for these while holding others could deadlock, so it fails whether or not it would wait.
-        let scarce = needs.claims.iter().find(|claim| claim.exclusive || claim.slots.is_some());
-        let runtime = (needs.shared_runtime && !granted.shared_runtime).then(|| "the shared runtime".to_owned());
+        let scarce = needs
+            .claims
+            .iter()
+            .find(|claim| claim.exclusive || claim.slots.is_some());
+        let runtime = (needs.shared_runtime && !granted.shared_runtime)
+            .then(|| "the shared runtime".to_owned());
         if let Some(need) = scarce.map(|claim| claim.describe()).or(runtime) {
             return Err(self.undeclared(slot, need));
         }
@@ -223,10 +258,13 @@ impl Scope {
         let mut admission = Admission::request(&self.0.terms.test, &needs.claims)?;
         if let Some(obstacle) = admission.obstacle() {
             if admission.is_deadlocked() {
-                return Err(self.undeclared(slot, format!("{obstacle}, a test that waits for this one")));
+                return Err(
+                    self.undeclared(slot, format!("{obstacle}, a test that waits for this one"))
+                );
             }
-            let _doing =
-                self.doing(format!("{obstacle} (a fixture that is declared queues before the timeout starts)"));
+            let _doing = self.doing(format!(
+                "{obstacle} (a fixture that is declared queues before the timeout starts)"
+            ));
             admission.granted().await;
         }
         self.finally(|_| drop(admission));
@@ -234,7 +272,10 @@ impl Scope {
     }
 
     fn undeclared(&self, slot: &Slot, need: String) -> Error {
-        let fault = Fault::Undeclared { fixture: short_type_name(slot.type_name), need };
+        let fault = Fault::Undeclared {
+            fixture: short_type_name(slot.type_name),
+            need,
+        };
         self.fault(fault.clone());
         Error::new(fault)
     }
@@ -265,7 +306,10 @@ impl Slot {
     }
 
     fn error(&self, problem: impl std::fmt::Display) -> Error {
-        Error::new(format_args!("the fixture {} {problem}", short_type_name(self.type_name)))
+        Error::new(format_args!(
+            "the fixture {} {problem}",
+            short_type_name(self.type_name)
+        ))
     }
 }
 

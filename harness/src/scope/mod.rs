@@ -89,7 +89,12 @@ impl Scope {
     pub fn unique(&self, prefix: impl AsRef<str>) -> String {
         static RUN: LazyLock<String> = LazyLock::new(|| digest::random_name(12));
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        format!("{}_{}_{}", prefix.as_ref(), *RUN, NEXT.fetch_add(1, Relaxed))
+        format!(
+            "{}_{}_{}",
+            prefix.as_ref(),
+            *RUN,
+            NEXT.fetch_add(1, Relaxed)
+        )
     }
 
     /// The test's name, as libtest lists it.
@@ -126,11 +131,14 @@ impl Scope {
     /// The test's own `T`, for a resource that keeps state for each test.
     pub(crate) fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let mut locals = self.0.locals.lock();
-        locals.iter().find_map(|local| Arc::clone(local).downcast().ok()).unwrap_or_else(|| {
-            let local = Arc::new(T::default());
-            locals.push(Arc::clone(&local) as _);
-            local
-        })
+        locals
+            .iter()
+            .find_map(|local| Arc::clone(local).downcast().ok())
+            .unwrap_or_else(|| {
+                let local = Arc::new(T::default());
+                locals.push(Arc::clone(&local) as _);
+                local
+            })
     }
 
     pub(crate) fn attach(&self, runtime: &Handle, paused: bool) {
@@ -176,18 +184,29 @@ impl Scope {
     #[inline]
     pub(crate) fn stamp(&self) -> Stamp {
         let elapsed = self.0.started.elapsed();
-        let time = self.0.clock.get().map(|_| timebase::to_system_time(self.timebase().peek()));
-        Stamp { elapsed: elapsed.as_nanos() as u64, time }
+        let time = self
+            .0
+            .clock
+            .get()
+            .map(|_| timebase::to_system_time(self.timebase().peek()));
+        Stamp {
+            elapsed: elapsed.as_nanos() as u64,
+            time,
+        }
     }
 
     /// By the test's clock if it had one then, and else by real time.
     pub(crate) fn time_of(&self, stamp: Stamp) -> SystemTime {
-        stamp.time.unwrap_or_else(|| self.0.started_at + Duration::from_nanos(stamp.elapsed))
+        stamp
+            .time
+            .unwrap_or_else(|| self.0.started_at + Duration::from_nanos(stamp.elapsed))
     }
 }
 
 impl fmt::Debug for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scope").field("test", &self.test_name()).finish_non_exhaustive()
+        f.debug_struct("Scope")
+            .field("test", &self.test_name())
+            .finish_non_exhaustive()
     }
 }

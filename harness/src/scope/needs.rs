@@ -23,7 +23,12 @@ impl Needs {
     /// `#[session_test(lock = "name")]` does.
     pub fn lock(&mut self, name: &str) {
         let key = Key::Machine(digest::digest(&["lock", name]));
-        self.claim(Claim { key, label: format!("the lock {name:?}"), exclusive: true, slots: None });
+        self.claim(Claim {
+            key,
+            label: format!("the lock {name:?}"),
+            exclusive: true,
+            slots: None,
+        });
     }
 
     /// Of two claims on one thing, the stronger wins.

@@ -55,21 +55,37 @@ impl Scope {
         F: Future<Output: Send + 'static> + Send + 'static,
     {
         let (key, privileged) = (self.next_order(), self.is_privileged());
-        self.0.tasks.lock().tasks.insert(key, (Location::caller(), None));
-        let running = Running { scope: self.clone(), key, is_thread: false };
+        self.0
+            .tasks
+            .lock()
+            .tasks
+            .insert(key, (Location::caller(), None));
+        let running = Running {
+            scope: self.clone(),
+            key,
+            is_thread: false,
+        };
         let bound = self.clone().bind_as(privileged, future);
         // Captures drop in the order of their use: the task is listed until `future` is gone, polled or not.
-        let handle = self
-            .runtime()
-            .spawn(async move { panic::catch_async(bound).await.unwrap_or_else(|caught| running.panicked(caught)) });
+        let handle = self.runtime().spawn(async move {
+            panic::catch_async(bound)
+                .await
+                .unwrap_or_else(|caught| running.panicked(caught))
+        });
         let mut live = self.0.tasks.lock();
         let too_late = live.aborting && !privileged;
-        live.tasks.entry(key).and_modify(|(_, abort)| *abort = Some(handle.abort_handle()));
+        live.tasks
+            .entry(key)
+            .and_modify(|(_, abort)| *abort = Some(handle.abort_handle()));
         drop(live);
         if too_late {
             handle.abort();
         }
-        Task { handle, scope: self.clone(), key }
+        Task {
+            handle,
+            scope: self.clone(),
+            key,
+        }
     }
 
     /// Runs `work` on a thread that has this test's scope and runtime.
@@ -87,26 +103,46 @@ impl Scope {
     {
         let (key, privileged, runtime) = (self.next_order(), self.is_privileged(), self.runtime());
         self.0.tasks.lock().threads += 1;
-        let running = Running { scope: self.clone(), key, is_thread: true };
-        let handle = thread::Builder::new().name(self.test_name().to_owned()).spawn(move || {
-            running.scope.adopt_thread();
-            let _entered = (runtime.enter(), running.scope.enter(privileged));
-            panic::catch(work).unwrap_or_else(|caught| running.panicked(caught))
-        });
-        Thread { handle: handle.expect("cannot start a thread"), scope: self.clone(), key }
+        let running = Running {
+            scope: self.clone(),
+            key,
+            is_thread: true,
+        };
+        let handle = thread::Builder::new()
+            .name(self.test_name().to_owned())
+            .spawn(move || {
+                running.scope.adopt_thread();
+                let _entered = (runtime.enter(), running.scope.enter(privileged));
+                panic::catch(work).unwrap_or_else(|caught| running.panicked(caught))
+            });
+        Thread {
+            handle: handle.expect("cannot start a thread"),
+            scope: self.clone(),
+            key,
+        }
     }
 
     pub(crate) fn abort_tasks(&self) {
         let mut live = self.0.tasks.lock();
         live.aborting = true;
-        let handles: Vec<_> = live.tasks.values().filter_map(|(_, handle)| handle.clone()).collect();
+        let handles: Vec<_> = live
+            .tasks
+            .values()
+            .filter_map(|(_, handle)| handle.clone())
+            .collect();
         drop(live);
         handles.iter().for_each(AbortHandle::abort);
     }
 
     /// Where the oldest task that still runs was spawned.
     pub(crate) fn running_task(&self) -> Option<Caller> {
-        self.0.tasks.lock().tasks.values().next().map(|(caller, _)| *caller)
+        self.0
+            .tasks
+            .lock()
+            .tasks
+            .values()
+            .next()
+            .map(|(caller, _)| *caller)
     }
 
     pub(crate) fn has_threads(&self) -> bool {
@@ -167,7 +203,9 @@ impl<T> Future for Task<T> {
     type Output = Result<T, JoinError>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.handle).poll(cx).map(|result| result.inspect_err(|_| self.scope.joined(self.key)))
+        Pin::new(&mut self.handle)
+            .poll(cx)
+            .map(|result| result.inspect_err(|_| self.scope.joined(self.key)))
     }
 }
 
@@ -178,7 +216,9 @@ impl<T> Thread<T> {
     ///
     /// With its payload, if the thread panicked. That panic then no longer fails the test.
     pub fn join(self) -> thread::Result<T> {
-        self.handle.join().inspect_err(|_| self.scope.joined(self.key))
+        self.handle
+            .join()
+            .inspect_err(|_| self.scope.joined(self.key))
     }
 
     /// Whether the thread has ended. This does not count as joining it.
@@ -190,12 +230,16 @@ impl<T> Thread<T> {
 
 impl<T> fmt::Debug for Task<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Task").field("finished", &self.is_finished()).finish_non_exhaustive()
+        f.debug_struct("Task")
+            .field("finished", &self.is_finished())
+            .finish_non_exhaustive()
     }
 }
 
 impl<T> fmt::Debug for Thread<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Thread").field("finished", &self.is_finished()).finish_non_exhaustive()
+        f.debug_struct("Thread")
+            .field("finished", &self.is_finished())
+            .finish_non_exhaustive()
     }
 }

@@ -89,7 +89,9 @@ impl Scope {
             timeline.events.pop_front();
             timeline.earlier_events += 1;
         }
-        timeline.events.push_back((self.0.started.elapsed(), event.into()));
+        timeline
+            .events
+            .push_back((self.0.started.elapsed(), event.into()));
     }
 
     /// Something worth knowing if the test fails, which does not fail it.
@@ -108,16 +110,28 @@ impl Scope {
 
     /// Keeps what the test is waiting on at this moment for its report.
     pub(crate) fn note_waits(&self) {
-        let calls: Vec<_> = self.accounts().iter().flat_map(|account| account.calls()).collect();
+        let calls: Vec<_> = self
+            .accounts()
+            .iter()
+            .flat_map(|account| account.calls())
+            .collect();
         if !calls.is_empty() || !self.0.timeline.lock().doing.is_empty() {
             // A call that waits for a task that has died never returns to notice the panic.
             self.note_shared_panics(0);
         }
-        let set_ups = self.unfinished_fixtures().into_iter().map(|name| format!("the set-up of the fixture {name}"));
+        let set_ups = self
+            .unfinished_fixtures()
+            .into_iter()
+            .map(|name| format!("the set-up of the fixture {name}"));
         let timeline = &mut *self.0.timeline.lock();
-        timeline.waiting_on = set_ups.chain(timeline.doing.values().cloned()).chain(calls).collect();
+        timeline.waiting_on = set_ups
+            .chain(timeline.doing.values().cloned())
+            .chain(calls)
+            .collect();
         if timeline.waiting_on.is_empty() {
-            timeline.waiting_on.push("the test's own code, and no wait, gate or declared call".into());
+            timeline
+                .waiting_on
+                .push("the test's own code, and no wait, gate or declared call".into());
         }
     }
 
@@ -125,9 +139,14 @@ impl Scope {
     #[cold]
     pub(crate) fn note_shared_panics(&self, before: u64) {
         let latest = SHARED_PANICS.lock();
-        let since = latest.len().saturating_sub((shared_runtime_panics() - before) as usize);
+        let since = latest
+            .len()
+            .saturating_sub((shared_runtime_panics() - before) as usize);
         let noted = &mut self.0.timeline.lock().shared_panics;
-        for panic in latest.range(since..).filter(|panic| panic.at > self.0.started) {
+        for panic in latest
+            .range(since..)
+            .filter(|panic| panic.at > self.0.started)
+        {
             if noted.items.iter().all(|known| known.serial != panic.serial) {
                 noted.push(panic.clone());
             }
@@ -136,7 +155,12 @@ impl Scope {
 
     /// Takes a panic off the list of other panics, as it is reported in its own right.
     pub(crate) fn claim_panic(&self, claimed: &Panic) {
-        self.0.timeline.lock().panics.items.retain(|panic| panic.serial != claimed.serial);
+        self.0
+            .timeline
+            .lock()
+            .panics
+            .items
+            .retain(|panic| panic.serial != claimed.serial);
     }
 
     pub(crate) fn fault(&self, fault: Fault) {
@@ -149,7 +173,11 @@ impl Scope {
         self.fault(fault);
         if thread::panicking() {
             // Unwinding out of a destructor would abort every test.
-            self.0.terms.stop.iter().for_each(std::task::Waker::wake_by_ref);
+            self.0
+                .terms
+                .stop
+                .iter()
+                .for_each(std::task::Waker::wake_by_ref);
             panic::park_forever();
         }
         // The report will say it, unless there is no longer going to be one.
@@ -161,12 +189,16 @@ impl Scope {
     pub(crate) fn judge_panics(&self, deny_task_panics: bool) {
         let mut timeline = self.0.timeline.lock();
         for (spawner, panic) in std::mem::take(&mut timeline.unjoined).into_values() {
-            timeline.panics.items.retain(|other| other.serial != panic.serial);
+            timeline
+                .panics
+                .items
+                .retain(|other| other.serial != panic.serial);
             timeline.faults.push(Fault::Unjoined { spawner, panic });
         }
         if deny_task_panics {
-            let (late, denied) =
-                std::mem::take(&mut timeline.panics.items).into_iter().partition(|panic| timeline.is_late(panic));
+            let (late, denied) = std::mem::take(&mut timeline.panics.items)
+                .into_iter()
+                .partition(|panic| timeline.is_late(panic));
             timeline.panics.items = late;
             Vec::into_iter(denied).for_each(|panic| timeline.faults.push(Fault::TaskPanic(panic)));
         }
@@ -177,19 +209,32 @@ impl Scope {
     }
 
     pub(crate) fn new_report(&self) -> Report {
-        let body_ended = self.0.timeline.lock().sealed.unwrap_or_else(Instant::now) - self.0.started;
-        Report { test: self.test_name().to_owned(), body_ended, ..Report::default() }
+        let body_ended =
+            self.0.timeline.lock().sealed.unwrap_or_else(Instant::now) - self.0.started;
+        Report {
+            test: self.test_name().to_owned(),
+            body_ended,
+            ..Report::default()
+        }
     }
 
     /// Adds all but the faults, whose place in the report depends on the body's own verdict.
     pub(crate) fn describe(&self, report: &mut Report) {
         let timeline = self.0.timeline.lock();
         for panic in &timeline.panics.items {
-            let when = if timeline.is_late(panic) { "during teardown, " } else { "" };
-            report.panics.push(format!("{when}a task or thread {panic}"));
+            let when = if timeline.is_late(panic) {
+                "during teardown, "
+            } else {
+                ""
+            };
+            report
+                .panics
+                .push(format!("{when}a task or thread {panic}"));
         }
         for panic in &timeline.shared_panics.items {
-            report.panics.push(format!("during a call, a task on the shared runtime {panic}"));
+            report.panics.push(format!(
+                "during a call, a task on the shared runtime {panic}"
+            ));
         }
         report.panics.omitted += timeline.panics.omitted + timeline.shared_panics.omitted;
         report.waiting_on.clone_from(&timeline.waiting_on);

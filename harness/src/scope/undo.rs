@@ -17,7 +17,9 @@ use crate::wakers::Wakers;
 const MOST_GENERATIONS: usize = 1_000;
 
 /// What a deferred future may give: `()`, or a `Result` whose error fails the test.
-#[diagnostic::on_unimplemented(message = "a deferred future must give `()` or a `Result`, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a deferred future must give `()` or a `Result`, not `{Self}`"
+)]
 pub trait Outcome {
     #[doc(hidden)]
     fn into_result(self, _: Sealed) -> Result<(), String>;
@@ -68,7 +70,10 @@ impl Step {
         label: impl Fn() -> String + Send + Sync + 'static,
         work: impl AsyncFnOnce() -> Result<(), String> + Send + 'static,
     ) -> Self {
-        Self { label: Arc::new(label), start: Box::new(|| Box::pin(async { work().await })) }
+        Self {
+            label: Arc::new(label),
+            start: Box::new(|| Box::pin(async { work().await })),
+        }
     }
 
     /// Runs the step where no test's teardown can.
@@ -199,11 +204,18 @@ impl Scope {
     }
 
     pub(crate) fn is_creating(&self) -> bool {
-        self.0.undo.lock().accounts.iter().any(|account| account.is_creating())
+        self.0
+            .undo
+            .lock()
+            .accounts
+            .iter()
+            .any(|account| account.is_creating())
     }
 
     pub(crate) fn give_up_creates(&self) {
-        self.accounts().iter().for_each(|account| account.give_up_creates());
+        self.accounts()
+            .iter()
+            .for_each(|account| account.give_up_creates());
     }
 
     pub(super) fn accounts(&self) -> Vec<Arc<dyn Account>> {
@@ -216,15 +228,22 @@ impl Scope {
         let mut stack = self.0.undo.lock();
         loop {
             let own = stack.steps.last().map(|(order, _)| (*order, None));
-            let accounts = stack.accounts.iter().filter_map(|account| Some((account.newest()?, Some(account))));
-            let Some((order, account)) = accounts.chain(own).max_by_key(|(order, _)| *order) else { break };
+            let accounts = stack
+                .accounts
+                .iter()
+                .filter_map(|account| Some((account.newest()?, Some(account))));
+            let Some((order, account)) = accounts.chain(own).max_by_key(|(order, _)| *order) else {
+                break;
+            };
             let step = match account {
                 Some(account) => Arc::clone(account).take_newest(),
                 None => stack.steps.pop().map(|(_, step)| step),
             };
             while stack.lineage.pop_if(|began| *began > order).is_some() {}
             stack.lineage.push(self.next_order());
-            if stack.lineage.len() > MOST_GENERATIONS && !std::mem::replace(&mut stack.looping, true) {
+            if stack.lineage.len() > MOST_GENERATIONS
+                && !std::mem::replace(&mut stack.looping, true)
+            {
                 self.fault(Fault::EndlessTeardown);
             }
             if let Some(step) = step {
@@ -241,7 +260,10 @@ impl Scope {
             Err(format!("it {}", caught.panic))
         });
         if let Err(cause) = result {
-            self.fault(Fault::StepFailed { step: label(), cause });
+            self.fault(Fault::StepFailed {
+                step: label(),
+                cause,
+            });
         }
     }
 
@@ -251,9 +273,17 @@ impl Scope {
         while let Some((step, _)) = self.next_step() {
             straggle(self, step);
         }
-        let stack = std::mem::replace(&mut *self.0.undo.lock(), Stack { ended: true, ..Stack::default() });
+        let stack = std::mem::replace(
+            &mut *self.0.undo.lock(),
+            Stack {
+                ended: true,
+                ..Stack::default()
+            },
+        );
         for account in stack.accounts {
-            report.iter_mut().for_each(|report| account.describe(report));
+            report
+                .iter_mut()
+                .for_each(|report| account.describe(report));
             account.close();
         }
         for finalizer in stack.finalizers.into_iter().rev() {
@@ -262,17 +292,27 @@ impl Scope {
         if let Some(overlay) = self.0.terms.overlay {
             overlay.end();
         }
-        let _dropped_after_the_locks = (self.0.runtime.lock().take(), std::mem::take(&mut *self.0.locals.lock()));
+        let _dropped_after_the_locks = (
+            self.0.runtime.lock().take(),
+            std::mem::take(&mut *self.0.locals.lock()),
+        );
     }
 }
 
 /// Runs a step that came too late for its test's teardown. The process waits for it at exit.
 pub(crate) fn straggle(scope: &Scope, step: Step) {
-    let (test, limit) = (Arc::clone(&scope.0.terms.test), scope.0.terms.teardown_limit);
+    let (test, limit) = (
+        Arc::clone(&scope.0.terms.test),
+        scope.0.terms.teardown_limit,
+    );
     let (sender, receiver) = mpsc::channel();
     exit::at_exit(Phase::Stragglers, move || match receiver.recv() {
-        Ok(Err(failure)) => Err(format!("teardown failed after `{test}` had ended: {failure}")),
+        Ok(Err(failure)) => Err(format!(
+            "teardown failed after `{test}` had ended: {failure}"
+        )),
         _ => Ok(()),
     });
-    background::spawn("straggler", move || drop(sender.send(step.run_in_background(limit))));
+    background::spawn("straggler", move || {
+        drop(sender.send(step.run_in_background(limit)))
+    });
 }

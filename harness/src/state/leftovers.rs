@@ -47,7 +47,10 @@ pub struct Awaiting {
 
 /// Lists the leftovers, and unless it is a dry run removes all that is not awaited.
 pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
-    let mut found = Leftovers { state_dir: settings::get()?.state_dir.clone(), ..Leftovers::default() };
+    let mut found = Leftovers {
+        state_dir: settings::get()?.state_dir.clone(),
+        ..Leftovers::default()
+    };
     if found.state_dir.symlink_metadata().is_err() {
         return Ok(found);
     }
@@ -71,14 +74,20 @@ pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
                 }
             };
             found.warnings.extend(orphan.flaw());
-            found.sessions.extend(orphan.entries().map(|entry| Awaiting {
-                proxy: text::line(orphan.proxy().unwrap_or("?"), 80),
-                id: entry.id.clone(),
-                tries: entry.tries,
-                journal: orphan.path().to_owned(),
-            }));
+            found
+                .sessions
+                .extend(orphan.entries().map(|entry| Awaiting {
+                    proxy: text::line(orphan.proxy().unwrap_or("?"), 80),
+                    id: entry.id.clone(),
+                    tries: entry.tries,
+                    journal: orphan.path().to_owned(),
+                }));
             if orphan.is_spent() {
-                let kind = if orphan.flaw().is_some() { Kind::DamagedJournal } else { Kind::Abandoned };
+                let kind = if orphan.flaw().is_some() {
+                    Kind::DamagedJournal
+                } else {
+                    Kind::Abandoned
+                };
                 found.add(&[orphan.path().to_owned()], kind, dry_run);
             }
         }
@@ -91,9 +100,14 @@ impl Leftovers {
         for path in paths {
             let removal = (!dry_run).then(|| remove::tree(path));
             if let Some(Err(error)) = &removal {
-                self.errors.push(Error::io("remove", path, error).to_string());
+                self.errors
+                    .push(Error::io("remove", path, error).to_string());
             }
-            self.files.push(Leftover { path: path.clone(), kind, removed: matches!(removal, Some(Ok(()))) });
+            self.files.push(Leftover {
+                path: path.clone(),
+                kind,
+                removed: matches!(removal, Some(Ok(()))),
+            });
         }
     }
 }

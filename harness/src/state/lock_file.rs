@@ -19,7 +19,9 @@ impl LockFile {
     /// A new file in `dir`, with a random name.
     pub fn create(dir: &Path, extension: &str) -> io::Result<Self> {
         loop {
-            let path = dir.join(digest::random_name(NAME_LENGTH)).with_extension(extension);
+            let path = dir
+                .join(digest::random_name(NAME_LENGTH))
+                .with_extension(extension);
             let file = match sys::private_file().create_new(true).open(&path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
                 opened => opened?,
@@ -35,7 +37,8 @@ impl LockFile {
 
     /// Whether [`create`](Self::create) could have given this path.
     pub fn is_named_like_one(path: &Path) -> bool {
-        path.file_stem().is_some_and(|stem| digest::is_random_name(stem.as_encoded_bytes(), NAME_LENGTH))
+        path.file_stem()
+            .is_some_and(|stem| digest::is_random_name(stem.as_encoded_bytes(), NAME_LENGTH))
     }
 
     /// Waits for the turn to work in `dir`.
@@ -57,7 +60,11 @@ impl LockFile {
             opened => opened?,
         };
         match file.try_lock() {
-            Ok(()) => Ok(Some(Self { file, path: path.to_owned() }).filter(|held| held.path.exists())),
+            Ok(()) => Ok(Some(Self {
+                file,
+                path: path.to_owned(),
+            })
+            .filter(|held| held.path.exists())),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }
@@ -66,7 +73,10 @@ impl LockFile {
     /// Whether the file's owner still holds it. When in doubt, it does.
     pub fn is_held(path: &Path) -> bool {
         match sys::private_file().open(path) {
-            Ok(file) => file.try_lock_shared().and_then(|()| file.unlock().map_err(TryLockError::Error)).is_err(),
+            Ok(file) => file
+                .try_lock_shared()
+                .and_then(|()| file.unlock().map_err(TryLockError::Error))
+                .is_err(),
             Err(error) => error.kind() != ErrorKind::NotFound,
         }
     }

@@ -32,7 +32,9 @@ fn private_dir(path: &Path) -> Result<PathBuf, Error> {
     // Without its trailing slash, which would make the check for a link follow the link.
     let path = path.components().as_path();
     match sys::create_private_dir(path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(failed("create", path, &error)),
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+            return Err(failed("create", path, &error));
+        }
         _ => {}
     }
     let metadata = fs::symlink_metadata(path).map_err(|error| failed("read", path, &error))?;
@@ -64,12 +66,19 @@ pub(crate) fn failed(verb: &str, path: &Path, cause: &io::Error) -> Error {
 
 /// What is not there holds nothing. What cannot be read may hold anything, and stays an error.
 pub(crate) fn or_nothing<T: Default>(read: io::Result<T>) -> io::Result<T> {
-    read.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
+    read.or_else(|error| {
+        if error.kind() == ErrorKind::NotFound {
+            Ok(T::default())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// The paths in `dir`, sorted.
 pub(crate) fn entries(dir: &Path) -> io::Result<Vec<PathBuf>> {
-    let listed = fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let listed =
+        fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<_> = or_nothing(listed)?;
     paths.sort();
     Ok(paths)

@@ -21,8 +21,9 @@ pub(crate) fn tree(path: &Path) -> io::Result<()> {
 /// Gives back the permissions that removal needs. Each directory is moved up to the root before it
 /// is emptied, so that no depth outgrows a path or the descriptor limit.
 fn dismantle(root: &Path) -> io::Result<()> {
-    let mut spare_names =
-        (0_u64..).map(|number| root.join(number.to_string())).filter(|path| path.symlink_metadata().is_err());
+    let mut spare_names = (0_u64..)
+        .map(|number| root.join(number.to_string()))
+        .filter(|path| path.symlink_metadata().is_err());
     let mut dirs = vec![root.to_owned()];
     // Where this fails, so does the next step, with the better message.
     let _ = sys::grant_owner_all(root);

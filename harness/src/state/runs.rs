@@ -43,9 +43,14 @@ impl Run {
 
     fn start() -> Result<Self, Error> {
         let root = super::root()?;
-        let lock = LockFile::create(&root, "run").map_err(|error| failed("write to", &root, &error))?;
+        let lock =
+            LockFile::create(&root, "run").map_err(|error| failed("write to", &root, &error))?;
         let dir = lock.path.with_extension("");
-        let group = match settings::get()?.run_group.clone().or_else(|| sys::parent_among(RUNNERS)) {
+        let group = match settings::get()?
+            .run_group
+            .clone()
+            .or_else(|| sys::parent_among(RUNNERS))
+        {
             Some(group) => text::line(&group, 200),
             None => lock.path.display().to_string(),
         };
@@ -64,7 +69,12 @@ impl Run {
             sweep(&root);
             Ok(())
         });
-        Ok(Self { lock, dir, group, dirs_made: AtomicU64::new(0) })
+        Ok(Self {
+            lock,
+            dir,
+            group,
+            dirs_made: AtomicU64::new(0),
+        })
     }
 
     /// A new, empty directory named after the test.
@@ -77,15 +87,21 @@ impl Run {
 
     /// Spares one of this run's directories from the sweep.
     pub fn keep(&self, dir: &Path) -> io::Result<()> {
-        (&self.lock.file).write_all(format!("{}\n", dir.file_name().unwrap_or_default().display()).as_bytes())
+        (&self.lock.file)
+            .write_all(format!("{}\n", dir.file_name().unwrap_or_default().display()).as_bytes())
     }
 }
 
 /// The function's name, or for a generated case such as rstest's `name::case_1`, its parent's too.
 fn file_name(test: &str) -> String {
     let segments: Vec<_> = test.split("::").collect();
-    let first = segments.iter().rposition(|segment| !segment.starts_with("case_")).unwrap_or(0);
-    let mut name = segments[first..].join("_").replace(|character: char| !character.is_alphanumeric(), "_");
+    let first = segments
+        .iter()
+        .rposition(|segment| !segment.starts_with("case_"))
+        .unwrap_or(0);
+    let mut name = segments[first..]
+        .join("_")
+        .replace(|character: char| !character.is_alphanumeric(), "_");
     name.truncate(name.floor_char_boundary(NAME_LENGTH));
     name
 }
@@ -103,13 +119,21 @@ pub(super) struct Ended {
 impl Ended {
     /// Newest first, and opened one at a time: there may be more of them than descriptors.
     pub fn all(root: &Path) -> Result<impl Iterator<Item = Self>, Error> {
-        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let modified = |path: &Path| {
+            path.metadata()
+                .and_then(|metadata| metadata.modified())
+                .ok()
+        };
         let paths = files_ending(root, "run").map_err(|error| failed("read", root, &error))?;
-        let ours = paths.into_iter().filter(|path| LockFile::is_named_like_one(path));
+        let ours = paths
+            .into_iter()
+            .filter(|path| LockFile::is_named_like_one(path));
         let mut records: Vec<_> = ours.map(|path| (modified(&path), path)).collect();
         records.sort_by_key(|(time, _)| Reverse(*time));
         // One that has ended since the listing is not as old as its place says.
-        Ok(records.into_iter().filter_map(move |(time, path)| Self::open(&path).filter(|_| modified(&path) == time)))
+        Ok(records
+            .into_iter()
+            .filter_map(move |(time, path)| Self::open(&path).filter(|_| modified(&path) == time)))
     }
 
     fn open(path: &Path) -> Option<Self> {
@@ -122,10 +146,22 @@ impl Ended {
         }
         let group = lines.next().unwrap_or_default().to_owned();
         let dir = path.with_extension("");
-        let is_ours = !record.is_empty() && fs::symlink_metadata(&dir).is_ok_and(|metadata| metadata.is_dir());
-        let dirs = if is_ours { entries(&dir).ok()? } else { Vec::new() };
-        let (kept, abandoned) = dirs.into_iter().partition(|dir| lines.clone().any(|name| dir.ends_with(name)));
-        Some(Self { lock, group, kept, abandoned })
+        let is_ours = !record.is_empty()
+            && fs::symlink_metadata(&dir).is_ok_and(|metadata| metadata.is_dir());
+        let dirs = if is_ours {
+            entries(&dir).ok()?
+        } else {
+            Vec::new()
+        };
+        let (kept, abandoned) = dirs
+            .into_iter()
+            .partition(|dir| lines.clone().any(|name| dir.ends_with(name)));
+        Some(Self {
+            lock,
+            group,
+            kept,
+            abandoned,
+        })
     }
 
     /// Removes the run's own directory and record, if no project dir is left.
@@ -144,7 +180,11 @@ fn sweep(root: &Path) {
         if !run.kept.is_empty() && retained.len() < RETAINED && !retained.contains(&run.group) {
             retained.push(run.group.clone());
         }
-        let expired = if retained.contains(&run.group) { &[][..] } else { &run.kept };
+        let expired = if retained.contains(&run.group) {
+            &[][..]
+        } else {
+            &run.kept
+        };
         for dir in run.abandoned.iter().chain(expired) {
             let _ = remove::tree(dir);
         }
@@ -164,13 +204,22 @@ mod tests {
         let listed_before = Ended::all(root.path()).unwrap();
         run.file.set_modified(SystemTime::now()).unwrap();
         drop(run);
-        assert_eq!((listed_before.count(), Ended::all(root.path()).unwrap().count()), (0, 1));
+        assert_eq!(
+            (
+                listed_before.count(),
+                Ended::all(root.path()).unwrap().count()
+            ),
+            (0, 1)
+        );
     }
 
     #[test]
     fn a_dir_is_named_after_its_test() {
         assert_eq!(file_name("store::resume::keeps_the_id"), "keeps_the_id");
         assert_eq!(file_name("store::resizes::case_2"), "resizes_case_2");
-        assert_eq!(file_name("a_very_long_name_that_goes_on_and_on"), "a_very_long_name_that_go");
+        assert_eq!(
+            file_name("a_very_long_name_that_goes_on_and_on"),
+            "a_very_long_name_that_go"
+        );
     }
 }

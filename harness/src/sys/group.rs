@@ -14,7 +14,11 @@ use super::unix::checked;
 /// Spawns the leader of a new group, which writes "+ `number` `pid`" to `reaper` before it execs.
 ///
 /// Were the parent to write that line, a kill right after the fork would orphan the child.
-pub(crate) fn spawn_group(command: &mut Command, number: u64, reaper: BorrowedFd<'_>) -> io::Result<Child> {
+pub(crate) fn spawn_group(
+    command: &mut Command,
+    number: u64,
+    reaper: BorrowedFd<'_>,
+) -> io::Result<Child> {
     let descriptor = Arc::new(AtomicI32::new(reaper.as_raw_fd()));
     let in_child = Arc::clone(&descriptor);
     let enlist = move || {
@@ -23,7 +27,13 @@ pub(crate) fn spawn_group(command: &mut Command, number: u64, reaper: BorrowedFd
             let mut line = Cursor::new([0_u8; 48]);
             writeln!(line, "+ {number} {}", std::process::id())?;
             // SAFETY: the buffer is at least as long as what has been written to it.
-            unsafe { libc::write(descriptor, line.get_ref().as_ptr().cast(), line.position() as usize) };
+            unsafe {
+                libc::write(
+                    descriptor,
+                    line.get_ref().as_ptr().cast(),
+                    line.position() as usize,
+                )
+            };
         }
         Ok(())
     };
@@ -40,15 +50,30 @@ pub(crate) fn peek_status(child: &mut Child) -> io::Result<Option<ExitStatus>> {
     // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` fills in the fields that are read.
     let (pid, code, status) = unsafe {
         let mut info: libc::siginfo_t = mem::zeroed();
-        checked(libc::waitid(libc::P_PID, child.id() as libc::id_t, &raw mut info, options))?;
+        checked(libc::waitid(
+            libc::P_PID,
+            child.id() as libc::id_t,
+            &raw mut info,
+            options,
+        ))?;
         (info.si_pid(), info.si_code, info.si_status())
     };
-    Ok((pid != 0).then(|| ExitStatus::from_raw(if code == libc::CLD_EXITED { status << 8 } else { status })))
+    Ok((pid != 0).then(|| {
+        ExitStatus::from_raw(if code == libc::CLD_EXITED {
+            status << 8
+        } else {
+            status
+        })
+    }))
 }
 
 /// Signals the group that `leader` leads, and `strays`, which have left it.
 pub(crate) fn stop_group(leader: &mut Child, strays: &[u32], how: Stop) {
-    strays.iter().map(|pid| pid.cast_signed()).chain([-leader.id().cast_signed()]).for_each(|target| stop(target, how));
+    strays
+        .iter()
+        .map(|pid| pid.cast_signed())
+        .chain([-leader.id().cast_signed()])
+        .for_each(|target| stop(target, how));
 }
 
 /// Signals `leader` and none of its group.

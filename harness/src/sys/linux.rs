@@ -17,7 +17,11 @@ pub(crate) struct Inotify(File);
 impl Inotify {
     pub fn new() -> io::Result<Self> {
         // SAFETY: the call takes only a flag, and nothing else owns the descriptor that it returns.
-        unsafe { Ok(Self(File::from_raw_fd(checked(libc::inotify_init1(libc::IN_CLOEXEC))?))) }
+        unsafe {
+            Ok(Self(File::from_raw_fd(checked(libc::inotify_init1(
+                libc::IN_CLOEXEC,
+            ))?)))
+        }
     }
 
     /// Watches which entries a directory has, and with `contents` also what is written to them or
@@ -38,19 +42,27 @@ impl Inotify {
     }
 
     /// Blocks until something has changed.
-    pub fn read<'a>(&self, buffer: &'a mut [u8]) -> io::Result<impl Iterator<Item = Change<'a>> + use<'a>> {
+    pub fn read<'a>(
+        &self,
+        buffer: &'a mut [u8],
+    ) -> io::Result<impl Iterator<Item = Change<'a>> + use<'a>> {
         let length = (&self.0).read(buffer)?;
         let mut rest = &buffer[..length];
         Ok(std::iter::from_fn(move || {
             let (header, tail) = rest.split_first_chunk::<16>()?;
-            let &[watch, mask, _cookie, length] = header.as_chunks::<4>().0 else { return None };
+            let &[watch, mask, _cookie, length] = header.as_chunks::<4>().0 else {
+                return None;
+            };
             let (padded, tail) = tail.split_at_checked(u32::from_ne_bytes(length) as usize)?;
             rest = tail;
             if u32::from_ne_bytes(mask) & libc::IN_Q_OVERFLOW != 0 {
                 return Some(Change::Unknown);
             }
             let name = OsStr::from_bytes(padded.split(|byte| *byte == 0).next()?);
-            Some(Change::At { watch: i32::from_ne_bytes(watch), name })
+            Some(Change::At {
+                watch: i32::from_ne_bytes(watch),
+                name,
+            })
         }))
     }
 }
@@ -59,7 +71,10 @@ impl Inotify {
 pub(crate) fn knock(path: &Path) -> io::Result<()> {
     // For its check of the length and the bytes.
     SocketAddr::from_pathname(path)?;
-    let mut address = libc::sockaddr_un { sun_family: libc::AF_UNIX as libc::sa_family_t, sun_path: [0; 108] };
+    let mut address = libc::sockaddr_un {
+        sun_family: libc::AF_UNIX as libc::sa_family_t,
+        sun_path: [0; 108],
+    };
     for (place, byte) in address.sun_path.iter_mut().zip(path.as_os_str().as_bytes()) {
         *place = libc::c_char::from_ne_bytes([*byte]);
     }
@@ -68,7 +83,12 @@ pub(crate) fn knock(path: &Path) -> io::Result<()> {
     unsafe {
         let socket = OwnedFd::from_raw_fd(checked(libc::socket(libc::AF_UNIX, kind, 0))?);
         let length = size_of_val(&address) as libc::socklen_t;
-        checked(libc::connect(socket.as_raw_fd(), (&raw const address).cast(), length)).map(drop)
+        checked(libc::connect(
+            socket.as_raw_fd(),
+            (&raw const address).cast(),
+            length,
+        ))
+        .map(drop)
     }
 }
 
@@ -85,26 +105,47 @@ pub(crate) fn restore_working_dir() {
 
 /// A child's group, and those that have left it but can still be told: by `marker`, a variable that
 /// they inherited, by their parent, or by being `known` from an earlier look.
-pub(crate) fn descendants(leader: u32, marker: &str, known: &[Descendant]) -> Option<Vec<Descendant>> {
+pub(crate) fn descendants(
+    leader: u32,
+    marker: &str,
+    known: &[Descendant],
+) -> Option<Vec<Descendant>> {
     // It spares a look at older processes, unless someone else has reaped the leader.
     let born = Stat::read(leader).map_or(0, |leader| leader.born);
     let variable = format!("{marker}=");
     let is_marked = |pid| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|entry| entry.starts_with(variable.as_bytes()))
+        environment
+            .split(|byte| *byte == 0)
+            .any(|entry| entry.starts_with(variable.as_bytes()))
     };
-    let is_known = |stat: &Stat| known.iter().any(|known| (known.pid, known.born) == (stat.pid, stat.born));
+    let is_known = |stat: &Stat| {
+        known
+            .iter()
+            .any(|known| (known.pid, known.born) == (stat.pid, stat.born))
+    };
 
-    let all =
-        fs::read_dir("/proc").ok()?.filter_map(|entry| Stat::read(entry.ok()?.file_name().to_str()?.parse().ok()?));
+    let all = fs::read_dir("/proc")
+        .ok()?
+        .filter_map(|entry| Stat::read(entry.ok()?.file_name().to_str()?.parse().ok()?));
     let (mut generation, mut others): (Vec<_>, Vec<_>) = all
         .filter(|stat| stat.alive && stat.born >= born)
-        .partition(|stat| stat.group == leader || stat.pid == leader || is_known(stat) || is_marked(stat.pid));
+        .partition(|stat| {
+            stat.group == leader || stat.pid == leader || is_known(stat) || is_marked(stat.pid)
+        });
     let mut found = Vec::new();
     while !generation.is_empty() {
-        let describe = |stat: &Stat| Descendant { pid: stat.pid, is_stray: stat.group != leader, born: stat.born };
+        let describe = |stat: &Stat| Descendant {
+            pid: stat.pid,
+            is_stray: stat.group != leader,
+            born: stat.born,
+        };
         found.extend(generation.iter().map(describe));
-        generation = others.extract_if(.., |other| generation.iter().any(|stat| stat.pid == other.parent)).collect();
+        generation = others
+            .extract_if(.., |other| {
+                generation.iter().any(|stat| stat.pid == other.parent)
+            })
+            .collect();
     }
     Some(found)
 }
@@ -113,7 +154,10 @@ pub(crate) fn descendants(leader: u32, marker: &str, known: &[Descendant]) -> Op
 pub(crate) fn parent_among(programs: &[&str]) -> Option<String> {
     let parent = Stat::read(std::os::unix::process::parent_id())?;
     let program = fs::read_link(format!("/proc/{}/exe", parent.pid)).ok()?;
-    programs.iter().any(|name| program.ends_with(name)).then(|| format!("process {} born {}", parent.pid, parent.born))
+    programs
+        .iter()
+        .any(|name| program.ends_with(name))
+        .then(|| format!("process {} born {}", parent.pid, parent.born))
 }
 
 struct Stat {
@@ -128,11 +172,19 @@ impl Stat {
     fn read(pid: u32) -> Option<Self> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The name before the fields may hold anything, parentheses included.
-        let fields: Vec<_> =
-            str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?.split_whitespace().collect();
+        let fields: Vec<_> = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?)
+            .ok()?
+            .split_whitespace()
+            .collect();
         // A process whose main thread has ended shows as a zombie while its other threads run.
         let alive = !matches!(*fields.first()?, "Z" | "X") || *fields.get(17)? != "1";
         let (parent, group) = (fields.get(1)?.parse().ok()?, fields.get(2)?.parse().ok()?);
-        Some(Self { pid, alive, parent, group, born: fields.get(19)?.parse().ok()? })
+        Some(Self {
+            pid,
+            alive,
+            parent,
+            group,
+            born: fields.get(19)?.parse().ok()?,
+        })
     }
 }

@@ -40,7 +40,10 @@ pub(crate) fn exit_now(status: i32) -> ! {
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub(crate) enum Change<'a> {
     /// To an entry of the watched directory, or with an empty name to the watched thing itself.
-    At { watch: i32, name: &'a std::ffi::OsStr },
+    At {
+        watch: i32,
+        name: &'a std::ffi::OsStr,
+    },
     /// Events were lost.
     Unknown,
 }

@@ -84,7 +84,10 @@ mod without_unix {
         File::open(path)
     }
 
-    #[expect(clippy::permissions_set_readonly_false, reason = "harmless where it is not a Unix mode")]
+    #[expect(
+        clippy::permissions_set_readonly_false,
+        reason = "harmless where it is not a Unix mode"
+    )]
     pub(crate) fn grant_owner_all(path: &Path) -> io::Result<()> {
         let mut permissions = fs::metadata(path)?.permissions();
         permissions.set_readonly(false);

@@ -33,7 +33,9 @@ impl Signals {
 
     pub fn wait(mut self) -> c_int {
         // The other end is never closed, so this returns only for the handler's byte.
-        self.0.read_exact(&mut [0]).expect("the signal pipe was closed");
+        self.0
+            .read_exact(&mut [0])
+            .expect("the signal pipe was closed");
         ARRIVED.load(SeqCst)
     }
 
@@ -87,5 +89,9 @@ pub(crate) fn die_by(signal: c_int) -> ! {
 pub(crate) fn signal_name(signal: c_int) -> String {
     // std knows the names, and tells them only this way: "signal: 15 (SIGTERM)".
     let status = ExitStatus::from_raw(signal).to_string();
-    status.split(['(', ')']).nth(1).unwrap_or(&status).to_owned()
+    status
+        .split(['(', ')'])
+        .nth(1)
+        .unwrap_or(&status)
+        .to_owned()
 }

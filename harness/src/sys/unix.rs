@@ -10,7 +10,11 @@ pub use std::os::unix::fs::symlink;
 
 /// Turns the -1 of a failed call into its error.
 pub(super) fn checked(result: libc::c_int) -> io::Result<libc::c_int> {
-    if result == -1 { Err(io::Error::last_os_error()) } else { Ok(result) }
+    if result == -1 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(result)
+    }
 }
 
 pub(crate) fn user() -> u32 {
@@ -22,7 +26,11 @@ pub(crate) fn user() -> u32 {
 pub(crate) fn common_temp_dir() -> PathBuf {
     // SAFETY: the path is a C string that outlives the call.
     let writable = unsafe { libc::access(c"/tmp".as_ptr(), libc::W_OK) } == 0;
-    if writable { "/tmp".into() } else { std::env::temp_dir() }
+    if writable {
+        "/tmp".into()
+    } else {
+        std::env::temp_dir()
+    }
 }
 
 pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -43,13 +51,20 @@ pub(crate) fn exposure(dir: &Metadata) -> Option<&'static str> {
 /// Options for a file that only this user can read, and that is never reached through a link.
 pub(crate) fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
-    options.read(true).write(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
+    options
+        .read(true)
+        .write(true)
+        .mode(0o600)
+        .custom_flags(libc::O_NOFOLLOW);
     options
 }
 
 /// Opens for reading, and returns at once even if the path has just become a FIFO.
 pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
+    OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)
 }
 
 /// Lets the owner read, change and enter or run `path`.
@@ -68,10 +83,15 @@ pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> io::Result<()> {
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()?;
-    let written = writer.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(contents));
+    let written = writer
+        .stdin
+        .take()
+        .map_or(Ok(()), |mut stdin| stdin.write_all(contents));
     let output = writer.wait_with_output()?;
     if !output.status.success() {
-        return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim()));
+        return Err(io::Error::other(
+            String::from_utf8_lossy(&output.stderr).trim(),
+        ));
     }
     written.and_then(|()| grant_owner_all(path))
 }

@@ -61,49 +61,78 @@ impl Wait<Exists> {
 impl<T: ContentTest> Wait<Content<T>> {
     /// Fails at once on a file of more than this many bytes. The default is 16 MiB.
     pub fn max_size(self, bytes: u64) -> Self {
-        self.map(|content| Content { max_size: bytes, ..content })
+        self.map(|content| Content {
+            max_size: bytes,
+            ..content
+        })
     }
 }
 
 impl<T> Content<T> {
     pub(super) fn new(target: Target, test: T) -> Self {
-        Self { target, max_size: DEFAULT_MAX_SIZE, test, seen: (0, Vec::new()) }
+        Self {
+            target,
+            max_size: DEFAULT_MAX_SIZE,
+            test,
+            seen: (0, Vec::new()),
+        }
     }
 
     pub(super) fn with_test<U>(self, change: impl FnOnce(T) -> U) -> Content<U> {
-        Content { target: self.target, max_size: self.max_size, test: change(self.test), seen: self.seen }
+        Content {
+            target: self.target,
+            max_size: self.max_size,
+            test: change(self.test),
+            seen: self.seen,
+        }
     }
 }
 
 /// Reads a regular file, and never blocks on anything else.
 pub(crate) fn read_file(path: &Path, max_size: u64) -> io::Result<Vec<u8>> {
     let too_large = || {
-        io::Error::other(format!("it is larger than the limit of {max_size} bytes; raise that with `.max_size(bytes)`"))
+        io::Error::other(format!(
+            "it is larger than the limit of {max_size} bytes; raise that with `.max_size(bytes)`"
+        ))
     };
     // Before opening, since opening a FIFO or a device already disturbs it.
     match fs::metadata(path)? {
         metadata if metadata.is_dir() => {
-            return Err(io::Error::other("it is a directory, which has no content to read"));
+            return Err(io::Error::other(
+                "it is a directory, which has no content to read",
+            ));
         }
         metadata if !metadata.is_file() => {
-            return Err(io::Error::other("it is a FIFO, socket or device, not a regular file"));
+            return Err(io::Error::other(
+                "it is a FIFO, socket or device, not a regular file",
+            ));
         }
         metadata if metadata.len() > max_size => return Err(too_large()),
         _ => {}
     }
     let mut bytes = Vec::new();
-    sys::open_without_blocking(path)?.take(max_size.saturating_add(1)).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > max_size { Err(too_large()) } else { Ok(bytes) }
+    sys::open_without_blocking(path)?
+        .take(max_size.saturating_add(1))
+        .read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > max_size {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
 }
 
 impl<T: ContentTest> Probe for Content<T> {
     type Output = T::Output;
 
     fn check(&mut self, _: &mut Context<'_>, _: bool) -> Check<T::Output> {
-        self.target.saw(read_file(&self.target.path, self.max_size), |bytes| {
-            self.seen = (bytes.len(), bytes[bytes.len().saturating_sub(TAIL)..].to_vec());
-            self.test.test(&bytes).map_or(Check::NotYet, Check::Met)
-        })
+        self.target
+            .saw(read_file(&self.target.path, self.max_size), |bytes| {
+                self.seen = (
+                    bytes.len(),
+                    bytes[bytes.len().saturating_sub(TAIL)..].to_vec(),
+                );
+                self.test.test(&bytes).map_or(Check::NotYet, Check::Met)
+            })
     }
 
     fn subject(&self) -> String {
@@ -112,13 +141,19 @@ impl<T: ContentTest> Probe for Content<T> {
 
     fn last_seen(&self) -> String {
         self.target.describe(|| {
-            let (size, tail) = (self.seen.0, text::line(&String::from_utf8_lossy(&self.seen.1), TAIL));
+            let (size, tail) = (
+                self.seen.0,
+                text::line(&String::from_utf8_lossy(&self.seen.1), TAIL),
+            );
             let content = if size == 0 {
                 "an empty file (0 bytes)".into()
             } else {
                 format!("{}, ending in `{tail}`", text::count(size, "byte"))
             };
-            self.test.objection().map_or_else(|| content.clone(), |objection| format!("{objection}; {content}"))
+            self.test.objection().map_or_else(
+                || content.clone(),
+                |objection| format!("{objection}; {content}"),
+            )
         })
     }
 
@@ -131,9 +166,15 @@ impl ContentTest for Containing {
     type Output = String;
 
     fn test(&mut self, bytes: &[u8]) -> Option<String> {
-        let last = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-        let unfinished =
-            if str::from_utf8(last).is_err_and(|error| error.error_len().is_none()) { last.len() } else { 0 };
+        let last = bytes
+            .utf8_chunks()
+            .last()
+            .map_or(&[][..], |chunk| chunk.invalid());
+        let unfinished = if str::from_utf8(last).is_err_and(|error| error.error_len().is_none()) {
+            last.len()
+        } else {
+            0
+        };
         let text = String::from_utf8_lossy(&bytes[..bytes.len() - unfinished]);
         text.contains(&self.0).then(|| text.into_owned())
     }

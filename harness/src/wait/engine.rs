@@ -86,12 +86,20 @@ impl<C: Condition> Wait<C> {
     pub(crate) fn new(condition: C) -> Self {
         Self {
             condition,
-            pacing: Pacing { timeout: DEFAULT_TIMEOUT, step: None, caller: Location::caller(), running: None },
+            pacing: Pacing {
+                timeout: DEFAULT_TIMEOUT,
+                step: None,
+                caller: Location::caller(),
+                running: None,
+            },
         }
     }
 
     pub(crate) fn map<D>(self, change: impl FnOnce(C) -> D) -> Wait<D> {
-        Wait { condition: change(self.condition), pacing: self.pacing }
+        Wait {
+            condition: change(self.condition),
+            pacing: self.pacing,
+        }
     }
 
     /// Gives up after this much real time. The default is 5 seconds.
@@ -132,17 +140,25 @@ impl<C: Condition> Future for Wait<C> {
 impl<C> Unpin for Wait<C> {}
 
 impl Pacing {
-    fn poll<T>(&mut self, probe: &mut dyn Probe<Output = T>, cx: &mut Context<'_>) -> Poll<Result<T, WaitError>> {
+    fn poll<T>(
+        &mut self,
+        probe: &mut dyn Probe<Output = T>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<T, WaitError>> {
         let caller = self.caller;
-        let failed =
-            |probe: &dyn Probe<Output = T>, cause| Poll::Ready(Err(WaitError::failed(&probe.subject(), caller, cause)));
+        let failed = |probe: &dyn Probe<Output = T>, cause| {
+            Poll::Ready(Err(WaitError::failed(&probe.subject(), caller, cause)))
+        };
         let settings = match settings::get() {
             Ok(settings) => settings,
             Err(error) => return failed(probe, error.to_string()),
         };
         // Read before the check, so that no wait times out without a look after its deadline.
         let now = Instant::now();
-        let due = self.running.as_ref().is_none_or(|running| running.next_check <= now);
+        let due = self
+            .running
+            .as_ref()
+            .is_none_or(|running| running.next_check <= now);
         let mut rounds = 0..8;
         let (running, is_watched) = loop {
             match probe.check(cx, due) {
@@ -150,10 +166,16 @@ impl Pacing {
                 Check::Hopeless(cause) => return failed(probe, cause),
                 Check::NotYet => {}
             }
-            let start =
-                || Running::new(settings.limit(self.timeout), now, || format!("{} (at {caller})", probe.subject()));
+            let start = || {
+                Running::new(settings.limit(self.timeout), now, || {
+                    format!("{} (at {caller})", probe.subject())
+                })
+            };
             let running = self.running.get_or_insert_with(start);
-            match probe.path().map(|path| running.subscription.follow(path, cx.waker())) {
+            match probe
+                .path()
+                .map(|path| running.subscription.follow(path, cx.waker()))
+            {
                 // What changed before the new watch was in place has sent no event.
                 Some(Following::Anew) if rounds.next().is_some() => {}
                 following => break (running, following == Some(Following::Still)),
@@ -212,6 +234,9 @@ impl Running {
 
 impl<C: Condition> fmt::Debug for Wait<C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Wait").field("for", &self.condition.subject()).field("timeout", &self.pacing.timeout).finish()
+        f.debug_struct("Wait")
+            .field("for", &self.condition.subject())
+            .field("timeout", &self.pacing.timeout)
+            .finish()
     }
 }

@@ -24,7 +24,13 @@ use super::{Check, Probe, Wait};
 /// ```
 #[track_caller]
 pub fn wait_for_entries(dir: impl AsRef<Path>, count: usize) -> Wait<Entries> {
-    Wait::new(Entries { target: Target::new(dir.as_ref()), count, exactly: false, filter: |_| true, found: 0 })
+    Wait::new(Entries {
+        target: Target::new(dir.as_ref()),
+        count,
+        exactly: false,
+        filter: |_| true,
+        found: 0,
+    })
 }
 
 /// The condition of [`wait_for_entries`].
@@ -39,14 +45,31 @@ pub struct Entries<F = fn(&Path) -> bool> {
 impl Wait<Entries> {
     /// Counts only the entries whose paths satisfy `filter`.
     pub fn matching<F: FnMut(&Path) -> bool>(self, filter: F) -> Wait<Entries<F>> {
-        self.map(|Entries { target, count, exactly, found, .. }| Entries { target, count, exactly, filter, found })
+        self.map(
+            |Entries {
+                 target,
+                 count,
+                 exactly,
+                 found,
+                 ..
+             }| Entries {
+                target,
+                count,
+                exactly,
+                filter,
+                found,
+            },
+        )
     }
 }
 
 impl<F: FnMut(&Path) -> bool> Wait<Entries<F>> {
     /// Waits for that very number, and so also for a directory to drain.
     pub fn exactly(self) -> Self {
-        self.map(|entries| Entries { exactly: true, ..entries })
+        self.map(|entries| Entries {
+            exactly: true,
+            ..entries
+        })
     }
 }
 
@@ -54,23 +77,42 @@ impl<F: FnMut(&Path) -> bool> Probe for Entries<F> {
     type Output = Vec<PathBuf>;
 
     fn check(&mut self, _: &mut Context<'_>, _: bool) -> Check<Vec<PathBuf>> {
-        let paths = fs::read_dir(&self.target.path).and_then(|dir| dir.map(|entry| Ok(entry?.path())).collect());
+        let paths = fs::read_dir(&self.target.path)
+            .and_then(|dir| dir.map(|entry| Ok(entry?.path())).collect());
         self.target.saw(paths, |mut paths: Vec<PathBuf>| {
             paths.retain(|path| (self.filter)(path));
             paths.sort();
             self.found = paths.len();
-            let is_met = if self.exactly { self.found == self.count } else { self.found >= self.count };
-            if is_met { Check::Met(paths) } else { Check::NotYet }
+            let is_met = if self.exactly {
+                self.found == self.count
+            } else {
+                self.found >= self.count
+            };
+            if is_met {
+                Check::Met(paths)
+            } else {
+                Check::NotYet
+            }
         })
     }
 
     fn subject(&self) -> String {
         let bound = if self.exactly { "exactly" } else { "at least" };
-        format!("{} to have {bound} {} matching entries", show(&self.target.path), self.count)
+        format!(
+            "{} to have {bound} {} matching entries",
+            show(&self.target.path),
+            self.count
+        )
     }
 
     fn last_seen(&self) -> String {
-        self.target.describe(|| format!("{} in the directory, {}", self.found, listing(&self.target.path)))
+        self.target.describe(|| {
+            format!(
+                "{} in the directory, {}",
+                self.found,
+                listing(&self.target.path)
+            )
+        })
     }
 
     fn path(&self) -> Option<&Path> {
@@ -80,6 +122,9 @@ impl<F: FnMut(&Path) -> bool> Probe for Entries<F> {
 
 impl<F> fmt::Debug for Entries<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Entries").field("dir", &self.target.path).field("count", &self.count).finish_non_exhaustive()
+        f.debug_struct("Entries")
+            .field("dir", &self.target.path)
+            .field("count", &self.count)
+            .finish_non_exhaustive()
     }
 }

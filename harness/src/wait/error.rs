@@ -28,17 +28,24 @@ impl WaitError {
         last_seen: &str,
         paused: bool,
     ) -> Self {
-        let mut message =
-            format!("timed out after {limit:?} waiting for {subject} (at {caller})\nlast seen: {last_seen}");
+        let mut message = format!(
+            "timed out after {limit:?} waiting for {subject} (at {caller})\nlast seen: {last_seen}"
+        );
         if paused {
             message += "\ntokio's clock was paused, and a wait holds it still; \
                         if the code under test sleeps first, add `.advancing(step)`";
         }
-        Self { message, is_timeout: true }
+        Self {
+            message,
+            is_timeout: true,
+        }
     }
 
     pub(super) fn failed(subject: &str, caller: &Location<'_>, cause: impl fmt::Display) -> Self {
-        Self { message: format!("gave up waiting for {subject} (at {caller}): {cause}"), is_timeout: false }
+        Self {
+            message: format!("gave up waiting for {subject} (at {caller}): {cause}"),
+            is_timeout: false,
+        }
     }
 }
 

@@ -55,12 +55,21 @@ pub(super) struct Target {
 impl Target {
     /// Absolute, so that it means the same on whichever thread the wait is polled.
     pub fn new(path: &Path) -> Self {
-        Self { path: std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), error: None }
+        Self {
+            path: std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+            error: None,
+        }
     }
 
     /// Passes on the result of a look, unless it is an error, which may or may not heal.
-    pub fn saw<T, U>(&mut self, result: io::Result<T>, check: impl FnOnce(T) -> Check<U>) -> Check<U> {
-        use ErrorKind::{Interrupted, NotFound, PermissionDenied, StaleNetworkFileHandle, WouldBlock};
+    pub fn saw<T, U>(
+        &mut self,
+        result: io::Result<T>,
+        check: impl FnOnce(T) -> Check<U>,
+    ) -> Check<U> {
+        use ErrorKind::{
+            Interrupted, NotFound, PermissionDenied, StaleNetworkFileHandle, WouldBlock,
+        };
         self.error = None;
         match result {
             _ if self.path.as_os_str().is_empty() => Check::Hopeless("the path is empty".into()),
@@ -86,9 +95,18 @@ impl Target {
             Some(_) if let Ok(target) = self.path.read_link() => {
                 format!("a link to {}, which does not exist", show(&target))
             }
-            Some(_) => match self.path.ancestors().skip(1).find(|ancestor| ancestor.is_dir()) {
+            Some(_) => match self
+                .path
+                .ancestors()
+                .skip(1)
+                .find(|ancestor| ancestor.is_dir())
+            {
                 Some(dir) => {
-                    format!("it does not exist; the nearest directory that does is {}, {}", show(dir), listing(dir))
+                    format!(
+                        "it does not exist; the nearest directory that does is {}, {}",
+                        show(dir),
+                        listing(dir)
+                    )
                 }
                 None => "it does not exist".into(),
             },
@@ -101,8 +119,12 @@ pub(super) fn show(path: &Path) -> String {
 }
 
 pub(super) fn listing(dir: &Path) -> String {
-    let Ok(entries) = state::entries(dir) else { return "which cannot be read".into() };
-    let names = entries.iter().map(|entry| entry.file_name().unwrap_or_default().to_string_lossy());
+    let Ok(entries) = state::entries(dir) else {
+        return "which cannot be read".into();
+    };
+    let names = entries
+        .iter()
+        .map(|entry| entry.file_name().unwrap_or_default().to_string_lossy());
     if entries.is_empty() {
         "which is empty".into()
     } else {
@@ -135,7 +157,11 @@ impl Probe for Removed {
 
     fn check(&mut self, _: &mut Context<'_>, _: bool) -> Check<()> {
         match fs::symlink_metadata(&self.0.path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Check::Met(()),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                Check::Met(())
+            }
             result => self.0.saw(result, |_| Check::NotYet),
         }
     }
@@ -145,12 +171,15 @@ impl Probe for Removed {
     }
 
     fn last_seen(&self) -> String {
-        self.0.describe(|| match fs::symlink_metadata(&self.0.path) {
-            Ok(metadata) if metadata.is_dir() => format!("a directory, {}", listing(&self.0.path)),
-            Ok(metadata) if metadata.is_symlink() => "a symbolic link".into(),
-            Ok(metadata) => format!("a file of {} bytes", metadata.len()),
-            Err(error) => error.to_string(),
-        })
+        self.0
+            .describe(|| match fs::symlink_metadata(&self.0.path) {
+                Ok(metadata) if metadata.is_dir() => {
+                    format!("a directory, {}", listing(&self.0.path))
+                }
+                Ok(metadata) if metadata.is_symlink() => "a symbolic link".into(),
+                Ok(metadata) => format!("a file of {} bytes", metadata.len()),
+                Err(error) => error.to_string(),
+            })
     }
 
     fn path(&self) -> Option<&Path> {

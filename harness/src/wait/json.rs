@@ -43,7 +43,11 @@ pub struct Json<T = Value, F = fn(&T) -> bool> {
 
 impl<T> Json<T> {
     fn any() -> Self {
-        Self { condition: |_| true, objection: String::new(), output: PhantomData }
+        Self {
+            condition: |_| true,
+            objection: String::new(),
+            output: PhantomData,
+        }
     }
 }
 
@@ -57,7 +61,17 @@ impl Wait<Content<Json>> {
 impl<T: DeserializeOwned> Wait<Content<Json<T>>> {
     /// Waits until the value also satisfies `condition`.
     pub fn matching<F: FnMut(&T) -> bool>(self, condition: F) -> Wait<Content<Json<T, F>>> {
-        self.map(|content| content.with_test(|Json { objection, output, .. }| Json { condition, objection, output }))
+        self.map(|content| {
+            content.with_test(
+                |Json {
+                     objection, output, ..
+                 }| Json {
+                    condition,
+                    objection,
+                    output,
+                },
+            )
+        })
     }
 }
 

@@ -30,7 +30,10 @@ where
     F: FnMut() -> A,
     A: Answer,
 {
-    Wait::new(Until { what: what.into(), check })
+    Wait::new(Until {
+        what: what.into(),
+        check,
+    })
 }
 
 /// As [`wait_until`], for a check that is async. A check that hangs is dropped at the timeout.
@@ -40,7 +43,13 @@ where
     F: FnMut() -> Fut,
     Fut: Future<Output: Answer>,
 {
-    Wait::new(UntilAsync { until: Until { what: what.into(), check }, running: None })
+    Wait::new(UntilAsync {
+        until: Until {
+            what: what.into(),
+            check,
+        },
+        running: None,
+    })
 }
 
 /// What the check of [`wait_until`] may give: a `bool` or an `Option`.
@@ -110,7 +119,8 @@ impl<F: FnMut() -> Fut, Fut: Future<Output: Answer>> Probe for UntilAsync<F, Fut
         if due && self.running.is_none() {
             self.running = Some(Box::pin((self.until.check)()));
         }
-        let Some(Poll::Ready(answer)) = self.running.as_mut().map(|check| check.as_mut().poll(cx)) else {
+        let Some(Poll::Ready(answer)) = self.running.as_mut().map(|check| check.as_mut().poll(cx))
+        else {
             return Check::NotYet;
         };
         self.running = None;
@@ -122,13 +132,19 @@ impl<F: FnMut() -> Fut, Fut: Future<Output: Answer>> Probe for UntilAsync<F, Fut
     }
 
     fn last_seen(&self) -> String {
-        if self.running.is_some() { "a check had not finished".into() } else { UNMET.into() }
+        if self.running.is_some() {
+            "a check had not finished".into()
+        } else {
+            UNMET.into()
+        }
     }
 }
 
 impl<F> fmt::Debug for Until<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Until").field("what", &self.what).finish_non_exhaustive()
+        f.debug_struct("Until")
+            .field("what", &self.what)
+            .finish_non_exhaustive()
     }
 }
 

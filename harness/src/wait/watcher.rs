@@ -45,29 +45,43 @@ pub(super) struct Subscription {
 impl Subscription {
     /// Watches the path if it exists, and the nearest existing directory above it.
     pub fn follow(&mut self, path: &Path, waker: &Waker) -> Following {
-        let Some(inotify) = inotify() else { return Following::Not };
+        let Some(inotify) = inotify() else {
+            return Following::Not;
+        };
         let mut listeners = LISTENERS.lock();
         let (mut watches, mut is_new, mut refused) = (Vec::new(), false, false);
-        let mut listen = |place: &Path, name: Option<OsString>| match inotify.watch(place, name.is_none()) {
-            Ok(watch) => {
-                let listener = Listener { name, waker: waker.clone() };
-                is_new |= listeners.entry(watch).or_default().insert(self.id, listener).is_none();
-                watches.push(watch);
-                true
-            }
-            Err(error) => {
-                refused |= !matches!(error.kind(), NotFound | NotADirectory);
-                refused
-            }
-        };
+        let mut listen =
+            |place: &Path, name: Option<OsString>| match inotify.watch(place, name.is_none()) {
+                Ok(watch) => {
+                    let listener = Listener {
+                        name,
+                        waker: waker.clone(),
+                    };
+                    is_new |= listeners
+                        .entry(watch)
+                        .or_default()
+                        .insert(self.id, listener)
+                        .is_none();
+                    watches.push(watch);
+                    true
+                }
+                Err(error) => {
+                    refused |= !matches!(error.kind(), NotFound | NotADirectory);
+                    refused
+                }
+            };
         path.ancestors()
             .zip(path.ancestors().skip(1))
             .any(|(entry, dir)| listen(dir, entry.file_name().map(Into::into)));
         listen(path, None);
 
         let stale = std::mem::replace(&mut self.watches, watches);
-        let _dropped_after_the_lock =
-            self.leave(&mut listeners, stale.into_iter().filter(|watch| !self.watches.contains(watch)));
+        let _dropped_after_the_lock = self.leave(
+            &mut listeners,
+            stale
+                .into_iter()
+                .filter(|watch| !self.watches.contains(watch)),
+        );
         drop(listeners);
         match (refused, is_new) {
             (true, _) => Following::Not,
@@ -89,14 +103,18 @@ impl Subscription {
 impl Default for Subscription {
     fn default() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT.fetch_add(1, Ordering::Relaxed), watches: Vec::new() }
+        Self {
+            id: NEXT.fetch_add(1, Ordering::Relaxed),
+            watches: Vec::new(),
+        }
     }
 }
 
 impl Drop for Subscription {
     fn drop(&mut self) {
         if !self.watches.is_empty() {
-            let _dropped_after_the_lock = self.leave(&mut LISTENERS.lock(), self.watches.iter().copied());
+            let _dropped_after_the_lock =
+                self.leave(&mut LISTENERS.lock(), self.watches.iter().copied());
         }
     }
 }
@@ -112,7 +130,13 @@ fn retire_if_idle(all: &mut Listeners, watch: i32) {
 /// Started on first use. Nothing if the system refuses.
 fn inotify() -> Option<&'static Inotify> {
     static INOTIFY: OnceLock<Option<Inotify>> = OnceLock::new();
-    INOTIFY.get_or_init(|| Inotify::new().ok().inspect(|_| background::spawn("watcher", dispatch))).as_ref()
+    INOTIFY
+        .get_or_init(|| {
+            Inotify::new()
+                .ok()
+                .inspect(|_| background::spawn("watcher", dispatch))
+        })
+        .as_ref()
 }
 
 fn dispatch() {
@@ -128,12 +152,17 @@ fn dispatch() {
         let mut all = LISTENERS.lock();
         for change in changes {
             let (watches, changed) = match change {
-                Change::At { watch, name } => (watch..=watch, Some(name).filter(|name| !name.is_empty())),
+                Change::At { watch, name } => {
+                    (watch..=watch, Some(name).filter(|name| !name.is_empty()))
+                }
                 Change::Unknown => (i32::MIN..=i32::MAX, None),
             };
             for (watch, listeners) in all.range_mut(watches) {
                 listeners.retain(|_, Listener { name, waker }| {
-                    let cares = name.as_deref().zip(changed).is_none_or(|(name, changed)| name == changed);
+                    let cares = name
+                        .as_deref()
+                        .zip(changed)
+                        .is_none_or(|(name, changed)| name == changed);
                     wakers.extend(cares.then(|| waker.clone()));
                     !cares || name.is_none()
                 });
@@ -145,7 +174,8 @@ fn dispatch() {
         if !left.is_empty() {
             // Removing a watch would add a fifth to the waiter's time, and it is often woken on this core.
             std::thread::yield_now();
-            left.drain(..).for_each(|watch| retire_if_idle(&mut LISTENERS.lock(), watch));
+            left.drain(..)
+                .for_each(|watch| retire_if_idle(&mut LISTENERS.lock(), watch));
         }
     }
 }

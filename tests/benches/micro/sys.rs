@@ -14,7 +14,10 @@ pub fn inotify(dir: &Path) -> File {
     // SAFETY: the path is a C string that outlives the call, and nothing else owns the descriptor.
     unsafe {
         let descriptor = libc::inotify_init1(libc::IN_CLOEXEC);
-        assert!(descriptor >= 0 && libc::inotify_add_watch(descriptor, dir.as_ptr(), libc::IN_CREATE) >= 0);
+        assert!(
+            descriptor >= 0
+                && libc::inotify_add_watch(descriptor, dir.as_ptr(), libc::IN_CREATE) >= 0
+        );
         File::from_raw_fd(descriptor)
     }
 }

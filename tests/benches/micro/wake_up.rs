@@ -23,7 +23,9 @@ async fn latency(dir: &Path, wait: impl AsyncFnOnce(&Path)) -> f64 {
     let path = dir.join(fastrand::u64(..).to_string());
     let writer = write_soon(path.clone());
     wait(&path).await;
-    Instant::now().duration_since(writer.join().unwrap()).as_secs_f64()
+    Instant::now()
+        .duration_since(writer.join().unwrap())
+        .as_secs_f64()
 }
 
 #[session_test]
@@ -31,8 +33,15 @@ async fn wake_up(project: ProjectDir) {
     let (raw_dir, our_dir) = (project.child("raw"), project.child("ours"));
     let mut inotify = sys::inotify(&raw_dir);
     for _ in 0..60 {
-        let raw = latency(&raw_dir, async |_| assert!(inotify.read(&mut [0; 1024]).unwrap() > 0)).await;
-        report("wake_up", latency(&our_dir, async |path| wait_for_file(path).await.unwrap()).await, raw);
+        let raw = latency(&raw_dir, async |_| {
+            assert!(inotify.read(&mut [0; 1024]).unwrap() > 0)
+        })
+        .await;
+        report(
+            "wake_up",
+            latency(&our_dir, async |path| wait_for_file(path).await.unwrap()).await,
+            raw,
+        );
         let polled = latency(&our_dir, async |path| {
             while !path.exists() {
                 tokio::time::sleep(Duration::from_millis(10)).await;

@@ -29,7 +29,10 @@ fn starts_frozen_at_the_present_on_a_whole_second(clock: Clock) -> Result<()> {
 async fn moves_alone_and_in_both_directions(clock: Clock) {
     let (monotonic, injected) = (tokio::time::Instant::now(), clock.as_fn());
     clock.set(UNIX_EPOCH - Duration::from_micros(1));
-    assert_eq!((clock.unix_millis(), &*clock.rfc3339()), (-1, "1969-12-31T23:59:59.999999Z"));
+    assert_eq!(
+        (clock.unix_millis(), &*clock.rfc3339()),
+        (-1, "1969-12-31T23:59:59.999999Z")
+    );
     clock.advance(HOUR + Duration::from_micros(1));
     assert_eq!(thread::spawn(injected).join().unwrap(), UNIX_EPOCH + HOUR);
     assert!(monotonic.elapsed() < HOUR);
@@ -39,9 +42,17 @@ async fn moves_alone_and_in_both_directions(clock: Clock) {
 fn reads_never_tie_under_auto_advance(clock: Clock) {
     let start = clock.now();
     clock.auto_advance(SECOND);
-    let readers = [(); 4].map(|()| clock.as_fn()).map(|now| thread::spawn(move || [(); 500].map(|()| now())));
-    let reads: BTreeSet<_> = readers.into_iter().flat_map(|reader| reader.join().unwrap()).collect();
-    assert_eq!(reads, (1..=2_000).map(|count| start + SECOND * count).collect());
+    let readers = [(); 4]
+        .map(|()| clock.as_fn())
+        .map(|now| thread::spawn(move || [(); 500].map(|()| now())));
+    let reads: BTreeSet<_> = readers
+        .into_iter()
+        .flat_map(|reader| reader.join().unwrap())
+        .collect();
+    assert_eq!(
+        reads,
+        (1..=2_000).map(|count| start + SECOND * count).collect()
+    );
 
     assert_says(format!("{clock:?}"), &["Clock(2"]);
     clock.auto_advance(Duration::ZERO);
@@ -55,7 +66,11 @@ fn a_reader_never_sees_half_of_a_jump(clock: Clock) {
     clock.set(times[0]);
     thread::scope(|threads| {
         threads.spawn(|| {
-            times.iter().cycle().take(300_000).for_each(|time| clock.set(*time));
+            times
+                .iter()
+                .cycle()
+                .take(300_000)
+                .for_each(|time| clock.set(*time));
             done.store(true, SeqCst);
         });
         while !done.load(SeqCst) {
@@ -81,11 +96,23 @@ async fn follows_a_paused_tokio_clock(clock: Clock) -> Result<()> {
 }
 
 #[session_test(flavor = "multi_thread")]
-async fn now_is_the_tests_in_its_tasks_and_real_elsewhere(clock: Clock, scope: Scope) -> Result<()> {
+async fn now_is_the_tests_in_its_tasks_and_real_elsewhere(
+    clock: Clock,
+    scope: Scope,
+) -> Result<()> {
     clock.set(UNIX_EPOCH);
-    assert_eq!(tokio::spawn(async { session_test::now() }).await?, UNIX_EPOCH);
-    assert_eq!(tokio::task::spawn_blocking(session_test::now).await?, UNIX_EPOCH);
-    assert_eq!(scope.spawn_thread(session_test::now).join().unwrap(), UNIX_EPOCH);
+    assert_eq!(
+        tokio::spawn(async { session_test::now() }).await?,
+        UNIX_EPOCH
+    );
+    assert_eq!(
+        tokio::task::spawn_blocking(session_test::now).await?,
+        UNIX_EPOCH
+    );
+    assert_eq!(
+        scope.spawn_thread(session_test::now).join().unwrap(),
+        UNIX_EPOCH
+    );
     assert!(thread::spawn(session_test::now).join().unwrap() > UNIX_EPOCH + HOUR);
     Ok(())
 }
@@ -93,18 +120,25 @@ async fn now_is_the_tests_in_its_tasks_and_real_elsewhere(clock: Clock, scope: S
 #[session_test]
 fn rfc3339_agrees_with_jiff(clock: Clock) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(3339);
-    let [first, last] = ["0000-01-03T00:00:00Z", "9999-12-29T00:00:00Z"].map(|text| text.parse::<Timestamp>().unwrap());
+    let [first, last] = ["0000-01-03T00:00:00Z", "9999-12-29T00:00:00Z"]
+        .map(|text| text.parse::<Timestamp>().unwrap());
     for _ in 0..5_000 {
         let unit = 10_i32.pow(random.u32(0..=9));
         let nanos = random.i32(0..1_000_000_000) / unit * unit;
         let time = Timestamp::new(random.i64(first.as_second()..last.as_second()), nanos)?;
-        let text = time.display_with_offset(Offset::from_seconds(random.i32(-1_439..=1_439) * 60)?).to_string();
+        let text = time
+            .display_with_offset(Offset::from_seconds(random.i32(-1_439..=1_439) * 60)?)
+            .to_string();
 
         clock.set_rfc3339(&text)?;
         assert_eq!(clock.now(), SystemTime::try_from(time)?, "{text}");
         assert_eq!(clock.rfc3339().parse::<Timestamp>()?, time, "{text}");
         clock.set(time);
-        assert_eq!(i128::from(clock.unix_millis()), time.as_nanosecond().div_euclid(1_000_000), "{text}");
+        assert_eq!(
+            i128::from(clock.unix_millis()),
+            time.as_nanosecond().div_euclid(1_000_000),
+            "{text}"
+        );
     }
     Ok(())
 }
@@ -116,7 +150,10 @@ fn every_spelling_of_rfc3339_is_read(clock: Clock) -> Result<()> {
         (" 2000-02-29 12:00:00.5-00:30\n", "2000-02-29T12:30:00.500Z"),
         ("2016-12-31T23:59:60Z", "2017-01-01T00:00:00Z"),
         ("0000-01-01T00:00:00Z", "0000-01-01T00:00:00Z"),
-        ("9999-12-31T23:59:59.9999999999Z", "9999-12-31T23:59:59.999999999Z"),
+        (
+            "9999-12-31T23:59:59.9999999999Z",
+            "9999-12-31T23:59:59.999999999Z",
+        ),
     ] {
         clock.set_rfc3339(text)?;
         assert_eq!(clock.rfc3339(), shown);
@@ -147,9 +184,18 @@ fn a_bad_string_names_its_flaw_and_changes_nothing(clock: Clock) {
 #[session_test]
 fn overflow_is_a_clear_panic(clock: Clock) -> Result<()> {
     let start = clock.now();
-    assert_says(panic_message(|| clock.advance(Duration::MAX)), &["cannot advance", "overflow"]);
-    assert_says(panic_message(|| clock.set(UNIX_EPOCH + SECOND * u32::MAX * 100)), &["cannot set", "overflow"]);
-    assert_says(panic_message(|| clock.auto_advance(Duration::MAX)), &["overflow"]);
+    assert_says(
+        panic_message(|| clock.advance(Duration::MAX)),
+        &["cannot advance", "overflow"],
+    );
+    assert_says(
+        panic_message(|| clock.set(UNIX_EPOCH + SECOND * u32::MAX * 100)),
+        &["cannot set", "overflow"],
+    );
+    assert_says(
+        panic_message(|| clock.auto_advance(Duration::MAX)),
+        &["overflow"],
+    );
     assert_eq!(clock.now(), start);
 
     clock.set_rfc3339("9999-12-31T23:59:59Z")?;

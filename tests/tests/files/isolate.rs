@@ -14,10 +14,20 @@ use crate::{assert_says, sys};
 #[session_test(isolate)]
 fn home_and_the_rest_lie_inside_the_project_dir(project: ProjectDir) -> Result<()> {
     assert_eq!(env::current_dir()?, *project);
-    let xdg = ["CACHE_HOME", "CONFIG_HOME", "DATA_HOME", "STATE_HOME", "RUNTIME_DIR"].map(|name| format!("XDG_{name}"));
+    let xdg = [
+        "CACHE_HOME",
+        "CONFIG_HOME",
+        "DATA_HOME",
+        "STATE_HOME",
+        "RUNTIME_DIR",
+    ]
+    .map(|name| format!("XDG_{name}"));
     for name in xdg.iter().map(String::as_str).chain(["HOME", "TMPDIR"]) {
         let dir = PathBuf::from(env::var(name)?);
-        assert!(dir.starts_with(&project) && dir.is_dir(), "{name} is {dir:?}");
+        assert!(
+            dir.starts_with(&project) && dir.is_dir(),
+            "{name} is {dir:?}"
+        );
     }
     Ok(())
 }
@@ -25,7 +35,10 @@ fn home_and_the_rest_lie_inside_the_project_dir(project: ProjectDir) -> Result<(
 #[session_test(env(GREETING = "grüß dich", HOME = "/nowhere"))]
 async fn variables_reach_what_interposition_cannot() -> Result<()> {
     assert!(env::vars_os().any(|(name, value)| name == "HOME" && value == "/nowhere"));
-    assert_eq!(Command::new("printenv").arg("GREETING").output()?.stdout, "grüß dich\n".as_bytes());
+    assert_eq!(
+        Command::new("printenv").arg("GREETING").output()?.stdout,
+        "grüß dich\n".as_bytes()
+    );
     Ok(())
 }
 
@@ -48,20 +61,35 @@ async fn each_case_has_a_process(#[case] number: u8, #[ignore] scope: Scope) {
 #[test]
 fn the_body_runs_once_in_another_process_and_only_its_own_output_is_shown() -> Result<()> {
     let (sandbox, test) = (Sandbox::default(), "isolate::subjects::prints");
-    let parent = sandbox.command(&[test]).arg("--show-output").stdout(process::Stdio::piped()).spawn()?;
+    let parent = sandbox
+        .command(&[test])
+        .arg("--show-output")
+        .stdout(process::Stdio::piped())
+        .spawn()?;
     let (id, outcome) = (parent.id(), Outcome::from(parent.wait_with_output()?));
     outcome.passed(test);
-    for once in ["on stdout", "on stderr", "unfinished line", "running 1 test", "test result"] {
+    for once in [
+        "on stdout",
+        "on stderr",
+        "unfinished line",
+        "running 1 test",
+        "test result",
+    ] {
         assert_eq!(outcome.stdout.matches(once).count(), 1, "{once}\n{outcome}");
     }
-    assert_eq!(fs::read_to_string(sandbox.outside().join("parent"))?, id.to_string());
+    assert_eq!(
+        fs::read_to_string(sandbox.outside().join("parent"))?,
+        id.to_string()
+    );
     assert!(!sandbox.outside().join("project").exists());
     Ok(())
 }
 
 #[test]
 fn an_ignored_test_stays_ignored() -> Result<()> {
-    let output = Command::new(env::current_exe()?).args(["--exact", "isolate::subjects::aborts"]).output()?;
+    let output = Command::new(env::current_exe()?)
+        .args(["--exact", "isolate::subjects::aborts"])
+        .output()?;
     assert_says(Outcome::from(output), &["0 failed; 1 ignored"]);
     Ok(())
 }
@@ -79,8 +107,14 @@ fn an_ignored_test_stays_ignored() -> Result<()> {
 #[case("exits", &["in the middle of the test"])]
 #[case("exits_without_hooks", &["in the middle of the test", "exit status: 0"])]
 #[case("is_not_listed_by_its_name", &["never ran `unlisted`"])]
-fn a_failure_is_carried_over_and_spares_the_neighbour(#[case] subject: &str, #[case] says: &[&str]) {
-    let (test, neighbour) = (format!("isolate::subjects::{subject}"), "isolate::subjects::prints");
+fn a_failure_is_carried_over_and_spares_the_neighbour(
+    #[case] subject: &str,
+    #[case] says: &[&str],
+) {
+    let (test, neighbour) = (
+        format!("isolate::subjects::{subject}"),
+        "isolate::subjects::prints",
+    );
     let outcome = Sandbox::default().run(&[&test, neighbour]);
     assert_says(outcome.failed(&test), says);
     outcome.passed(neighbour);
@@ -94,7 +128,11 @@ fn a_failure_has_one_report_which_names_the_kept_dir(#[case] subject: &str) -> R
     let outcome = sandbox.run(&[&test]);
     let dir = sandbox.outside().join("project").canonicalize()?;
     assert_says(outcome.failed(&test), &[dir.to_str().unwrap()]);
-    assert_eq!(outcome.failed(&test).matches("cargo test -p").count(), 1, "{outcome}");
+    assert_eq!(
+        outcome.failed(&test).matches("cargo test -p").count(),
+        1,
+        "{outcome}"
+    );
     Ok(())
 }
 
@@ -110,7 +148,12 @@ fn the_child_is_not_told_to_run_ignored_tests_unless_the_parent_was() {
 #[test]
 fn a_process_that_stops_responding_is_given_up() -> Result<()> {
     let (sandbox, test) = (Sandbox::default(), "isolate::subjects::is_stopped");
-    let outcome = Outcome::from(sandbox.command(&[test]).env("SESSION_TEST_TIMEOUT_SCALE", "0.2").output()?);
+    let outcome = Outcome::from(
+        sandbox
+            .command(&[test])
+            .env("SESSION_TEST_TIMEOUT_SCALE", "0.2")
+            .output()?,
+    );
     assert_says(outcome.failed(test), &["timed out", "no longer responds"]);
     Ok(())
 }
@@ -130,8 +173,14 @@ fn a_run_that_the_test_starts_is_not_taken_for_its_process(scope: Scope) -> Resu
     if env::var_os("NESTED").is_some() {
         anyhow::bail!("the nested run's failure");
     }
-    let nested = Command::new(env::current_exe()?).args(["--exact", scope.test_name()]).env("NESTED", "1").output()?;
-    assert_says(Outcome::from(nested), &["the nested run's failure", "1 failed"]);
+    let nested = Command::new(env::current_exe()?)
+        .args(["--exact", scope.test_name()])
+        .env("NESTED", "1")
+        .output()?;
+    assert_says(
+        Outcome::from(nested),
+        &["the nested run's failure", "1 failed"],
+    );
     Ok(())
 }
 
@@ -148,7 +197,11 @@ mod subjects {
     #[ignore = "a subject"]
     fn prints(project: ProjectDir) {
         begin(&project);
-        fs::write(outside().join("parent"), std::os::unix::process::parent_id().to_string()).unwrap();
+        fs::write(
+            outside().join("parent"),
+            std::os::unix::process::parent_id().to_string(),
+        )
+        .unwrap();
         println!("on stdout");
         eprintln!("on stderr");
         print!("unfinished line");
@@ -235,7 +288,12 @@ mod subjects {
     #[test]
     #[ignore = "a subject"]
     fn is_not_listed_by_its_name() {
-        thread::Builder::new().name("unlisted".into()).spawn(prints).unwrap().join().unwrap();
+        thread::Builder::new()
+            .name("unlisted".into())
+            .spawn(prints)
+            .unwrap()
+            .join()
+            .unwrap();
     }
 
     #[session_test(isolate)]

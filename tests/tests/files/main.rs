@@ -21,6 +21,11 @@ fn assert_says(text: impl ToString, parts: &[&str]) {
 /// The message with which `work` panics.
 #[track_caller]
 fn panic_message<T>(work: impl FnOnce() -> T) -> String {
-    let payload = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).err().expect("it should panic");
-    payload.downcast().map_or_else(|other| other.downcast_ref::<&str>().unwrap().to_string(), |message| *message)
+    let payload = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
+        .err()
+        .expect("it should panic");
+    payload.downcast().map_or_else(
+        |other| other.downcast_ref::<&str>().unwrap().to_string(),
+        |message| *message,
+    )
 }

@@ -10,8 +10,14 @@ use crate::assert_says;
 fn env_and_intercept_name_the_missing_line() {
     let [env, clock] = ["without_hooks::takes_env", "without_hooks::intercepts"];
     let outcome = Sandbox::default().run(&[env, clock]);
-    assert_says(outcome.failed(env), &["`Env` needs `session_test::interpose!();`"]);
-    assert_says(outcome.failed(clock), &["`Clock::intercept` needs `session_test::interpose!();`"]);
+    assert_says(
+        outcome.failed(env),
+        &["`Env` needs `session_test::interpose!();`"],
+    );
+    assert_says(
+        outcome.failed(clock),
+        &["`Clock::intercept` needs `session_test::interpose!();`"],
+    );
 }
 
 #[session_test]

@@ -25,13 +25,20 @@ fn nothing_is_intercepted_until_it_is_asked_for(clock: Clock) {
 }
 
 #[session_test]
-async fn only_the_tests_own_reads_tick_the_clock(clock: Clock, project: ProjectDir, scope: Scope) -> Result<()> {
+async fn only_the_tests_own_reads_tick_the_clock(
+    clock: Clock,
+    project: ProjectDir,
+    scope: Scope,
+) -> Result<()> {
     let start = clock.now();
     clock.intercept();
     clock.auto_advance(HOUR);
     assert_eq!(SystemTime::now(), start + HOUR);
 
-    scope.spawn_child(project.command("true"))?.wait_for_exit().await?;
+    scope
+        .spawn_child(project.command("true"))?
+        .wait_for_exit()
+        .await?;
     wait_for_file(project.write(scope.unique("file"), "")).await?;
     assert_eq!(SystemTime::now(), start + HOUR * 2);
     Ok(())
@@ -55,7 +62,9 @@ async fn a_task_wakes_at_the_time_that_it_slept_until(clock: Clock) -> Result<()
     assert_eq!(task.await?, start + HOUR * 2);
 
     let task = sleeper();
-    wait_until("the task", || task.is_finished()).advancing(HOUR).await?;
+    wait_until("the task", || task.is_finished())
+        .advancing(HOUR)
+        .await?;
     assert_eq!(task.await?, start + HOUR * 3);
     Ok(())
 }
@@ -63,10 +72,18 @@ async fn a_task_wakes_at_the_time_that_it_slept_until(clock: Clock) -> Result<()
 #[session_test]
 fn a_wait_times_out_on_a_frozen_clock_and_not_on_a_racing_one(clock: Clock) {
     clock.intercept();
-    assert!(wait_until("nothing", || false).timeout(Duration::from_millis(10)).blocking().unwrap_err().is_timeout());
+    assert!(
+        wait_until("nothing", || false)
+            .timeout(Duration::from_millis(10))
+            .blocking()
+            .unwrap_err()
+            .is_timeout()
+    );
     let end = SystemTime::now() + HOUR * 3;
     clock.auto_advance(HOUR);
-    wait_until("three hours", || SystemTime::now() == end).blocking().unwrap();
+    wait_until("three hours", || SystemTime::now() == end)
+        .blocking()
+        .unwrap();
 }
 
 #[test]

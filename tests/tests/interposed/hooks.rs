@@ -29,23 +29,40 @@ fn every_function_passes_a_plain_test_on_to_libc() {
 fn other_clocks_stay_real_and_unknown_ones_fail(clock: Clock) {
     clock.intercept();
     clock.set_rfc3339("9000-01-01T00:00:00Z").unwrap();
-    for id in [libc::CLOCK_MONOTONIC, libc::CLOCK_BOOTTIME, libc::CLOCK_THREAD_CPUTIME_ID] {
+    for id in [
+        libc::CLOCK_MONOTONIC,
+        libc::CLOCK_BOOTTIME,
+        libc::CLOCK_THREAD_CPUTIME_ID,
+    ] {
         assert!(sys::clock(id).unwrap() < sys::kernel_seconds());
     }
-    assert_eq!(sys::clock(4_242).unwrap_err().raw_os_error(), Some(libc::EINVAL));
+    assert_eq!(
+        sys::clock(4_242).unwrap_err().raw_os_error(),
+        Some(libc::EINVAL)
+    );
 }
 
 #[test]
 fn they_work_before_main() {
     let (sandbox, test) = (Sandbox::default(), "hooks::was_read_before_main");
     let mut command = sandbox.command(&[test]);
-    Outcome::from(command.env(PROBE, "early").env("INTERPOSED_PROBE2", "longer").output().unwrap()).passed(test);
+    Outcome::from(
+        command
+            .env(PROBE, "early")
+            .env("INTERPOSED_PROBE2", "longer")
+            .output()
+            .unwrap(),
+    )
+    .passed(test);
 }
 
 #[test]
 #[ignore = "a subject"]
 fn was_read_before_main() {
-    for reading in sys::BEFORE_MAIN.iter().map(|reading| reading.get().unwrap()) {
+    for reading in sys::BEFORE_MAIN
+        .iter()
+        .map(|reading| reading.get().unwrap())
+    {
         reading.seconds.into_iter().for_each(assert_recent);
         assert_eq!(reading.probe, [Some(c"early"); 2]);
     }
@@ -60,10 +77,19 @@ fn they_work_while_a_thread_exits(_disguise: Disguise) {
 
 #[session_test]
 fn they_work_from_an_allocator_and_never_allocate(_disguise: Disguise, env: Env) {
-    assert_eq!(sys::spy_on_allocations(|| assert_eq!(Reading::take(), DISGUISED)), (0, None));
-    assert_eq!(sys::spy_on_allocations(|| drop(black_box(Box::new(0)))), (1, Some(DISGUISED)));
+    assert_eq!(
+        sys::spy_on_allocations(|| assert_eq!(Reading::take(), DISGUISED)),
+        (0, None)
+    );
+    assert_eq!(
+        sys::spy_on_allocations(|| drop(black_box(Box::new(0)))),
+        (1, Some(DISGUISED))
+    );
     // This allocates while it holds the lock of the test's variables.
-    assert_eq!(sys::spy_on_allocations(|| env.set("OTHER", "")).1, Some(DISGUISED));
+    assert_eq!(
+        sys::spy_on_allocations(|| env.set("OTHER", "")).1,
+        Some(DISGUISED)
+    );
 }
 
 #[session_test]
@@ -71,7 +97,12 @@ fn a_value_stays_valid_while_another_thread_replaces_it(env: Env) {
     let value = |round: usize| round.to_string().repeat(8);
     let held: Vec<_> = (0..200)
         .map(|round| {
-            thread::scope(|threads| threads.spawn(|| env.set(PROBE, value(round))).join().unwrap());
+            thread::scope(|threads| {
+                threads
+                    .spawn(|| env.set(PROBE, value(round)))
+                    .join()
+                    .unwrap()
+            });
             Reading::take().probe[0].unwrap()
         })
         .collect();
@@ -89,6 +120,13 @@ fn hundreds_of_threads_at_once_all_inherit(Disguise(view): Disguise) {
         assert_eq!(View::here(), view);
     };
     thread::scope(|threads| {
-        (0..300).for_each(|_| drop(thread::Builder::new().stack_size(1 << 17).spawn_scoped(threads, look).unwrap()));
+        (0..300).for_each(|_| {
+            drop(
+                thread::Builder::new()
+                    .stack_size(1 << 17)
+                    .spawn_scoped(threads, look)
+                    .unwrap(),
+            )
+        });
     });
 }

@@ -18,7 +18,13 @@ async fn assert_seen_everywhere(scope: Scope, view: View) -> Result<()> {
     assert_eq!(tokio::spawn(async { View::here() }).await?, view);
     assert_eq!(spawn_blocking(View::here).await?, view);
     assert_eq!(scope.spawn_thread(View::here).join().unwrap(), view);
-    assert_eq!(thread::spawn(|| thread::spawn(View::here).join()).join().unwrap().unwrap(), view);
+    assert_eq!(
+        thread::spawn(|| thread::spawn(View::here).join())
+            .join()
+            .unwrap()
+            .unwrap(),
+        view
+    );
     scope.defer(async move { assert_eq!(View::here(), view) });
     Ok(())
 }
@@ -52,7 +58,9 @@ impl Worker {
 
     fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
         let (sender, result) = mpsc::channel();
-        self.0.send(Box::new(move || drop(sender.send(job())))).unwrap();
+        self.0
+            .send(Box::new(move || drop(sender.send(job()))))
+            .unwrap();
         result.recv().unwrap()
     }
 }
@@ -67,7 +75,11 @@ struct Service {
 impl Shared {
     #[shared]
     async fn start() -> Service {
-        Service { at_start: View::here(), runtime: Handle::current(), worker: Worker::start() }
+        Service {
+            at_start: View::here(),
+            runtime: Handle::current(),
+            worker: Worker::start(),
+        }
     }
 
     #[cleanup]
@@ -77,29 +89,66 @@ impl Shared {
 }
 
 #[session_test(isolate)]
-async fn nothing_shared_takes_after_the_test_that_starts_it(scope: Scope, Disguise(view): Disguise) -> Result<()> {
+async fn nothing_shared_takes_after_the_test_that_starts_it(
+    scope: Scope,
+    Disguise(view): Disguise,
+) -> Result<()> {
     let shared = scope.fixture::<Shared>().await?;
     shared.at_start.assert_real();
     shared.worker.run(View::here).assert_real();
-    shared.runtime.spawn(async { View::here() }).await?.assert_real();
-    shared.runtime.spawn_blocking(View::here).await?.assert_real();
+    shared
+        .runtime
+        .spawn(async { View::here() })
+        .await?
+        .assert_real();
+    shared
+        .runtime
+        .spawn_blocking(View::here)
+        .await?
+        .assert_real();
 
-    let _ = wait_for_file("absent").timeout(std::time::Duration::from_millis(1)).await;
+    let _ = wait_for_file("absent")
+        .timeout(std::time::Duration::from_millis(1))
+        .await;
     let is_real = |task: &std::path::Path| {
-        let is_shared = std::fs::read_to_string(task.join("comm")).is_ok_and(|name| name.starts_with("session-test-"));
+        let is_shared = std::fs::read_to_string(task.join("comm"))
+            .is_ok_and(|name| name.starts_with("session-test-"));
         !is_shared || task.join("cwd").read_link().ok() == std::fs::read_link("/proc/self/cwd").ok()
     };
-    let threads = || std::fs::read_dir("/proc/self/task").unwrap().map(|task| task.unwrap().path());
-    wait_until("the harness's threads to leave", || threads().all(|task| is_real(&task))).await?;
+    let threads = || {
+        std::fs::read_dir("/proc/self/task")
+            .unwrap()
+            .map(|task| task.unwrap().path())
+    };
+    wait_until("the harness's threads to leave", || {
+        threads().all(|task| is_real(&task))
+    })
+    .await?;
     assert_eq!(View::here(), view);
     Ok(())
 }
 
 #[session_test]
-async fn a_tests_threads_are_its_own_whoever_starts_them(shared: Shared, scope: Scope, Disguise(view): Disguise) {
+async fn a_tests_threads_are_its_own_whoever_starts_them(
+    shared: Shared,
+    scope: Scope,
+    Disguise(view): Disguise,
+) {
     let runtime = Handle::current();
-    assert_eq!(shared.worker.run(move || runtime.spawn_blocking(View::here)).await.unwrap(), view);
-    assert_eq!(shared.worker.run(move || scope.spawn_thread(View::here).join().unwrap()), view);
+    assert_eq!(
+        shared
+            .worker
+            .run(move || runtime.spawn_blocking(View::here))
+            .await
+            .unwrap(),
+        view
+    );
+    assert_eq!(
+        shared
+            .worker
+            .run(move || scope.spawn_thread(View::here).join().unwrap()),
+        view
+    );
 }
 
 #[session_test]
@@ -115,7 +164,11 @@ fn a_stranger_can_set_variables_but_not_the_directory(shared: Shared, env: Env) 
 
 #[test]
 fn neighbours_see_their_own_values_at_the_same_moment() {
-    let tests = ["reach::neighbours::disguised", "reach::neighbours::bare", "reach::neighbours::plain"];
+    let tests = [
+        "reach::neighbours::disguised",
+        "reach::neighbours::bare",
+        "reach::neighbours::plain",
+    ];
     let outcome = Sandbox::default().run(&tests);
     tests.into_iter().for_each(|test| outcome.passed(test));
 }
@@ -152,9 +205,20 @@ mod neighbours {
 
 #[test]
 fn a_thread_that_outlives_its_test_sees_real_values() {
-    let (sandbox, tests) =
-        (Sandbox::default(), ["reach::in_turn::a_starts_the_pool", "reach::in_turn::b_uses_the_pool"]);
-    let outcome = Outcome::from(sandbox.command(&tests).arg("--test-threads=1").output().unwrap());
+    let (sandbox, tests) = (
+        Sandbox::default(),
+        [
+            "reach::in_turn::a_starts_the_pool",
+            "reach::in_turn::b_uses_the_pool",
+        ],
+    );
+    let outcome = Outcome::from(
+        sandbox
+            .command(&tests)
+            .arg("--test-threads=1")
+            .output()
+            .unwrap(),
+    );
     tests.into_iter().for_each(|test| outcome.passed(test));
 }
 

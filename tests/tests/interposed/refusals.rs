@@ -10,10 +10,18 @@ use crate::sys;
 
 #[test]
 fn the_shared_runtime_is_refused() {
-    let tests = ["refusals::takes_env_on_the_shared_runtime", "refusals::intercepts_on_the_shared_runtime"];
+    let tests = [
+        "refusals::takes_env_on_the_shared_runtime",
+        "refusals::intercepts_on_the_shared_runtime",
+    ];
     let outcome = Sandbox::default().run(&tests);
     for test in tests {
-        assert!(outcome.failed(test).contains("cannot work on the shared runtime"), "{outcome}");
+        assert!(
+            outcome
+                .failed(test)
+                .contains("cannot work on the shared runtime"),
+            "{outcome}"
+        );
     }
 }
 
@@ -30,8 +38,16 @@ async fn intercepts_on_the_shared_runtime(clock: Clock) {
 #[test]
 fn where_unshare_is_denied_only_the_directory_fails() {
     let (sandbox, test) = (Sandbox::default(), "refusals::runs_without_unshare");
-    Outcome::from(sys::deny(&mut sandbox.command(&[test]), libc::SYS_unshare, libc::EPERM).output().unwrap())
-        .passed(test);
+    Outcome::from(
+        sys::deny(
+            &mut sandbox.command(&[test]),
+            libc::SYS_unshare,
+            libc::EPERM,
+        )
+        .output()
+        .unwrap(),
+    )
+    .passed(test);
 }
 
 #[session_test]
@@ -39,10 +55,16 @@ fn where_unshare_is_denied_only_the_directory_fails() {
 fn runs_without_unshare(env: Env, clock: Clock, project: ProjectDir) {
     let before = std::env::current_dir().unwrap();
     let error = env.set_current_dir(&project).unwrap_err().to_string();
-    assert!(error.contains("unshare") && error.contains("isolate"), "{error}");
+    assert!(
+        error.contains("unshare") && error.contains("isolate"),
+        "{error}"
+    );
     assert_eq!(std::env::current_dir().unwrap(), before);
 
     clock.intercept();
     clock.set(UNIX_EPOCH);
-    assert_eq!((Some(env.private_home()), SystemTime::now()), (std::env::home_dir(), UNIX_EPOCH));
+    assert_eq!(
+        (Some(env.private_home()), SystemTime::now()),
+        (std::env::home_dir(), UNIX_EPOCH)
+    );
 }

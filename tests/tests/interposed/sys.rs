@@ -33,8 +33,16 @@ unsafe extern "C" {
 impl Reading {
     pub fn take() -> Self {
         const TIME_UTC: c_int = 1;
-        let [fine, coarse] = [libc::CLOCK_REALTIME, libc::CLOCK_REALTIME_COARSE].map(|id| clock(id).unwrap());
-        let (mut day, mut stored, mut utc) = (libc::timeval { tv_sec: 0, tv_usec: 0 }, 0, ZERO);
+        let [fine, coarse] =
+            [libc::CLOCK_REALTIME, libc::CLOCK_REALTIME_COARSE].map(|id| clock(id).unwrap());
+        let (mut day, mut stored, mut utc) = (
+            libc::timeval {
+                tv_sec: 0,
+                tv_usec: 0,
+            },
+            0,
+            ZERO,
+        );
         // SAFETY: each pointer is to a local of the right type or a C string, and no test changes
         // the real environment, so what `getenv` returns stays.
         unsafe {
@@ -50,20 +58,30 @@ impl Reading {
     }
 }
 
-const ZERO: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+const ZERO: libc::timespec = libc::timespec {
+    tv_sec: 0,
+    tv_nsec: 0,
+};
 
 /// The seconds on one of libc's clocks.
 pub fn clock(id: libc::clockid_t) -> io::Result<i64> {
     let mut now = ZERO;
     // SAFETY: the pointer is to a local of the right type.
-    if unsafe { libc::clock_gettime(id, &raw mut now) } == 0 { Ok(now.tv_sec) } else { Err(io::Error::last_os_error()) }
+    if unsafe { libc::clock_gettime(id, &raw mut now) } == 0 {
+        Ok(now.tv_sec)
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }
 
 /// The real seconds since 1970, from the kernel itself.
 pub fn kernel_seconds() -> i64 {
     let mut now = ZERO;
     // SAFETY: the pointer is to a local of the right type.
-    assert_eq!(unsafe { libc::syscall(libc::SYS_clock_gettime, libc::CLOCK_REALTIME, &raw mut now) }, 0);
+    assert_eq!(
+        unsafe { libc::syscall(libc::SYS_clock_gettime, libc::CLOCK_REALTIME, &raw mut now) },
+        0
+    );
     now.tv_sec
 }
 
@@ -108,10 +126,14 @@ pub fn read_as_a_c_thread_exits(slot: &'static OnceLock<Reading>) {
         slot
     }
 
-    let (slot, mut thread, mut result) = (ptr::from_ref(slot).cast_mut().cast(), 0, ptr::null_mut());
+    let (slot, mut thread, mut result) =
+        (ptr::from_ref(slot).cast_mut().cast(), 0, ptr::null_mut());
     // SAFETY: the pointers are to locals or null, and the thread is joined once.
     unsafe {
-        assert_eq!(libc::pthread_create(&raw mut thread, ptr::null(), start, slot), 0);
+        assert_eq!(
+            libc::pthread_create(&raw mut thread, ptr::null(), start, slot),
+            0
+        );
         assert_eq!(libc::pthread_join(thread, &raw mut result), 0);
     }
     assert_eq!(result, slot);

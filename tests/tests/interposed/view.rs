@@ -12,7 +12,10 @@ use crate::sys::{self, PROBE, Reading};
 /// The time under [`Disguise`], in seconds since 1970.
 pub const THEN: i64 = 1_000_000;
 /// What C sees under [`Disguise`].
-pub const DISGUISED: Reading = Reading { seconds: [THEN; 5], probe: [Some(c"disguised"); 2] };
+pub const DISGUISED: Reading = Reading {
+    seconds: [THEN; 5],
+    probe: [Some(c"disguised"); 2],
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct View {
@@ -23,19 +26,35 @@ pub struct View {
 
 impl View {
     pub fn here() -> Self {
-        Self { time: SystemTime::now(), probe: env::var(PROBE).ok(), dir: env::current_dir().ok() }
+        Self {
+            time: SystemTime::now(),
+            probe: env::var(PROBE).ok(),
+            dir: env::current_dir().ok(),
+        }
     }
 
     #[track_caller]
     pub fn assert_real(&self) {
-        assert_recent(self.time.duration_since(UNIX_EPOCH).unwrap().as_secs().cast_signed());
-        assert_eq!((&self.probe, &self.dir), (&None, &std::fs::read_link("/proc/self/cwd").ok()));
+        assert_recent(
+            self.time
+                .duration_since(UNIX_EPOCH)
+                .unwrap()
+                .as_secs()
+                .cast_signed(),
+        );
+        assert_eq!(
+            (&self.probe, &self.dir),
+            (&None, &std::fs::read_link("/proc/self/cwd").ok())
+        );
     }
 }
 
 #[track_caller]
 pub fn assert_recent(seconds: i64) {
-    assert!((sys::kernel_seconds() - seconds).abs() < 3_600, "{seconds} is not the real time");
+    assert!(
+        (sys::kernel_seconds() - seconds).abs() < 3_600,
+        "{seconds} is not the real time"
+    );
 }
 
 /// Changes the test's clock, environment and directory, and holds what it should then see.
@@ -44,13 +63,20 @@ pub struct Disguise(pub View);
 
 impl Fixture for Disguise {
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
-        let (clock, env) = (scope.fixture::<Clock>().await?, scope.fixture::<Env>().await?);
+        let (clock, env) = (
+            scope.fixture::<Clock>().await?,
+            scope.fixture::<Env>().await?,
+        );
         let project = scope.fixture::<ProjectDir>().await?;
         let time = UNIX_EPOCH + Duration::from_secs(THEN.cast_unsigned());
         clock.intercept();
         clock.set(time);
         env.set(PROBE, "disguised");
         env.set_current_dir(&project)?;
-        Ok(Self(View { time, probe: Some("disguised".into()), dir: Some(project.to_path_buf()) }))
+        Ok(Self(View {
+            time,
+            probe: Some("disguised".into()),
+            dir: Some(project.to_path_buf()),
+        }))
     }
 }

@@ -9,12 +9,16 @@ const MOMENT: Duration = Duration::from_millis(1);
 subjects!(
     #[session_test]
     async fn drops_a_create(sessions: Sessions) {
-        timeout(MOMENT, sessions.open_slowly("a")).await.unwrap_err();
+        timeout(MOMENT, sessions.open_slowly("a"))
+            .await
+            .unwrap_err();
     }
 
     #[session_test]
     async fn drops_a_shielded_create(sessions: Sessions) {
-        timeout(MOMENT, sessions.open_shielded("a")).await.unwrap_err();
+        timeout(MOMENT, sessions.open_shielded("a"))
+            .await
+            .unwrap_err();
     }
 
     #[session_test]
@@ -69,7 +73,11 @@ subjects!(
         tokio::spawn(async move {
             gate.pass().await;
             let create = timeout(Duration::from_millis(20), late.connect("by a task")).await;
-            log(if create.is_err() { "never resolved" } else { "resolved" });
+            log(if create.is_err() {
+                "never resolved"
+            } else {
+                "resolved"
+            });
         });
         let gate = scope.gate("thread");
         scope.spawn_thread(move || {
@@ -93,14 +101,18 @@ async fn lets_the_create_go() {
 #[test]
 fn a_dropped_create_fails_the_test_and_names_the_call() {
     for run in Run::each("creates::drops_a_create", EVERY) {
-        run.failed("a create was dropped in flight").says("`open_slowly` at tests/tests/lifecycle/creates.rs");
+        run.failed("a create was dropped in flight")
+            .says("`open_slowly` at tests/tests/lifecycle/creates.rs");
         run.says("#[creates(shield)]").left(&["a"]);
     }
 }
 
 #[test]
 fn a_shielded_create_finishes_and_is_closed() {
-    let subjects = ["creates::drops_a_shielded_create", "creates::drops_a_shielded_create_in_teardown"];
+    let subjects = [
+        "creates::drops_a_shielded_create",
+        "creates::drops_a_shielded_create_in_teardown",
+    ];
     for run in Run::all(subjects, EVERY).iter().flatten() {
         run.passed().closed_its_session();
     }
@@ -116,7 +128,9 @@ fn a_create_that_leaves_nothing_may_be_dropped() {
 #[test]
 fn the_deadline_lets_a_create_finish() {
     for run in Run::each("creates::times_out_in_a_create", EVERY) {
-        run.failed("the test timed out").says("a create on Sessions: `open_slowly` at").omits("leaked");
+        run.failed("the test timed out")
+            .says("a create on Sessions: `open_slowly` at")
+            .omits("leaked");
         run.closed_its_session();
     }
 }
@@ -124,14 +138,19 @@ fn the_deadline_lets_a_create_finish() {
 #[test]
 fn a_create_that_never_finishes_is_named_and_stops_nothing() {
     for run in Run::each("creates::leaves_an_endless_create", EVERY) {
-        run.failed("a create was still in flight at the teardown limit").says("`open_forever` at").omits("also:");
+        run.failed("a create was still in flight at the teardown limit")
+            .says("`open_forever` at")
+            .omits("also:");
         run.left(&["b"]);
     }
 }
 
 #[test]
 fn teardown_waits_for_a_task_that_is_creating() {
-    let subjects = ["creates::returns_during_a_create", "creates::returns_during_a_create_by_a_plain_task"];
+    let subjects = [
+        "creates::returns_during_a_create",
+        "creates::returns_during_a_create_by_a_plain_task",
+    ];
     for run in Run::all(subjects, EVERY).iter().flatten() {
         run.passed().closed_its_session();
     }
@@ -140,13 +159,19 @@ fn teardown_waits_for_a_task_that_is_creating() {
 #[test]
 fn a_create_after_the_body_never_reaches_the_manager() {
     for run in Run::each("creates::creates_after_the_body", EVERY) {
-        run.passed().logged(&["open a", "never resolved", "close a"]);
+        run.passed()
+            .logged(&["open a", "never resolved", "close a"]);
     }
 }
 
 #[test]
 fn a_session_that_arrives_after_its_test_is_still_closed() {
-    for run in Run::each_before("creates::is_outlasted_by_a_create", EVERY, "creates::lets_the_create_go") {
-        run.failed("still in flight").logged(&["open a", "cue", "close a"]);
+    for run in Run::each_before(
+        "creates::is_outlasted_by_a_create",
+        EVERY,
+        "creates::lets_the_create_go",
+    ) {
+        run.failed("still in flight")
+            .logged(&["open a", "cue", "close a"]);
     }
 }

@@ -153,37 +153,49 @@ async fn is_running_at_the_exit(sessions: Sessions) {
 #[test]
 fn a_panic_is_the_cause() {
     for run in Run::each("endings::panics", EVERY) {
-        run.failed("the test panicked at tests/tests/lifecycle/endings.rs").says(": boom").closed_its_session();
+        run.failed("the test panicked at tests/tests/lifecycle/endings.rs")
+            .says(": boom")
+            .closed_its_session();
     }
 }
 
 #[test]
 fn a_returned_failure_is_the_cause() {
     for run in Run::each("endings::returns_an_error", EVERY) {
-        run.failed("the test returned an error: no luck").closed_its_session();
+        run.failed("the test returned an error: no luck")
+            .closed_its_session();
     }
     for run in Run::each("endings::returns_a_failure", EVERY) {
-        run.failed("the test returned a failure").closed_its_session();
+        run.failed("the test returned a failure")
+            .closed_its_session();
     }
 }
 
 #[test]
 fn a_failed_set_up_undoes_the_fixtures_before_it() {
     for run in Run::each("endings::set_up_fails", EVERY) {
-        run.failed("the fixture Broken could not be set up: no database").closed_its_session();
+        run.failed("the fixture Broken could not be set up: no database")
+            .closed_its_session();
     }
     for run in Run::each("endings::set_up_panics", EVERY) {
-        run.failed("setting up the fixture Panicking panicked at").says(": boom").closed_its_session();
+        run.failed("setting up the fixture Panicking panicked at")
+            .says(": boom")
+            .closed_its_session();
     }
 }
 
 #[test]
 fn a_test_that_waits_forever_times_out() {
-    let subjects =
-        ["endings::set_up_hangs", "endings::awaits_forever", "endings::sleeps_forever", "endings::blocks_when_dropped"];
+    let subjects = [
+        "endings::set_up_hangs",
+        "endings::awaits_forever",
+        "endings::sleeps_forever",
+        "endings::blocks_when_dropped",
+    ];
     let runs = Run::all(subjects, EVERY);
     for run in runs.iter().flatten() {
-        run.failed("the test timed out after 1s").closed_its_session();
+        run.failed("the test timed out after 1s")
+            .closed_its_session();
     }
     for run in &runs[0] {
         run.says("waiting on: the set-up of the fixture Stuck");
@@ -192,9 +204,15 @@ fn a_test_that_waits_forever_times_out() {
 
 #[test]
 fn a_body_that_blocks_its_thread_fails_alone() {
-    for run in Run::each_beside("endings::blocks_forever", EVERY, &["endings::outlasts_its_neighbour"]) {
-        run.failed("the test timed out after 1s").says("blocked its thread");
-        run.logged(&["open a", "close a", "open b", "close b"]).left(&[]);
+    for run in Run::each_beside(
+        "endings::blocks_forever",
+        EVERY,
+        &["endings::outlasts_its_neighbour"],
+    ) {
+        run.failed("the test timed out after 1s")
+            .says("blocked its thread");
+        run.logged(&["open a", "close a", "open b", "close b"])
+            .left(&[]);
         run.outcome.passed("endings::outlasts_its_neighbour");
     }
 }
@@ -202,18 +220,33 @@ fn a_body_that_blocks_its_thread_fails_alone() {
 #[test]
 fn a_blocking_task_that_never_returns_does_not_hold_the_test() {
     for run in Run::each("endings::leaves_a_blocking_task", EVERY) {
-        run.passed().logged(&["open a", "blocking", "close a"]).left(&[]);
+        run.passed()
+            .logged(&["open a", "blocking", "close a"])
+            .left(&[]);
     }
 }
 
 #[test]
 fn an_exit_closes_the_sessions_of_running_tests_and_names_them() {
-    for run in Run::each_beside("endings::exits", EVERY, &["endings::is_running_at_the_exit"]) {
+    for run in Run::each_beside(
+        "endings::exits",
+        EVERY,
+        &["endings::is_running_at_the_exit"],
+    ) {
         let stderr = &run.left(&[]).outcome.stderr;
         assert_eq!(run.outcome.status.code(), Some(101), "{run}");
-        let running = stderr.lines().find(|line| line.contains("2 tests still running")).unwrap_or_default();
-        assert!(running.contains(&run.test) && running.contains("endings::is_running_at_the_exit"), "{run}");
-        assert!(stderr.contains(&format!("`{}`: the body", run.test)), "{run}");
+        let running = stderr
+            .lines()
+            .find(|line| line.contains("2 tests still running"))
+            .unwrap_or_default();
+        assert!(
+            running.contains(&run.test) && running.contains("endings::is_running_at_the_exit"),
+            "{run}"
+        );
+        assert!(
+            stderr.contains(&format!("`{}`: the body", run.test)),
+            "{run}"
+        );
         assert!(stderr.contains("called `process::exit`"), "{run}");
         assert!(!stderr.contains("blocked"), "{run}");
     }
@@ -222,15 +255,26 @@ fn an_exit_closes_the_sessions_of_running_tests_and_names_them() {
 #[test]
 fn an_exit_in_a_teardown_step_without_a_limit_does_not_hang() {
     for run in Run::each("endings::exits_in_teardown", EVERY) {
-        assert_eq!(run.closed_its_session().outcome.status.code(), Some(101), "{run}");
-        assert!(run.outcome.stderr.contains("called `process::exit`"), "{run}");
+        assert_eq!(
+            run.closed_its_session().outcome.status.code(),
+            Some(101),
+            "{run}"
+        );
+        assert!(
+            run.outcome.stderr.contains("called `process::exit`"),
+            "{run}"
+        );
     }
 }
 
 #[test]
 fn an_exit_in_a_task_closes_the_tests_sessions() {
     for run in Run::each("endings::exits_in_a_task", EVERY) {
-        assert_eq!(run.closed_its_session().outcome.status.code(), Some(101), "{run}");
+        assert_eq!(
+            run.closed_its_session().outcome.status.code(),
+            Some(101),
+            "{run}"
+        );
         assert!(run.outcome.stderr.contains(&run.test), "{run}");
     }
 }

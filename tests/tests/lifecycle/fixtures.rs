@@ -29,7 +29,10 @@ impl Fixture for Outer {
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         let inner = scope.fixture().await?;
         scope.defer(async { log("undo outer") });
-        Ok(Self { _own: Arc::new(OnDrop(|| log("drop outer"))), inner })
+        Ok(Self {
+            _own: Arc::new(OnDrop(|| log("drop outer"))),
+            inner,
+        })
     }
 }
 
@@ -40,7 +43,9 @@ struct Brittle {
 
 impl Fixture for Brittle {
     async fn setup(_: &Scope) -> Result<Self, BoxError> {
-        Ok(Self { _own: Arc::new(OnDrop(|| panic!("it shattered"))) })
+        Ok(Self {
+            _own: Arc::new(OnDrop(|| panic!("it shattered"))),
+        })
     }
 }
 
@@ -73,10 +78,20 @@ subjects!(
 
     #[session_test]
     async fn asks_concurrently(scope: Scope) {
-        let ask = |scope: Scope| scope.clone().spawn(async move { scope.fixture::<Inner>().await.unwrap() });
-        let (task, other, outer) = tokio::join!(ask(scope.clone()), ask(scope.clone()), scope.fixture::<Outer>());
+        let ask = |scope: Scope| {
+            scope
+                .clone()
+                .spawn(async move { scope.fixture::<Inner>().await.unwrap() })
+        };
+        let (task, other, outer) = tokio::join!(
+            ask(scope.clone()),
+            ask(scope.clone()),
+            scope.fixture::<Outer>()
+        );
         let inner = outer.unwrap().inner;
-        assert!(Arc::ptr_eq(&inner.0, &task.unwrap().0) && Arc::ptr_eq(&inner.0, &other.unwrap().0));
+        assert!(
+            Arc::ptr_eq(&inner.0, &task.unwrap().0) && Arc::ptr_eq(&inner.0, &other.unwrap().0)
+        );
     }
 
     #[session_test]
@@ -113,21 +128,42 @@ subjects!(
 
 #[test]
 fn there_is_one_instance_and_it_is_dropped_last() {
-    for run in Run::all(["fixtures::asks_in_many_ways", "fixtures::asks_concurrently"], EVERY).iter().flatten() {
-        run.passed().logged(&["set up inner", "undo outer", "undo inner", "drop outer", "drop inner"]);
+    for run in Run::all(
+        ["fixtures::asks_in_many_ways", "fixtures::asks_concurrently"],
+        EVERY,
+    )
+    .iter()
+    .flatten()
+    {
+        run.passed().logged(&[
+            "set up inner",
+            "undo outer",
+            "undo inner",
+            "drop outer",
+            "drop inner",
+        ]);
     }
 }
 
 #[test]
 fn the_next_request_takes_over_from_a_dropped_one() {
     for run in Run::each("fixtures::gives_up_a_request", EVERY) {
-        run.passed().logged(&["set up inner", "set up inner", "undo inner", "drop inner"]);
+        run.passed()
+            .logged(&["set up inner", "set up inner", "undo inner", "drop inner"]);
     }
 }
 
 #[test]
 fn a_cycle_is_an_error_and_not_a_hang() {
-    for run in Run::all(["fixtures::takes_a_cycle", "fixtures::enters_a_cycle_from_both_ends"], EVERY).iter().flatten()
+    for run in Run::all(
+        [
+            "fixtures::takes_a_cycle",
+            "fixtures::enters_a_cycle_from_both_ends",
+        ],
+        EVERY,
+    )
+    .iter()
+    .flatten()
     {
         run.failed("a cycle of fixtures").says("Hen").says("Egg");
     }
@@ -143,7 +179,9 @@ fn a_request_for_a_proxy_can_be_sent_to_another_thread() {
 #[test]
 fn a_fixture_that_panics_when_dropped_does_not_abort_the_run() {
     for run in Run::each("fixtures::panics_twice", EVERY) {
-        run.failed("boom").says("dropping the fixture Brittle").says("it shattered");
+        run.failed("boom")
+            .says("dropping the fixture Brittle")
+            .says("it shattered");
         run.logged(&["set up inner", "undo inner", "drop inner"]);
     }
 }

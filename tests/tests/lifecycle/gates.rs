@@ -44,12 +44,18 @@ subjects!(
             log("let go");
         });
         gate.reached().await.unwrap();
-        scope.clone().defer(async move { scope.gate("made in teardown").pass().await });
+        scope
+            .clone()
+            .defer(async move { scope.gate("made in teardown").pass().await });
     }
 
     #[session_test]
     async fn waits_for_nobody(scope: Scope) -> anyhow::Result<()> {
-        Ok(scope.gate("lonely").reached().timeout(Duration::from_millis(10)).await?)
+        Ok(scope
+            .gate("lonely")
+            .reached()
+            .timeout(Duration::from_millis(10))
+            .await?)
     }
 
     #[session_test(timeout = "1s")]
@@ -63,7 +69,16 @@ subjects!(
 
 #[test]
 fn the_second_arrival_overtakes_the_first() {
-    for run in Run::all(["gates::holds_the_first_arrival", "gates::holds_a_plain_thread"], EVERY).iter().flatten() {
+    for run in Run::all(
+        [
+            "gates::holds_the_first_arrival",
+            "gates::holds_a_plain_thread",
+        ],
+        EVERY,
+    )
+    .iter()
+    .flatten()
+    {
         run.passed().logged(&["second", "first"]);
     }
 }
@@ -78,13 +93,16 @@ fn teardown_opens_every_gate() {
 #[test]
 fn a_gate_that_is_never_reached_is_named() {
     for run in Run::each("gates::waits_for_nobody", EVERY) {
-        run.failed(r#"waiting for the gate "lonely" to be reached"#).says("never reached");
+        run.failed(r#"waiting for the gate "lonely" to be reached"#)
+            .says("never reached");
     }
 }
 
 #[test]
 fn a_timeout_names_the_gates_that_hold_something() {
     for run in Run::each("gates::forgets_to_open", EVERY) {
-        run.failed("timed out").says(r#"waiting on: the gate "forgotten""#).omits(r#"the gate "opened", which"#);
+        run.failed("timed out")
+            .says(r#"waiting on: the gate "forgotten""#)
+            .omits(r#"the gate "opened", which"#);
     }
 }

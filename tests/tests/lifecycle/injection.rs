@@ -33,7 +33,10 @@ subjects!(
 
     #[session_test]
     async fn ends_with_calls_held(scope: Scope, sessions: Sessions) {
-        let gates = [inject!(sessions, connect).hold_after(), inject!(sessions, connect).nth(2).hold_before()];
+        let gates = [
+            inject!(sessions, connect).hold_after(),
+            inject!(sessions, connect).nth(2).hold_before(),
+        ];
         for (gate, name) in gates.iter().zip(["a", "too late"]) {
             let sessions = sessions.clone();
             scope.spawn(async move { sessions.connect(name).await });
@@ -43,7 +46,9 @@ subjects!(
 
     #[session_test]
     async fn fails_the_second(sessions: Sessions) {
-        inject!(sessions, connect).nth(2).fail(io::Error::other("full"));
+        inject!(sessions, connect)
+            .nth(2)
+            .fail(io::Error::other("full"));
         inject!(sessions, close).fail(io::Error::other("busy"));
         sessions.connect("a").await.unwrap();
         assert_eq!(sessions.connect("b").await.unwrap_err().to_string(), "full");
@@ -90,8 +95,14 @@ subjects!(
 
         let history = Proxy::history(&sessions);
         let seconds = |time: std::time::SystemTime| time.duration_since(start).unwrap().as_secs();
-        let events: Vec<_> = history.iter().map(|event| (event.kind, &*event.id, seconds(event.time))).collect();
-        assert_eq!(events, [(Created, "a", 0), (Suspended, "a", 1), (Closed, "a", 1)]);
+        let events: Vec<_> = history
+            .iter()
+            .map(|event| (event.kind, &*event.id, seconds(event.time)))
+            .collect();
+        assert_eq!(
+            events,
+            [(Created, "a", 0), (Suspended, "a", 1), (Closed, "a", 1)]
+        );
         assert_eq!(Proxy::history(&sessions), history);
         assert_eq!(seconds(clock.now()), 2);
     }
@@ -128,7 +139,8 @@ fn calls_that_are_held_at_the_end_leak_nothing() {
 #[test]
 fn a_failed_call_never_reaches_the_manager() {
     for run in Run::each("injection::fails_the_second", EVERY) {
-        run.passed().logged(&["open a", "open c", "close c", "close a"]);
+        run.passed()
+            .logged(&["open a", "open c", "close c", "close a"]);
     }
 }
 
@@ -141,15 +153,21 @@ fn a_delay_runs_on_tokios_clock() {
 
 #[test]
 fn a_fault_spares_other_tests() {
-    for run in Run::each_beside("injection::arms_beside_a_neighbour", EVERY, &["injection::neighbour"]) {
-        run.passed().logged(&["armed", "open theirs", "close theirs"]);
+    for run in Run::each_beside(
+        "injection::arms_beside_a_neighbour",
+        EVERY,
+        &["injection::neighbour"],
+    ) {
+        run.passed()
+            .logged(&["armed", "open theirs", "close theirs"]);
     }
 }
 
 #[test]
 fn a_fault_that_never_fires_fails_the_test_and_spares_teardown() {
     for run in Run::each("injection::never_fires", EVERY) {
-        run.failed("never fired").says("`Sessions::close`, armed at tests/tests/lifecycle/injection.rs");
+        run.failed("never fired")
+            .says("`Sessions::close`, armed at tests/tests/lifecycle/injection.rs");
         run.closed_its_session();
     }
 }
@@ -157,7 +175,9 @@ fn a_fault_that_never_fires_fails_the_test_and_spares_teardown() {
 #[test]
 fn a_wrong_error_type_fails_at_once_and_names_the_right_one() {
     for run in Run::each("injection::has_the_wrong_error", EVERY) {
-        run.failed("cannot fail `Sessions::connect` with a `&str`").says("io::error::Error").logged(&[]);
+        run.failed("cannot fail `Sessions::connect` with a `&str`")
+            .says("io::error::Error")
+            .logged(&[]);
     }
 }
 

@@ -106,7 +106,9 @@ subjects!(
     #[session_test]
     async fn interferes_in_a_task(_owner: BesideOwner, scope: Scope, sessions: Sessions) {
         let task = scope.spawn(async move { sessions.save("theirs") });
-        wait_until("the task to end", || task.is_finished()).await.unwrap();
+        wait_until("the task to end", || task.is_finished())
+            .await
+            .unwrap();
     }
 
     #[session_test]
@@ -141,24 +143,41 @@ fn the_offender_fails_and_the_owner_passes() {
         "interferes_in_teardown",
     ] {
         for run in Run::each_beside(&format!("neighbours::{subject}"), EVERY, &[OWNER]) {
-            run.failed("interference").says(&format!("belongs to `{OWNER}`")).omits("also:");
+            run.failed("interference")
+                .says(&format!("belongs to `{OWNER}`"))
+                .omits("also:");
             run.says("`open` at tests/tests/lifecycle/neighbours.rs");
-            run.logged(&["open theirs", "owned", "done", "close theirs"]).outcome.passed(OWNER);
+            run.logged(&["open theirs", "owned", "done", "close theirs"])
+                .outcome
+                .passed(OWNER);
         }
     }
 }
 
 #[test]
 fn a_vanished_session_is_reported_with_the_tests_that_were_there() {
-    for run in Run::each_beside("neighbours::loses_a_session", EVERY, &["neighbours::vandal"]) {
-        run.failed("session not found").says("vanished").says("also held by neighbours::vandal").closed_its_session();
+    for run in Run::each_beside(
+        "neighbours::loses_a_session",
+        EVERY,
+        &["neighbours::vandal"],
+    ) {
+        run.failed("session not found")
+            .says("vanished")
+            .says("also held by neighbours::vandal")
+            .closed_its_session();
         run.outcome.passed("neighbours::vandal");
     }
 }
 
 #[test]
 fn a_panic_poisons_nothing() {
-    for run in Run::each_before("neighbours::panics_holding_everything", EVERY, "neighbours::successor") {
-        run.failed("boom").omits("also:").logged(&["open a", "close a", "open b", "close b"]);
+    for run in Run::each_before(
+        "neighbours::panics_holding_everything",
+        EVERY,
+        "neighbours::successor",
+    ) {
+        run.failed("boom")
+            .omits("also:")
+            .logged(&["open a", "close a", "open b", "close b"]);
     }
 }

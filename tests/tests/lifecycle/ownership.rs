@@ -20,14 +20,18 @@ subjects!(
     async fn adopts_and_disowns(sessions: Sessions) {
         Proxy::adopt(&sessions, Proxy::manager(&sessions).open("adopted"));
         let id = sessions.open("disowned");
-        assert_eq!([Proxy::disown(&sessions, &id), Proxy::disown(&sessions, &id)], [true, false]);
+        assert_eq!(
+            [Proxy::disown(&sessions, &id), Proxy::disown(&sessions, &id)],
+            [true, false]
+        );
         assert_eq!(Proxy::owned(&sessions), ["adopted"]);
     }
 
     #[session_test]
     async fn fails_to_claim(sessions: Sessions) {
         Proxy::manager(&sessions).open("taken");
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| sessions.claim("taken"))).unwrap_err();
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| sessions.claim("taken")))
+            .unwrap_err();
     }
 
     #[session_test]
@@ -58,14 +62,26 @@ fn a_second_close_reaches_the_manager_and_teardown_adds_no_third() {
 #[test]
 fn an_id_that_comes_back_is_a_new_session() {
     for run in Run::each("ownership::reuses_an_id", EVERY) {
-        run.passed().logged(&["open a", "close a", "open a", "close a"]);
+        run.passed()
+            .logged(&["open a", "close a", "open a", "close a"]);
     }
 }
 
 #[test]
 fn an_earlier_owner_leaves_a_reused_id_alone() {
-    for run in Run::each_beside("ownership::loses_its_id", EVERY, &["ownership::inherits_the_id"]) {
-        run.passed().logged(&["open a", "close a", "open a", "reused", "torn down", "close a"]);
+    for run in Run::each_beside(
+        "ownership::loses_its_id",
+        EVERY,
+        &["ownership::inherits_the_id"],
+    ) {
+        run.passed().logged(&[
+            "open a",
+            "close a",
+            "open a",
+            "reused",
+            "torn down",
+            "close a",
+        ]);
     }
 }
 

@@ -17,7 +17,11 @@ impl Names {
 
     #[closes]
     fn close(&self, id: &str) -> Result<(), &'static str> {
-        if id.starts_with("stubborn") { Err("it will not go") } else { Ok(()) }
+        if id.starts_with("stubborn") {
+            Err("it will not go")
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -66,16 +70,28 @@ async fn times_out(scope: Scope, sessions: Sessions) {
     sessions.open("a");
     scope.spawn(async move { sessions.open_slowly("b").await });
     scope.gate("opening").reached().await.unwrap();
-    wait_until("the prompt", || false).timeout(Duration::from_secs(60)).await.unwrap();
+    wait_until("the prompt", || false)
+        .timeout(Duration::from_secs(60))
+        .await
+        .unwrap();
 }
 
 #[session_test]
 #[ignore = "a subject"]
 fn has_many_sessions(names: Names) {
     for number in 0..100_000 {
-        names.open(if number % 1_000 == 500 { format!("stubborn {number}") } else { number.to_string() });
+        names.open(if number % 1_000 == 500 {
+            format!("stubborn {number}")
+        } else {
+            number.to_string()
+        });
     }
-    panic!("{}", "a long line, again and again; ".repeat(100).replace("; a long", ";\na long"));
+    panic!(
+        "{}",
+        "a long line, again and again; "
+            .repeat(100)
+            .replace("; a long", ";\na long")
+    );
 }
 
 #[session_test]
@@ -101,9 +117,15 @@ fn matches_its_snapshot(run: &Run) {
 #[test]
 fn a_passing_test_prints_nothing() {
     at_once(EVERY, |flavor| {
-        let run = Run::with(&format!("report::passes::{flavor}"), |command| _ = command.arg("--nocapture"));
-        let is_libtests = |line: &str| line.is_empty() || line.starts_with("test ") || line == "running 1 test";
-        assert!(run.passed().outcome.stdout.lines().all(is_libtests) && run.outcome.stderr.is_empty(), "{run}");
+        let run = Run::with(&format!("report::passes::{flavor}"), |command| {
+            _ = command.arg("--nocapture")
+        });
+        let is_libtests =
+            |line: &str| line.is_empty() || line.starts_with("test ") || line == "running 1 test";
+        assert!(
+            run.passed().outcome.stdout.lines().all(is_libtests) && run.outcome.stderr.is_empty(),
+            "{run}"
+        );
     });
 }
 
@@ -116,20 +138,33 @@ fn the_wording_matches_its_snapshots() {
         ("creates::drops_a_create::current_thread", &[]),
         ("endings::blocks_forever::current_thread", &[]),
         ("injection::never_fires::current_thread", &[]),
-        ("neighbours::closes_theirs::current_thread", &["neighbours::owner"]),
-        ("neighbours::loses_a_session::current_thread", &["neighbours::vandal"]),
-        ("should_panic::panics_and_fails_to_close::current_thread", &[]),
+        (
+            "neighbours::closes_theirs::current_thread",
+            &["neighbours::owner"],
+        ),
+        (
+            "neighbours::loses_a_session::current_thread",
+            &["neighbours::vandal"],
+        ),
+        (
+            "should_panic::panics_and_fails_to_close::current_thread",
+            &[],
+        ),
         ("tasks::leaves_a_panicked_task::current_thread", &[]),
         ("teardown::every_close_goes_wrong::current_thread", &[]),
     ];
-    let runs = at_once(&subjects, |(test, neighbours)| Run::with(test, |command| _ = command.args(*neighbours)));
+    let runs = at_once(&subjects, |(test, neighbours)| {
+        Run::with(test, |command| _ = command.args(*neighbours))
+    });
     runs.iter().for_each(matches_its_snapshot);
 }
 
 #[test]
 fn a_hundred_thousand_sessions_fill_one_screen_that_shows_the_failure() {
     let run = Run::of("report::has_many_sessions");
-    run.says("and 99990 more").says(r#"created Names "99999""#).says("s the test panicked");
+    run.says("and 99990 more")
+        .says(r#"created Names "99999""#)
+        .says("s the test panicked");
     assert!(run.report().lines().count() <= 50, "{run}");
     matches_its_snapshot(&run);
 }
@@ -137,23 +172,52 @@ fn a_hundred_thousand_sessions_fill_one_screen_that_shows_the_failure() {
 #[test]
 fn no_control_character_reaches_the_terminal() {
     let run = Run::of("report::has_hostile_ids");
-    assert!(run.report().chars().all(|character| character == '\n' || !character.is_control()), "{run}");
+    assert!(
+        run.report()
+            .chars()
+            .all(|character| character == '\n' || !character.is_control()),
+        "{run}"
+    );
 }
 
 #[test]
 fn the_kept_directory_holds_the_tests_files() {
     let run = Run::of("report::fails_an_assertion");
-    let kept = run.report().lines().find_map(|line| line.trim_start().strip_prefix("kept: ")).unwrap();
-    assert_eq!(std::fs::read_to_string(Path::new(kept).join("out.txt")).unwrap(), "done");
+    let kept = run
+        .report()
+        .lines()
+        .find_map(|line| line.trim_start().strip_prefix("kept: "))
+        .unwrap();
+    assert_eq!(
+        std::fs::read_to_string(Path::new(kept).join("out.txt")).unwrap(),
+        "done"
+    );
 }
 
 #[test]
 fn the_rerun_command_names_this_binary_and_selects_that_test_alone() {
     let run = Run::of("endings::panics::sync");
-    let (cargo, libtest) = run.report().rsplit_once("rerun: ").unwrap().1.split_once(" -- ").unwrap();
-    assert_eq!(cargo.trim_end_matches(" --release"), "cargo test -p session-test-tests --test lifecycle");
+    let (cargo, libtest) = run
+        .report()
+        .rsplit_once("rerun: ")
+        .unwrap()
+        .1
+        .split_once(" -- ")
+        .unwrap();
+    assert_eq!(
+        cargo.trim_end_matches(" --release"),
+        "cargo test -p session-test-tests --test lifecycle"
+    );
 
     let mut list = std::process::Command::new(std::env::current_exe().unwrap());
-    let listed = list.args(libtest.split(' ')).args(["--list", "--format=terse"]).output().unwrap().stdout;
-    assert_eq!(String::from_utf8(listed).unwrap(), "endings::panics::sync: test\n");
+    let listed = list
+        .args(libtest.split(' '))
+        .args(["--list", "--format=terse"])
+        .output()
+        .unwrap()
+        .stdout;
+    assert_eq!(
+        String::from_utf8(listed).unwrap(),
+        "endings::panics::sync: test\n"
+    );
 }

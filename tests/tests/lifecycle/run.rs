@@ -22,7 +22,11 @@ impl Run {
         let sandbox = Sandbox::default();
         let mut command = sandbox.command(&[test]);
         configure(&mut command);
-        Self { test: test.to_owned(), outcome: command.output().unwrap().into(), sandbox }
+        Self {
+            test: test.to_owned(),
+            outcome: command.output().unwrap().into(),
+            sandbox,
+        }
     }
 
     pub fn each(subject: &str, flavors: &[&str]) -> Vec<Self> {
@@ -31,14 +35,19 @@ impl Run {
 
     /// Runs the flavors at once, each in a process that it shares with the `neighbours`.
     pub fn each_beside(subject: &str, flavors: &[&str], neighbours: &[&str]) -> Vec<Self> {
-        let together = |command: &mut Command| _ = command.args(neighbours).env("RUST_TEST_THREADS", "8");
-        at_once(flavors, |flavor| Self::with(&format!("{subject}::{flavor}"), together))
+        let together =
+            |command: &mut Command| _ = command.args(neighbours).env("RUST_TEST_THREADS", "8");
+        at_once(flavors, |flavor| {
+            Self::with(&format!("{subject}::{flavor}"), together)
+        })
     }
 
     /// As [`each`](Self::each), followed in each process by a test that must pass, and whose name sorts later.
     pub fn each_before(subject: &str, flavors: &[&str], next: &str) -> Vec<Self> {
         let in_turn = |command: &mut Command| _ = command.args([next, "--test-threads=1"]);
-        let runs = at_once(flavors, |flavor| Self::with(&format!("{subject}::{flavor}"), in_turn));
+        let runs = at_once(flavors, |flavor| {
+            Self::with(&format!("{subject}::{flavor}"), in_turn)
+        });
         runs.iter().for_each(|run| run.outcome.passed(next));
         runs
     }
@@ -59,8 +68,16 @@ impl Run {
     /// Asserts that the subject failed, and that the first line of its cause holds `cause`.
     #[track_caller]
     pub fn failed(&self, cause: &str) -> &Self {
-        let first = self.report().lines().nth(1).unwrap_or_default().trim_start();
-        assert!(first.starts_with("cause: ") && first.contains(cause), "the cause should be {cause:?}\n{self}");
+        let first = self
+            .report()
+            .lines()
+            .nth(1)
+            .unwrap_or_default()
+            .trim_start();
+        assert!(
+            first.starts_with("cause: ") && first.contains(cause),
+            "the cause should be {cause:?}\n{self}"
+        );
         assert_eq!(self.outcome.status.code(), Some(101), "{self}");
         self
     }
@@ -70,7 +87,11 @@ impl Run {
     pub fn report(&self) -> &str {
         let output = self.outcome.failed(&self.test);
         let heading = format!("session-test: {} failed\n", self.test);
-        assert_eq!(output.matches(&heading).count(), 1, "there should be one report\n{self}");
+        assert_eq!(
+            output.matches(&heading).count(),
+            1,
+            "there should be one report\n{self}"
+        );
         let report = &output[output.find(&heading).unwrap()..];
         let rerun = report.find("\n       rerun: ").unwrap() + 1;
         &report[..rerun + report[rerun..].find('\n').unwrap()]
@@ -78,13 +99,19 @@ impl Run {
 
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        assert!(self.report().contains(text), "the report should say {text:?}\n{self}");
+        assert!(
+            self.report().contains(text),
+            "the report should say {text:?}\n{self}"
+        );
         self
     }
 
     #[track_caller]
     pub fn omits(&self, text: &str) -> &Self {
-        assert!(!self.report().contains(text), "the report should not say {text:?}\n{self}");
+        assert!(
+            !self.report().contains(text),
+            "the report should not say {text:?}\n{self}"
+        );
         self
     }
 
@@ -115,8 +142,14 @@ impl Run {
 
 pub fn at_once<I: Sync, T: Send>(inputs: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
     thread::scope(|threads| {
-        let threads: Vec<_> = inputs.iter().map(|input| threads.spawn(|| work(input))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        let threads: Vec<_> = inputs
+            .iter()
+            .map(|input| threads.spawn(|| work(input)))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     })
 }
 

@@ -16,7 +16,11 @@ pub const LOG: &str = "log";
 pub const OPEN: &str = "open";
 
 pub fn log(line: &str) {
-    let mut log = File::options().create(true).append(true).open(outside().join(LOG)).unwrap();
+    let mut log = File::options()
+        .create(true)
+        .append(true)
+        .open(outside().join(LOG))
+        .unwrap();
     log.write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
@@ -26,7 +30,9 @@ pub async fn logged(line: &str) {
 }
 
 fn line_in_log(line: &str) -> Wait<impl Condition + use<>> {
-    wait_for_file(outside().join(LOG)).containing(format!("{line}\n")).timeout(Duration::from_secs(30))
+    wait_for_file(outside().join(LOG))
+        .containing(format!("{line}\n"))
+        .timeout(Duration::from_secs(30))
 }
 
 pub fn block_forever() {

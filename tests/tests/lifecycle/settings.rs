@@ -40,7 +40,9 @@ fn expects_a_panic() {
 }
 
 fn run(subject: &str, settings: &[(&str, &str)]) -> Run {
-    Run::with(&format!("settings::{subject}"), |command| _ = command.envs(settings.iter().copied()))
+    Run::with(&format!("settings::{subject}"), |command| {
+        _ = command.envs(settings.iter().copied())
+    })
 }
 
 #[test]
@@ -75,6 +77,9 @@ fn a_malformed_setting_is_named_with_a_valid_form() {
     let scales = ["0", "-2", "NaN", "inf", "twice"].map(|value| (SCALE, value, "such as 3 or 1.5"));
     let others = [("SESSION_TEST_KEEP", "sometimes", "failed, always or never")];
     for (name, value, valid) in timeouts.into_iter().chain(scales).chain(others) {
-        run("expects_a_panic", &[(name, value)]).failed(&format!("{name}={value:?}")).says(valid).logged(&[]);
+        run("expects_a_panic", &[(name, value)])
+            .failed(&format!("{name}={value:?}"))
+            .says(valid)
+            .logged(&[]);
     }
 }

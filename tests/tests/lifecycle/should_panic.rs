@@ -62,14 +62,18 @@ subjects!(
     #[session_test]
     #[should_panic]
     async fn drops_a_create(sessions: Sessions) {
-        tokio::time::timeout(Duration::from_millis(1), sessions.open_slowly("a")).await.unwrap();
+        tokio::time::timeout(Duration::from_millis(1), sessions.open_slowly("a"))
+            .await
+            .unwrap();
     }
 
     #[session_test]
     #[should_panic]
     async fn leaves_a_panicked_thread(scope: Scope) {
         let thread = scope.spawn_thread(|| panic!("boom"));
-        wait_until("the thread to end", || thread.is_finished()).await.unwrap();
+        wait_until("the thread to end", || thread.is_finished())
+            .await
+            .unwrap();
     }
 
     #[session_test(deny_task_panics)]
@@ -101,7 +105,16 @@ async fn throws_a_value() {
 
 #[test]
 fn an_expected_panic_passes_and_is_cleaned_up_after() {
-    for run in Run::all(["should_panic::as_expected", "should_panic::with_any_payload"], EVERY).iter().flatten() {
+    for run in Run::all(
+        [
+            "should_panic::as_expected",
+            "should_panic::with_any_payload",
+        ],
+        EVERY,
+    )
+    .iter()
+    .flatten()
+    {
         run.passed().closed_its_session();
     }
 }

@@ -10,7 +10,9 @@ fn current_test() -> Option<String> {
 
 async fn panic_in_a_plain_task() {
     let task = tokio::spawn(Scope::current().unwrap().bind(async { panic!("boom") }));
-    wait_until("the task to end", || task.is_finished()).await.unwrap();
+    wait_until("the task to end", || task.is_finished())
+        .await
+        .unwrap();
 }
 
 subjects!(
@@ -18,21 +20,35 @@ subjects!(
     async fn leaves_a_panicked_task(scope: Scope, sessions: Sessions) {
         sessions.open("a");
         let task = scope.spawn(async { panic!("boom") });
-        wait_until("the task to end", || task.is_finished()).await.unwrap();
+        wait_until("the task to end", || task.is_finished())
+            .await
+            .unwrap();
     }
 
     #[session_test]
     async fn leaves_a_panicked_thread(scope: Scope, sessions: Sessions) {
         sessions.open("a");
         let thread = scope.spawn_thread(|| panic!("boom"));
-        wait_until("the thread to end", || thread.is_finished()).await.unwrap();
+        wait_until("the thread to end", || thread.is_finished())
+            .await
+            .unwrap();
     }
 
     #[session_test]
     async fn joins_its_panics(scope: Scope) {
-        let task = scope.spawn(async { std::panic::panic_any(7) }).await.unwrap_err().into_panic();
-        let thread = scope.spawn_thread(|| std::panic::panic_any(8)).join().unwrap_err();
-        assert_eq!((task.downcast_ref(), thread.downcast_ref()), (Some(&7), Some(&8)));
+        let task = scope
+            .spawn(async { std::panic::panic_any(7) })
+            .await
+            .unwrap_err()
+            .into_panic();
+        let thread = scope
+            .spawn_thread(|| std::panic::panic_any(8))
+            .join()
+            .unwrap_err();
+        assert_eq!(
+            (task.downcast_ref(), thread.downcast_ref()),
+            (Some(&7), Some(&8))
+        );
     }
 
     #[session_test]
@@ -92,11 +108,16 @@ subjects!(
 
         let plain = own.clone().filter(|name| !name.ends_with("shared"));
         assert_eq!(tokio::spawn(async { current_test() }).await.unwrap(), plain);
-        assert_eq!(tokio::task::spawn_blocking(current_test).await.unwrap(), plain);
+        assert_eq!(
+            tokio::task::spawn_blocking(current_test).await.unwrap(),
+            plain
+        );
 
         let bound = scope.bind(async { current_test() });
         let elsewhere = thread::spawn(|| {
-            let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .build()
+                .unwrap();
             [current_test(), runtime.block_on(bound), current_test()]
         });
         assert_eq!(elsewhere.join().unwrap(), [None, own, None]);
@@ -105,9 +126,16 @@ subjects!(
 
 #[test]
 fn an_unjoined_panic_fails_the_test() {
-    for (subject, spawner) in [("task", "`scope.spawn`"), ("thread", "`scope.spawn_thread`")] {
+    for (subject, spawner) in [
+        ("task", "`scope.spawn`"),
+        ("thread", "`scope.spawn_thread`"),
+    ] {
         for run in Run::each(&format!("tasks::leaves_a_panicked_{subject}"), EVERY) {
-            run.failed(spawner).says("tasks.rs").says(": boom").omits("panics:").closed_its_session();
+            run.failed(spawner)
+                .says("tasks.rs")
+                .says(": boom")
+                .omits("panics:")
+                .closed_its_session();
         }
     }
 }
@@ -125,14 +153,18 @@ fn a_plain_tasks_panic_fails_the_test_only_if_denied() {
         run.passed();
     }
     for run in Run::each("tasks::denies_a_plain_task", EVERY) {
-        run.failed("`deny_task_panics`").says(": boom").closed_its_session();
+        run.failed("`deny_task_panics`")
+            .says(": boom")
+            .closed_its_session();
     }
 }
 
 #[test]
 fn a_plain_tasks_panic_is_listed_when_the_test_fails() {
     for run in Run::each("tasks::fails_after_a_plain_task", EVERY) {
-        run.failed("no answer").says("panics: a task or thread panicked at").says(": boom");
+        run.failed("no answer")
+            .says("panics: a task or thread panicked at")
+            .says(": boom");
     }
 }
 
@@ -146,7 +178,8 @@ fn a_panic_after_the_body_is_not_denied() {
 #[test]
 fn tasks_are_gone_before_anything_is_closed() {
     for run in Run::each("tasks::leaves_a_task_running", EVERY) {
-        run.passed().logged(&["open a", "the task was dropped", "close a"]);
+        run.passed()
+            .logged(&["open a", "the task was dropped", "close a"]);
     }
 }
 
@@ -159,8 +192,12 @@ fn a_thread_that_never_ends_does_not_hold_the_test() {
 
 #[test]
 fn a_task_that_cannot_be_aborted_is_named_and_stops_nothing() {
-    for run in Run::each("tasks::leaves_a_task_blocking", &["multi_thread", "shared", "sync"]) {
-        run.failed("stopping the task spawned at tests/tests/lifecycle/tasks.rs").left(&[]);
+    for run in Run::each(
+        "tasks::leaves_a_task_blocking",
+        &["multi_thread", "shared", "sync"],
+    ) {
+        run.failed("stopping the task spawned at tests/tests/lifecycle/tasks.rs")
+            .left(&[]);
     }
 }
 

@@ -13,7 +13,11 @@ use crate::sessions::Manager;
 
 /// A client that runs a runtime of its own, as blocking HTTP and database clients do.
 fn blocking_client<T>(request: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(request)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap()
+        .block_on(request)
 }
 
 #[session_proxy(manager = Manager, id = String)]
@@ -58,7 +62,9 @@ subjects!(
 
     #[session_test(teardown_timeout = "1s")]
     async fn every_close_goes_wrong(sessions: Sessions) {
-        for name in ["a", "fails", "b", "panics", "c", "hangs", "d", "blocks", "e"] {
+        for name in [
+            "a", "fails", "b", "panics", "c", "hangs", "d", "blocks", "e",
+        ] {
             sessions.open(name);
         }
         panic!("the body's own");
@@ -97,7 +103,11 @@ subjects!(
         scope.defer(async {
             let start = Instant::now();
             tokio::time::sleep(Duration::from_millis(20)).await;
-            log(if start.elapsed() >= Duration::from_millis(19) { "slept" } else { "time was skipped" });
+            log(if start.elapsed() >= Duration::from_millis(19) {
+                "slept"
+            } else {
+                "time was skipped"
+            });
         });
     }
 
@@ -106,7 +116,10 @@ subjects!(
         let (mut client, mut server) = UnixStream::pair().unwrap();
         scope.defer(async move {
             client.write_u8(7).await?;
-            server.read_u8().await.map(|byte| log(&format!("read {byte}")))
+            server
+                .read_u8()
+                .await
+                .map(|byte| log(&format!("read {byte}")))
         });
         sessions.open("blocks");
     }
@@ -117,7 +130,9 @@ subjects!(
         scope.clone().defer(async move {
             sessions.open("b");
             scope.defer(async { log("deferred by a step") });
-            scope.spawn(async move { sessions.connect("c").await.unwrap() }).await
+            scope
+                .spawn(async move { sessions.connect("c").await.unwrap() })
+                .await
         });
     }
 
@@ -145,7 +160,15 @@ fn uses_a_blocking_client(sessions: Blocking) {
 #[test]
 fn everything_is_undone_newest_first() {
     let opened = ["open a", "open b", "open c", "open d"];
-    let undone = ["close d", "last deferred", "close c", "close b", "shut down", "first deferred", "close a"];
+    let undone = [
+        "close d",
+        "last deferred",
+        "close c",
+        "close b",
+        "shut down",
+        "first deferred",
+        "close a",
+    ];
     for run in Run::each("teardown::mixes_steps", EVERY) {
         run.passed().logged(&[&opened[..], &undone].concat());
     }
@@ -154,23 +177,32 @@ fn everything_is_undone_newest_first() {
 #[test]
 fn no_close_stops_the_next_or_hides_the_bodys_failure() {
     for run in Run::each("teardown::every_close_goes_wrong", EVERY) {
-        run.failed("the body's own").left(&["blocks", "fails", "hangs", "panics"]);
+        run.failed("the body's own")
+            .left(&["blocks", "fails", "hangs", "panics"]);
         run.says("the server refused").says("the close panicked");
-        run.says(r#"closing Sessions "hangs" timed out after 1s"#).says(r#""blocks" blocked its thread"#);
+        run.says(r#"closing Sessions "hangs" timed out after 1s"#)
+            .says(r#""blocks" blocked its thread"#);
     }
 }
 
 #[test]
 fn a_failed_step_fails_a_test_whose_body_passed() {
     for run in Run::each("teardown::deferred_steps_go_wrong", EVERY) {
-        run.failed("the step deferred at tests/tests/lifecycle/teardown.rs").closed_its_session();
+        run.failed("the step deferred at tests/tests/lifecycle/teardown.rs")
+            .closed_its_session();
         run.says("the step failed").says("the step panicked");
     }
 }
 
 #[test]
 fn the_tests_tasks_still_run_during_teardown() {
-    for run in Run::all(["teardown::needs_a_task", "teardown::yields_to_a_new_task"], EVERY).iter().flatten() {
+    for run in Run::all(
+        ["teardown::needs_a_task", "teardown::yields_to_a_new_task"],
+        EVERY,
+    )
+    .iter()
+    .flatten()
+    {
         run.passed().logged(&["the task replied"]);
     }
 }
@@ -185,33 +217,39 @@ fn teardown_runs_on_real_time() {
 #[test]
 fn the_tests_sockets_still_work_after_a_close_has_blocked() {
     for run in Run::each("teardown::needs_a_socket_after_a_blocked_close", EVERY) {
-        run.failed(r#"closing Sessions "blocks""#).logged(&["open blocks", "read 7"]);
+        run.failed(r#"closing Sessions "blocks""#)
+            .logged(&["open blocks", "read 7"]);
     }
 }
 
 #[test]
 fn what_a_step_creates_is_undone_next() {
     for run in Run::each("teardown::creates_in_teardown", EVERY) {
-        run.passed().logged(&["open a", "open b", "open c", "close c", "deferred by a step", "close b", "close a"]);
+        run.passed().logged(&[
+            "open a",
+            "open b",
+            "open c",
+            "close c",
+            "deferred by a step",
+            "close b",
+            "close a",
+        ]);
     }
 }
 
 #[test]
 fn a_teardown_that_feeds_itself_is_stopped() {
     for run in Run::each("teardown::defers_without_end", EVERY) {
-        run.failed("teardown keeps adding steps").closed_its_session();
+        run.failed("teardown keeps adding steps")
+            .closed_its_session();
     }
 }
 
 #[test]
 fn blocking_clients_work_in_a_sync_body_and_in_any_sync_close() {
-    Run::of("teardown::uses_a_blocking_client").passed().logged(&[
-        "open a",
-        "close a",
-        "open b",
-        "close b",
-        "shut down",
-    ]);
+    Run::of("teardown::uses_a_blocking_client")
+        .passed()
+        .logged(&["open a", "close a", "open b", "close b", "shut down"]);
     for run in Run::each("teardown::closes_with_a_blocking_client", EVERY) {
         run.passed().logged(&["open a", "close a", "shut down"]);
     }

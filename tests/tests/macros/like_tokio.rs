@@ -13,12 +13,21 @@ async fn the_body_need_not_be_send() {
     let count = Rc::new(Cell::new(0));
     tokio::task::yield_now().await;
     count.set(1);
-    assert_eq!((count.get(), Handle::current().runtime_flavor()), (1, RuntimeFlavor::CurrentThread));
+    assert_eq!(
+        (count.get(), Handle::current().runtime_flavor()),
+        (1, RuntimeFlavor::CurrentThread)
+    );
 }
 
 #[session_test(flavor = "multi_thread", worker_threads = 3, name = "three")]
 async fn the_runtime_is_as_asked() {
-    assert_eq!((Handle::current().metrics().num_workers(), Handle::current().name()), (3, Some("three")));
+    assert_eq!(
+        (
+            Handle::current().metrics().num_workers(),
+            Handle::current().name()
+        ),
+        (3, Some("three"))
+    );
     assert_eq!(tokio::task::block_in_place(|| 1), 1);
 }
 
@@ -37,7 +46,12 @@ impl Fixture for Local {
 async fn the_local_flavor_spawns_what_is_not_send(Local(from_set_up): Local) {
     assert_eq!(from_set_up, 6);
     let value = Rc::new(7);
-    assert_eq!(tokio::task::spawn_local(async move { *value }).await.unwrap(), 7);
+    assert_eq!(
+        tokio::task::spawn_local(async move { *value })
+            .await
+            .unwrap(),
+        7
+    );
 }
 
 #[session_test(start_paused = true)]
@@ -50,9 +64,15 @@ async fn paused_time_skips_ahead() {
 #[session_test]
 async fn tools_see_the_running_test() {
     fn here() {}
-    assert_eq!(std::thread::current().name(), Some("like_tokio::tools_see_the_running_test"));
+    assert_eq!(
+        std::thread::current().name(),
+        Some("like_tokio::tools_see_the_running_test")
+    );
     let function = std::any::type_name_of_val(&here).replace("::{{closure}}", "");
-    assert_eq!(function, "macros::like_tokio::tools_see_the_running_test::here");
+    assert_eq!(
+        function,
+        "macros::like_tokio::tools_see_the_running_test::here"
+    );
     // The snapshot is found by the function's name.
     insta::assert_snapshot!("named after the test");
 }
@@ -75,7 +95,12 @@ impl Fixture for Pair {
 }
 
 #[session_test]
-async fn parameters_are_patterns(Pair(body, run): Pair, mut scope: Pair, _: Clock, #[cfg(any())] absent: Undefined) {
+async fn parameters_are_patterns(
+    Pair(body, run): Pair,
+    mut scope: Pair,
+    _: Clock,
+    #[cfg(any())] absent: Undefined,
+) {
     #![allow(non_snake_case)]
     let SPEC = 3;
     scope.0 += SPEC;

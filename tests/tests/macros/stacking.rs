@@ -90,9 +90,17 @@ mod stacked {
 
 fn list(flags: &[&str]) -> Vec<String> {
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    let listing = Outcome::from(command.args(["--list", "stacking::stacked::"]).args(flags).output().unwrap());
-    let names =
-        listing.stdout.lines().filter_map(|line| line.strip_prefix("stacking::stacked::")?.strip_suffix(": test"));
+    let listing = Outcome::from(
+        command
+            .args(["--list", "stacking::stacked::"])
+            .args(flags)
+            .output()
+            .unwrap(),
+    );
+    let names = listing.stdout.lines().filter_map(|line| {
+        line.strip_prefix("stacking::stacked::")?
+            .strip_suffix(": test")
+    });
     names.map(str::to_owned).collect()
 }
 

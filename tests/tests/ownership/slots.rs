@@ -15,7 +15,9 @@ fn path(id: u32) -> PathBuf {
 
 impl Manager {
     pub fn open(&self) -> u32 {
-        (0..).find(|id| File::create_new(path(*id)).is_ok()).unwrap()
+        (0..)
+            .find(|id| File::create_new(path(*id)).is_ok())
+            .unwrap()
     }
 
     pub fn close(&self, id: u32) {

@@ -91,10 +91,17 @@ async fn inherits_the_id(slots: Slots) {
 
 #[test]
 fn an_old_owner_spares_an_id_whose_new_create_is_in_flight() {
-    let (sandbox, subjects) = (Sandbox::default(), ["unlucky::loses_its_id", "unlucky::inherits_the_id"]);
+    let (sandbox, subjects) = (
+        Sandbox::default(),
+        ["unlucky::loses_its_id", "unlucky::inherits_the_id"],
+    );
     // The scale lengthens teardown's patience, so that a slow machine cannot outlast it.
     let outcome = session_test_tests::Outcome::from(
-        sandbox.command(&subjects).env("SESSION_TEST_TIMEOUT_SCALE", "100").output().unwrap(),
+        sandbox
+            .command(&subjects)
+            .env("SESSION_TEST_TIMEOUT_SCALE", "100")
+            .output()
+            .unwrap(),
     );
     subjects.iter().for_each(|subject| outcome.passed(subject));
     assert_eq!(left(&sandbox), 0, "{outcome}");
@@ -117,7 +124,10 @@ async fn uses_a_stale_proxy() {
 
 #[test]
 fn a_create_on_an_ended_tests_proxy_fails_the_caller() {
-    assert_fails("unlucky::uses_a_stale_proxy", "of `keeps_its_proxy`, which has ended");
+    assert_fails(
+        "unlucky::uses_a_stale_proxy",
+        "of `keeps_its_proxy`, which has ended",
+    );
 }
 
 #[session_test]
@@ -139,7 +149,10 @@ fn prunes_its_own_manager(audited: Audited) {
 
 #[test]
 fn exclusive_is_required_of_any_proxy() {
-    assert_fails("unlucky::prunes_its_own_manager", "take `Exclusive<Audited>`");
+    assert_fails(
+        "unlucky::prunes_its_own_manager",
+        "take `Exclusive<Audited>`",
+    );
 }
 
 #[session_test]
@@ -150,5 +163,8 @@ fn goes_round_its_own_proxy(audited: Audited) {
 
 #[test]
 fn a_tests_own_manager_is_audited_for_what_it_did_not_create() {
-    assert_fails("unlucky::goes_round_its_own_proxy", "1 session appeared that no test created: 1\n");
+    assert_fails(
+        "unlucky::goes_round_its_own_proxy",
+        "1 session appeared that no test created: 1\n",
+    );
 }

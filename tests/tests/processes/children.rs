@@ -21,23 +21,36 @@ use crate::watch::{PATIENCE, Run, assert_has};
 use crate::{family, sys};
 
 fn shell(scope: &Scope, script: &str) -> Child {
-    scope.spawn_child(Command::new("sh").args(["-c", script])).unwrap()
+    scope
+        .spawn_child(Command::new("sh").args(["-c", script]))
+        .unwrap()
 }
 
 /// Runs `script` until it prints "ready", and calls `check` once teardown has stopped it.
-async fn after_teardown(scope: &Scope, script: &str, check: impl FnOnce(&Child) + Send + 'static) -> Child {
+async fn after_teardown(
+    scope: &Scope,
+    script: &str,
+    check: impl FnOnce(&Child) + Send + 'static,
+) -> Child {
     let slot = Arc::new(OnceLock::new());
     let stopped = Arc::clone(&slot);
     scope.defer(async move { check(stopped.wait()) });
     let child = slot.get_or_init(|| shell(scope, script)).clone();
-    child.wait_for_line("ready").timeout(PATIENCE).await.unwrap();
+    child
+        .wait_for_line("ready")
+        .timeout(PATIENCE)
+        .await
+        .unwrap();
     child
 }
 
 #[session_test]
 async fn leads_a_group_of_its_own(scope: Scope) -> Result<()> {
     let child = shell(&scope, "echo group $(cut -d ' ' -f 5 /proc/$$/stat)");
-    assert_eq!(child.wait_for_line("group").await?, format!("group {}", child.id()));
+    assert_eq!(
+        child.wait_for_line("group").await?,
+        format!("group {}", child.id())
+    );
     Ok(())
 }
 
@@ -45,14 +58,17 @@ async fn leads_a_group_of_its_own(scope: Scope) -> Result<()> {
 async fn teardown_ends_every_descendant(scope: Scope, project: ProjectDir) -> Result<()> {
     let dir = project.clone();
     scope.defer(async move { assert_eq!(family::survivors(&dir), [""; 0]) });
-    scope.spawn_child(family::command(&project))?.set_grace(Duration::from_millis(50));
+    scope
+        .spawn_child(family::command(&project))?
+        .set_grace(Duration::from_millis(50));
     family::assembled(&project).await;
     Ok(())
 }
 
 #[session_test(teardown_timeout = "60s")]
 async fn a_wrapper_gets_to_clean_up_and_is_reaped(scope: Scope) {
-    let script = "trap 'sleep 0.1; echo tidied; exit 7' TERM; echo ready; while :; do sleep 0.05; done";
+    let script =
+        "trap 'sleep 0.1; echo tidied; exit 7' TERM; echo ready; while :; do sleep 0.05; done";
     let child = after_teardown(&scope, script, |child| {
         assert_eq!(child.output().matches("tidied").count(), 1);
         assert_eq!(child.wait_for_exit().blocking().unwrap().code(), Some(7));
@@ -63,26 +79,42 @@ async fn a_wrapper_gets_to_clean_up_and_is_reaped(scope: Scope) {
 
 #[session_test]
 async fn one_that_ignores_sigterm_is_killed(scope: Scope) {
-    let child = after_teardown(&scope, "trap '' TERM; echo ready; exec sleep 120", |child| {
-        assert_eq!(child.wait_for_exit().blocking().unwrap().signal(), Some(libc::SIGKILL));
-    });
+    let child = after_teardown(
+        &scope,
+        "trap '' TERM; echo ready; exec sleep 120",
+        |child| {
+            assert_eq!(
+                child.wait_for_exit().blocking().unwrap().signal(),
+                Some(libc::SIGKILL)
+            );
+        },
+    );
     child.await.set_grace(Duration::from_millis(20));
 }
 
 #[session_test(teardown_timeout = "60s")]
 async fn a_stopped_one_still_gets_sigterm(scope: Scope) -> Result<()> {
-    let child = after_teardown(&scope, "trap 'exit 7' TERM; echo ready; kill -STOP $$", |child| {
-        assert_eq!(child.wait_for_exit().blocking().unwrap().code(), Some(7));
-    });
+    let child = after_teardown(
+        &scope,
+        "trap 'exit 7' TERM; echo ready; kill -STOP $$",
+        |child| {
+            assert_eq!(child.wait_for_exit().blocking().unwrap().code(), Some(7));
+        },
+    );
     let child = child.await;
     child.set_grace(PATIENCE);
     let stat = format!("/proc/{}/stat", child.id());
-    Ok(wait_until("its stop", || fs::read_to_string(&stat).unwrap().contains(") T ")).await?)
+    Ok(wait_until("its stop", || {
+        fs::read_to_string(&stat).unwrap().contains(") T ")
+    })
+    .await?)
 }
 
 #[session_test]
 async fn outlives_the_thread_that_spawned_it(scope: Scope) -> Result<()> {
-    let child = thread::spawn(move || shell(&scope, "read word; echo got $word")).join().unwrap();
+    let child = thread::spawn(move || shell(&scope, "read word; echo got $word"))
+        .join()
+        .unwrap();
     writeln!(child.take_stdin().unwrap(), "it")?;
     assert_eq!(child.wait_for_line("got").await?, "got it");
     assert!(child.take_stdin().is_none());
@@ -92,7 +124,10 @@ async fn outlives_the_thread_that_spawned_it(scope: Scope) -> Result<()> {
 #[session_test]
 async fn one_command_starts_several(scope: Scope) -> Result<()> {
     let mut command = Command::new("cat");
-    let (first, second) = (scope.spawn_child(&mut command)?, scope.spawn_child(&mut command)?);
+    let (first, second) = (
+        scope.spawn_child(&mut command)?,
+        scope.spawn_child(&mut command)?,
+    );
     drop(first.take_stdin());
     assert!(first.wait_for_exit().await?.success());
     writeln!(second.take_stdin().unwrap(), "still here")?;
@@ -102,19 +137,31 @@ async fn one_command_starts_several(scope: Scope) -> Result<()> {
 
 #[session_test]
 fn a_missing_program_is_named(scope: Scope) {
-    let error = scope.spawn_child(Command::new("/no/such/program")).unwrap_err();
-    assert_has(&error.to_string(), "cannot start /no/such/program: No such file");
+    let error = scope
+        .spawn_child(Command::new("/no/such/program"))
+        .unwrap_err();
+    assert_has(
+        &error.to_string(),
+        "cannot start /no/such/program: No such file",
+    );
 }
 
 #[session_test]
 fn a_missing_directory_is_named(scope: Scope) {
-    let error = scope.spawn_child(Command::new("true").current_dir("/no/such/dir")).unwrap_err();
-    assert_has(&error.to_string(), "its working directory /no/such/dir does not exist");
+    let error = scope
+        .spawn_child(Command::new("true").current_dir("/no/such/dir"))
+        .unwrap_err();
+    assert_has(
+        &error.to_string(),
+        "its working directory /no/such/dir does not exist",
+    );
 }
 
 #[session_test]
 fn a_command_that_wants_a_session_of_its_own_is_told_how(scope: Scope) {
-    let error = scope.spawn_child(sys::in_new_session(&mut Command::new("true"))).unwrap_err();
+    let error = scope
+        .spawn_child(sys::in_new_session(&mut Command::new("true")))
+        .unwrap_err();
     assert_has(&error.to_string(), "run it through `setsid --wait`");
 }
 
@@ -122,24 +169,46 @@ fn a_command_that_wants_a_session_of_its_own_is_told_how(scope: Scope) {
 #[ignore = "a subject"]
 fn reaps_its_child(scope: Scope) {
     let script = "setsid sh -c 'echo $$ stray > members; echo ready; exec sleep 120' &";
-    let child = scope.spawn_child(Command::new("sh").args(["-c", script]).current_dir(outside())).unwrap();
+    let child = scope
+        .spawn_child(
+            Command::new("sh")
+                .args(["-c", script])
+                .current_dir(outside()),
+        )
+        .unwrap();
     sys::reap(child.id());
-    child.wait_for_line("ready").timeout(PATIENCE).blocking().unwrap();
+    child
+        .wait_for_line("ready")
+        .timeout(PATIENCE)
+        .blocking()
+        .unwrap();
 }
 
 #[test]
 fn one_that_the_test_has_reaped_is_not_waited_for() {
     let sandbox = Sandbox::default();
     let outcome = Run::start(&sandbox, &["children::reaps_its_child"]).end();
-    assert_has(outcome.failed("children::reaps_its_child"), "something else has reaped it");
+    assert_has(
+        outcome.failed("children::reaps_its_child"),
+        "something else has reaped it",
+    );
     assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
 
 #[session_test]
 async fn a_line_counts_only_when_it_is_whole(scope: Scope) -> Result<()> {
-    let child = shell(&scope, r"printf 'first\nport 80'; read _; printf '80\r\nlast' >&2");
+    let child = shell(
+        &scope,
+        r"printf 'first\nport 80'; read _; printf '80\r\nlast' >&2",
+    );
     wait_until("half a line", || child.output().ends_with("port 80")).await?;
-    assert!(child.wait_for_line("port").timeout(Duration::from_millis(10)).await.is_err());
+    assert!(
+        child
+            .wait_for_line("port")
+            .timeout(Duration::from_millis(10))
+            .await
+            .is_err()
+    );
     drop(child.take_stdin());
     assert_eq!(child.wait_for_line("port").await?, "port 8080");
     assert_eq!(child.wait_for_line("last").await?, "last");
@@ -163,7 +232,10 @@ async fn a_flood_of_output_hides_no_line_and_is_bounded(scope: Scope) -> Result<
 }
 
 #[session_test]
-async fn waits_end_with_the_status_of_a_child_that_died(scope: Scope, project: ProjectDir) -> Result<()> {
+async fn waits_end_with_the_status_of_a_child_that_died(
+    scope: Scope,
+    project: ProjectDir,
+) -> Result<()> {
     // The grandchild keeps the output open.
     let child = shell(&scope, "sleep 120 & echo bad config; exit 3");
     // This socket has a port that no other test can take, and does not listen on it.
@@ -184,25 +256,63 @@ async fn waits_end_with_the_status_of_a_child_that_died(scope: Scope, project: P
 
 #[session_test]
 async fn waits_for_a_socket_to_accept(scope: Scope, project: ProjectDir) -> Result<()> {
-    let (child, path, brief) = (shell(&scope, "read _"), project.join("socket"), Duration::from_millis(10));
+    let (child, path, brief) = (
+        shell(&scope, "read _"),
+        project.join("socket"),
+        Duration::from_millis(10),
+    );
     let socket = tokio::net::TcpSocket::new_v4()?;
     socket.bind("127.0.0.1:0".parse()?)?;
     let address = socket.local_addr()?;
-    assert_has(&child.wait_for_tcp(address).timeout(brief).await.unwrap_err().to_string(), "refused");
-    assert_has(&child.wait_for_unix(&path).timeout(brief).await.unwrap_err().to_string(), "No such file");
+    assert_has(
+        &child
+            .wait_for_tcp(address)
+            .timeout(brief)
+            .await
+            .unwrap_err()
+            .to_string(),
+        "refused",
+    );
+    assert_has(
+        &child
+            .wait_for_unix(&path)
+            .timeout(brief)
+            .await
+            .unwrap_err()
+            .to_string(),
+        "No such file",
+    );
 
-    let listen = async { (socket.listen(8).unwrap(), UnixListener::bind(&path).unwrap()) };
-    let (tcp, unix, _listeners) = tokio::join!(child.wait_for_tcp(address), child.wait_for_unix(&path), listen);
+    let listen = async {
+        (
+            socket.listen(8).unwrap(),
+            UnixListener::bind(&path).unwrap(),
+        )
+    };
+    let (tcp, unix, _listeners) = tokio::join!(
+        child.wait_for_tcp(address),
+        child.wait_for_unix(&path),
+        listen
+    );
     Ok(tcp.and(unix)?)
 }
 
 #[session_test]
-async fn a_socket_with_a_full_backlog_does_not_block_the_wait(scope: Scope, project: ProjectDir) -> Result<()> {
-    let (socket, path) = (tokio::net::UnixSocket::new_stream()?, project.join("socket"));
+async fn a_socket_with_a_full_backlog_does_not_block_the_wait(
+    scope: Scope,
+    project: ProjectDir,
+) -> Result<()> {
+    let (socket, path) = (
+        tokio::net::UnixSocket::new_stream()?,
+        project.join("socket"),
+    );
     socket.bind(&path)?;
     let _listener = socket.listen(0)?;
     let _first = tokio::net::UnixStream::connect(&path).await?;
-    let waited = shell(&scope, "read _").wait_for_unix(&path).timeout(Duration::from_millis(10)).await;
+    let waited = shell(&scope, "read _")
+        .wait_for_unix(&path)
+        .timeout(Duration::from_millis(10))
+        .await;
     assert!(waited.unwrap_err().is_timeout());
     Ok(())
 }
@@ -220,7 +330,10 @@ fn a_listener_is_bound_already(scope: Scope) -> Result<()> {
 #[session_test]
 #[ignore = "a subject"]
 async fn fails_beside_a_talker(scope: Scope) {
-    let child = shell(&scope, r"seq 5000; printf '%09000d\n\033[2Jlast words\n' 0 >&2; exec sleep 120");
+    let child = shell(
+        &scope,
+        r"seq 5000; printf '%09000d\n\033[2Jlast words\n' 0 >&2; exec sleep 120",
+    );
     child.wait_for_line("last words").await.unwrap();
     panic!("the body's own failure");
 }
@@ -232,5 +345,8 @@ fn a_report_has_the_bounded_tail_of_the_output() {
     assert_has(report, "signal: 15 (SIGTERM)");
     assert_has(report, "| 5000\n");
     assert_has(report, r"| \u{1b}[2Jlast words");
-    assert!(!report.contains("| 4900\n") && report.len() < 3000, "{report}");
+    assert!(
+        !report.contains("| 4900\n") && report.len() < 3000,
+        "{report}"
+    );
 }

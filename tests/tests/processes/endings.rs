@@ -13,7 +13,10 @@ use crate::watch::{PATIENCE, Run, assert_has, assert_success, log, logged, pause
 use crate::{family, sys};
 
 async fn start_family(scope: &Scope) {
-    scope.spawn_child(family::command(&outside())).unwrap().set_grace(Duration::from_millis(50));
+    scope
+        .spawn_child(family::command(&outside()))
+        .unwrap()
+        .set_grace(Duration::from_millis(50));
     family::assembled(&outside()).await;
 }
 
@@ -42,7 +45,13 @@ async fn aborts(scope: Scope) {
 #[test]
 fn an_abort_ends_every_descendant() {
     let sandbox = Sandbox::default();
-    let outcome = Run::spawn(&sandbox, sandbox.command(&["endings::aborts"]).current_dir(sandbox.root())).end();
+    let outcome = Run::spawn(
+        &sandbox,
+        sandbox
+            .command(&["endings::aborts"])
+            .current_dir(sandbox.root()),
+    )
+    .end();
     assert_eq!(outcome.status.signal(), Some(libc::SIGABRT), "{outcome}");
     family::dies_out(&sandbox.outside());
 }
@@ -59,7 +68,10 @@ fn an_exit_in_a_test_tears_down_and_fails_the_run() {
     let sandbox = Sandbox::default();
     let outcome = sandbox.run(&["endings::exits"]);
     assert_eq!(outcome.status.code(), Some(101), "{outcome}");
-    assert_has(&outcome.stderr, "tearing down 1 test still running: endings::exits");
+    assert_has(
+        &outcome.stderr,
+        "tearing down 1 test still running: endings::exits",
+    );
     assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
 
@@ -75,7 +87,10 @@ async fn has_a_family_in_isolation(scope: Scope) {
 fn sigkill_reaches_through_an_isolated_test() {
     let sandbox = Sandbox::default();
     let run = Run::start(&sandbox, &["endings::has_a_family_in_isolation"]);
-    wait_for_file(sandbox.outside().join("started")).timeout(PATIENCE).blocking().unwrap();
+    wait_for_file(sandbox.outside().join("started"))
+        .timeout(PATIENCE)
+        .blocking()
+        .unwrap();
     run.end_by(libc::SIGKILL);
     family::dies_out(&sandbox.outside());
 }
@@ -83,9 +98,20 @@ fn sigkill_reaches_through_an_isolated_test() {
 #[session_test]
 #[ignore = "a subject"]
 async fn has_a_wrapper(scope: Scope) {
-    let script = "trap 'echo asked >> log' TERM; echo $$ wrapper > members; echo ready; while :; do :; done";
-    let child = scope.spawn_child(Command::new("sh").args(["-c", script]).current_dir(outside())).unwrap();
-    child.wait_for_line("ready").timeout(PATIENCE).await.unwrap();
+    let script =
+        "trap 'echo asked >> log' TERM; echo $$ wrapper > members; echo ready; while :; do :; done";
+    let child = scope
+        .spawn_child(
+            Command::new("sh")
+                .args(["-c", script])
+                .current_dir(outside()),
+        )
+        .unwrap();
+    child
+        .wait_for_line("ready")
+        .timeout(PATIENCE)
+        .await
+        .unwrap();
     pause("started").await;
 }
 
@@ -103,8 +129,18 @@ async fn has_a_breeder(scope: Scope) {
     let breed = "while [ -e members ]; do sh -c 'echo $$ forked >> members; exec sleep 120' & sleep 0.004; done";
     let script = r#"trap "$0" TERM; echo $$ breeder > members; echo ready; sleep 120 & wait"#;
     let mut command = Command::new("setsid");
-    let child = scope.spawn_child(command.args(["--wait", "sh", "-c", script, breed]).current_dir(outside())).unwrap();
-    child.wait_for_line("ready").timeout(PATIENCE).await.unwrap();
+    let child = scope
+        .spawn_child(
+            command
+                .args(["--wait", "sh", "-c", script, breed])
+                .current_dir(outside()),
+        )
+        .unwrap();
+    child
+        .wait_for_line("ready")
+        .timeout(PATIENCE)
+        .await
+        .unwrap();
     pause("started").await;
 }
 
@@ -127,7 +163,12 @@ async fn leaves_a_family_in_isolation() {
 #[ignore = "a subject"]
 #[expect(clippy::zombie_processes, reason = "it is left on purpose")]
 async fn has_an_unmarked_stray_in_isolation() {
-    let stray = Command::new("/bin/sleep").arg("120").env_clear().process_group(0).spawn().unwrap();
+    let stray = Command::new("/bin/sleep")
+        .arg("120")
+        .env_clear()
+        .process_group(0)
+        .spawn()
+        .unwrap();
     fs::write(outside().join("members"), format!("{} stray\n", stray.id())).unwrap();
     pause("for good").await;
 }
@@ -136,7 +177,11 @@ async fn has_an_unmarked_stray_in_isolation() {
 fn an_interrupted_isolated_test_loses_no_process_with_its_parent() {
     let sandbox = Sandbox::default();
     let run = Run::start(&sandbox, &["endings::has_an_unmarked_stray_in_isolation"]);
-    wait_for_file(sandbox.outside().join("members")).containing("\n").timeout(PATIENCE).blocking().unwrap();
+    wait_for_file(sandbox.outside().join("members"))
+        .containing("\n")
+        .timeout(PATIENCE)
+        .blocking()
+        .unwrap();
     run.end_by(libc::SIGINT);
     assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
@@ -154,7 +199,9 @@ fn what_an_isolated_test_leaves_is_killed_even_while_limits_are_off() {
 impl Server {
     #[shared]
     async fn start(scope: SharedScope) -> Result<ProjectDir, session_test::Error> {
-        scope.spawn_child(family::command(&outside()))?.set_grace(Duration::from_millis(50));
+        scope
+            .spawn_child(family::command(&outside()))?
+            .set_grace(Duration::from_millis(50));
         family::assembled(&outside()).await;
         scope.dir()
     }
@@ -178,7 +225,10 @@ async fn then_uses_the_server(server: Server) {
 }
 
 fn server_run(sandbox: &Sandbox) -> Run {
-    let mut command = sandbox.command(&["endings::first_uses_the_server", "endings::then_uses_the_server"]);
+    let mut command = sandbox.command(&[
+        "endings::first_uses_the_server",
+        "endings::then_uses_the_server",
+    ]);
     let run = Run::spawn(sandbox, command.arg("--test-threads=1"));
     run.reaches("second");
     run

@@ -31,18 +31,28 @@ pub fn command(dir: &Path) -> Command {
 
 pub async fn assembled(dir: &Path) {
     let is_complete = |bytes: &[u8]| bytes.iter().filter(|byte| **byte == b'\n').count() == MEMBERS;
-    wait_for_file(dir.join("members")).matching(is_complete).timeout(PATIENCE).await.unwrap();
+    wait_for_file(dir.join("members"))
+        .matching(is_complete)
+        .timeout(PATIENCE)
+        .await
+        .unwrap();
     assert_eq!(survivors(dir).len(), MEMBERS);
 }
 
 pub fn survivors(dir: &Path) -> Vec<String> {
     let members = fs::read_to_string(dir.join("members")).unwrap();
-    members.lines().filter(|member| is_alive(member.split(' ').next().unwrap())).map(str::to_owned).collect()
+    members
+        .lines()
+        .filter(|member| is_alive(member.split(' ').next().unwrap()))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[track_caller]
 pub fn dies_out(dir: &Path) {
-    let gone = wait_until("the family's end", || survivors(dir).is_empty()).timeout(PATIENCE).blocking();
+    let gone = wait_until("the family's end", || survivors(dir).is_empty())
+        .timeout(PATIENCE)
+        .blocking();
     assert!(gone.is_ok(), "still alive: {:?}", survivors(dir));
 }
 

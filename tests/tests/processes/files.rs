@@ -23,13 +23,18 @@ pub struct Store(PathBuf);
 impl Store {
     pub fn connect() -> io::Result<Self> {
         let dir = outside().join("sessions");
-        fs::create_dir_all(&dir).map_err(|error| io::Error::other(format!("no way to {}: {error}", url())))?;
+        fs::create_dir_all(&dir)
+            .map_err(|error| io::Error::other(format!("no way to {}: {error}", url())))?;
         Ok(Self(dir))
     }
 
     pub fn create(&self) -> io::Result<String> {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
-        self.create_as(&format!("{}-{}", process::id(), NEXT.fetch_add(1, Ordering::Relaxed)))
+        self.create_as(&format!(
+            "{}-{}",
+            process::id(),
+            NEXT.fetch_add(1, Ordering::Relaxed)
+        ))
     }
 
     pub fn create_as(&self, id: &str) -> io::Result<String> {
@@ -73,24 +78,39 @@ pub impl Files {
 /// The sessions that exist, whoever made them, sorted.
 pub fn sessions(sandbox: &Sandbox) -> Vec<String> {
     let name = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().to_owned();
-    tree(&sandbox.outside().join("sessions")).iter().map(name).collect()
+    tree(&sandbox.outside().join("sessions"))
+        .iter()
+        .map(name)
+        .collect()
 }
 
 /// A session that no run has recorded.
 pub fn plant(sandbox: &Sandbox, id: &str) {
     let dir = sandbox.outside().join("sessions");
-    fs::create_dir_all(&dir).and_then(|()| File::create(dir.join(id))).unwrap();
+    fs::create_dir_all(&dir)
+        .and_then(|()| File::create(dir.join(id)))
+        .unwrap();
 }
 
 pub fn journals(sandbox: &Sandbox) -> Vec<PathBuf> {
-    let is_journal = |path: &Path| path.extension().is_some_and(|extension| extension == "journal");
-    tree(&sandbox.state()).into_iter().filter(|path| is_journal(path)).collect()
+    let is_journal = |path: &Path| {
+        path.extension()
+            .is_some_and(|extension| extension == "journal")
+    };
+    tree(&sandbox.state())
+        .into_iter()
+        .filter(|path| is_journal(path))
+        .collect()
 }
 
 #[session_test]
 #[ignore = "a subject"]
 async fn holds(files: Files, project: ProjectDir) {
-    let ids: Vec<_> = env::var("SUBJECT_IDS").unwrap().split(' ').map(|id| files.create_as(id).unwrap()).collect();
+    let ids: Vec<_> = env::var("SUBJECT_IDS")
+        .unwrap()
+        .split(' ')
+        .map(|id| files.create_as(id).unwrap())
+        .collect();
     log(project.display());
     pause("holding").await;
     assert!(project.exists() && ids.iter().all(|id| files.has(id)));
@@ -102,7 +122,10 @@ fn starts(_files: Files) {}
 
 /// A run that holds these sessions, and logs its project dir. Resumed, it checks that all are there.
 pub fn holder(sandbox: &Sandbox, ids: &str) -> Run {
-    let run = Run::spawn(sandbox, sandbox.command(&["files::holds"]).env("SUBJECT_IDS", ids));
+    let run = Run::spawn(
+        sandbox,
+        sandbox.command(&["files::holds"]).env("SUBJECT_IDS", ids),
+    );
     run.reaches("holding");
     run
 }
@@ -120,7 +143,11 @@ pub fn next_run(sandbox: &Sandbox) -> Outcome {
 
 #[track_caller]
 pub fn next_run_with(sandbox: &Sandbox, variable: &str, value: &str) -> Outcome {
-    let outcome = Run::spawn(sandbox, sandbox.command(&["files::starts"]).env(variable, value)).end();
+    let outcome = Run::spawn(
+        sandbox,
+        sandbox.command(&["files::starts"]).env(variable, value),
+    )
+    .end();
     outcome.passed("files::starts");
     assert!(outcome.status.success(), "{outcome}");
     outcome

@@ -18,13 +18,23 @@ fn idles() {}
 fn times_starts() {
     for name in 0..20 {
         let started = Instant::now();
-        thread::Builder::new().name(name.to_string()).spawn(idles).unwrap().join().unwrap();
+        thread::Builder::new()
+            .name(name.to_string())
+            .spawn(idles)
+            .unwrap()
+            .join()
+            .unwrap();
         log(started.elapsed().as_micros());
     }
 }
 
 fn run(sandbox: &Sandbox, subject: &str, seed: &str) -> Outcome {
-    sandbox.command(&[subject]).env("SESSION_TEST_JITTER", seed).output().unwrap().into()
+    sandbox
+        .command(&[subject])
+        .env("SESSION_TEST_JITTER", seed)
+        .output()
+        .unwrap()
+        .into()
 }
 
 /// Only lower bounds, which no load can break: the longest delay of each seed falls on another name.
@@ -34,12 +44,18 @@ fn the_seed_and_the_name_decide_a_delay() {
         let sandbox = Sandbox::default();
         run(&sandbox, "jitter::times_starts", seed).passed("jitter::times_starts");
         let took = Duration::from_micros(logged(&sandbox)[name].parse().unwrap());
-        assert!(took >= Duration::from_millis(delay), "seed {seed}: {took:?}");
+        assert!(
+            took >= Duration::from_millis(delay),
+            "seed {seed}: {took:?}"
+        );
     }
 }
 
 #[test]
 fn a_bad_seed_is_named() {
     let outcome = run(&Sandbox::default(), "jitter::idles", "often");
-    assert_has(outcome.failed("jitter::idles"), "SESSION_TEST_JITTER=\"often\" is not valid");
+    assert_has(
+        outcome.failed("jitter::idles"),
+        "SESSION_TEST_JITTER=\"often\" is not valid",
+    );
 }

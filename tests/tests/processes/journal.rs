@@ -8,7 +8,9 @@ use std::process::Command;
 use session_test::prelude::*;
 use session_test_tests::Sandbox;
 
-use crate::files::{CLOSES, Files, PASSWORD, abandon, journals, next_run, next_run_with, plant, sessions, url};
+use crate::files::{
+    CLOSES, Files, PASSWORD, abandon, journals, next_run, next_run_with, plant, sessions, url,
+};
 use crate::sys;
 use crate::watch::{assert_has, tree};
 
@@ -21,20 +23,39 @@ fn edited(sandbox: &Sandbox, edit: impl FnOnce(String) -> Vec<u8>) -> PathBuf {
 }
 
 #[test]
-#[expect(deprecated, reason = "the format is defined by SipHash-2-4, which only this hasher promises")]
+#[expect(
+    deprecated,
+    reason = "the format is defined by SipHash-2-4, which only this hasher promises"
+)]
 fn is_written_as_documented() {
     let hash = |parts: &[&str]| {
         let mut hasher = std::hash::SipHasher::new_with_keys(0, 0);
-        parts.iter().for_each(|part| hasher.write(&[part.as_bytes(), &[0xFF]].concat()));
+        parts
+            .iter()
+            .for_each(|part| hasher.write(&[part.as_bytes(), &[0xFF]].concat()));
         format!("{:016x}", hasher.finish())
     };
     let sandbox = Sandbox::default();
     abandon(&sandbox, "a");
 
-    let declaration = ["session-test-tests", "tests/tests/processes/files.rs", "files", "Files"];
-    let (path, key) = (journals(&sandbox).pop().unwrap(), hash(&[&url()]) + &hash(&declaration));
-    assert_eq!(path.parent().unwrap(), sandbox.state().join("journals").join(&key));
-    let expected = format!("session-test journal 1 Files\n{} [0,\"a\"]\n", hash(&[&key, "[0,\"a\"]"]));
+    let declaration = [
+        "session-test-tests",
+        "tests/tests/processes/files.rs",
+        "files",
+        "Files",
+    ];
+    let (path, key) = (
+        journals(&sandbox).pop().unwrap(),
+        hash(&[&url()]) + &hash(&declaration),
+    );
+    assert_eq!(
+        path.parent().unwrap(),
+        sandbox.state().join("journals").join(&key)
+    );
+    let expected = format!(
+        "session-test journal 1 Files\n{} [0,\"a\"]\n",
+        hash(&[&key, "[0,\"a\"]"])
+    );
     assert_eq!(fs::read_to_string(path).unwrap(), expected);
 }
 
@@ -45,7 +66,14 @@ fn a_torn_one_gives_its_whole_entries() {
     let said = next_run(&sandbox).stderr;
     assert_has(&said, "is damaged: 1 line cannot be read");
     assert_eq!(sessions(&sandbox), ["c"]);
-    assert_has(&said, path.with_extension("damaged").file_name().unwrap().to_str().unwrap());
+    assert_has(
+        &said,
+        path.with_extension("damaged")
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap(),
+    );
     assert!(path.with_extension("damaged").exists());
     assert_eq!(next_run(&sandbox).stderr, "");
 }
@@ -54,16 +82,26 @@ fn a_torn_one_gives_its_whole_entries() {
 fn damage_that_names_another_session_closes_nothing_wrongly() {
     let sandbox = Sandbox::default();
     plant(&sandbox, "x");
-    edited(&sandbox, |text| [b"\xff\0", text.replace("\"b\"", "\"x\"").as_bytes()].concat());
-    assert_has(&next_run(&sandbox).stderr, "is damaged: 2 lines cannot be read");
+    edited(&sandbox, |text| {
+        [b"\xff\0", text.replace("\"b\"", "\"x\"").as_bytes()].concat()
+    });
+    assert_has(
+        &next_run(&sandbox).stderr,
+        "is damaged: 2 lines cannot be read",
+    );
     assert_eq!(sessions(&sandbox), ["b", "x"]);
 }
 
 #[test]
 fn a_newer_one_is_used_as_far_as_it_reads_and_kept() {
     let sandbox = Sandbox::default();
-    let path = edited(&sandbox, |text| (text.replace("journal 1", "journal 2") + "a new kind of line\n").into());
-    assert_has(&next_run(&sandbox).stderr, "has the newer format 2; upgrade session-test");
+    let path = edited(&sandbox, |text| {
+        (text.replace("journal 1", "journal 2") + "a new kind of line\n").into()
+    });
+    assert_has(
+        &next_run(&sandbox).stderr,
+        "has the newer format 2; upgrade session-test",
+    );
     assert_eq!(sessions(&sandbox), [""; 0]);
     assert_has(&fs::read_to_string(path).unwrap(), "a new kind of line");
 }
@@ -75,8 +113,17 @@ fn what_is_not_a_plain_file_is_never_opened() {
     let precious = sandbox.root().join("precious");
     fs::write(&precious, "precious").unwrap();
     std::os::unix::fs::symlink(&precious, path.with_file_name("link.journal")).unwrap();
-    let fifos = [path.with_file_name("fifo.journal"), sandbox.state().join("fifo.run")];
-    assert!(Command::new("mkfifo").args(fifos).status().unwrap().success());
+    let fifos = [
+        path.with_file_name("fifo.journal"),
+        sandbox.state().join("fifo.run"),
+    ];
+    assert!(
+        Command::new("mkfifo")
+            .args(fifos)
+            .status()
+            .unwrap()
+            .success()
+    );
 
     assert_has(&next_run(&sandbox).stderr, "closed 3 sessions");
     assert_eq!(fs::read_to_string(precious).unwrap(), "precious");
@@ -114,9 +161,15 @@ async fn starts_on_a_full_disk(scope: Scope) {
 fn a_disk_that_is_full_from_the_start_is_a_clear_error() {
     let sandbox = Sandbox::default();
     let outcome = sandbox.run(&["journal::starts_on_a_full_disk"]);
-    assert_has(outcome.failed("journal::starts_on_a_full_disk"), "make that place writable with room to spare");
+    assert_has(
+        outcome.failed("journal::starts_on_a_full_disk"),
+        "make that place writable with room to spare",
+    );
     next_run(&sandbox);
-    let left: Vec<_> = tree(&sandbox.state()).into_iter().filter(|path| path.extension().is_some()).collect();
+    let left: Vec<_> = tree(&sandbox.state())
+        .into_iter()
+        .filter(|path| path.extension().is_some())
+        .collect();
     assert_eq!(left, [""; 0].map(PathBuf::from));
 }
 
@@ -133,7 +186,9 @@ fn the_external_key_is_neither_stored_nor_printed() {
     assert_has(&failed_sweep.stderr, "<external> is busy");
 
     let store = sandbox.outside().join("sessions");
-    fs::remove_dir_all(&store).and_then(|()| fs::write(&store, "")).unwrap();
+    fs::remove_dir_all(&store)
+        .and_then(|()| fs::write(&store, ""))
+        .unwrap();
     let failed_start = sandbox.run(&["files::starts"]);
     assert_has(failed_start.failed("files::starts"), "no way to <external>");
     assert!(!format!("{failed_sweep}{failed_start}").contains(PASSWORD));

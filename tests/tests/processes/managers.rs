@@ -80,15 +80,26 @@ fn bypasses(audited: Audited) {
 fn needs_no_manager() {}
 
 fn run_with(sandbox: &Sandbox, settings: &[(&str, &str)]) -> Outcome {
-    let subjects = ["managers::opens", "managers::disowns", "managers::needs_no_manager"];
-    Run::spawn(sandbox, sandbox.command(&subjects).envs(settings.iter().copied())).end()
+    let subjects = [
+        "managers::opens",
+        "managers::disowns",
+        "managers::needs_no_manager",
+    ];
+    Run::spawn(
+        sandbox,
+        sandbox.command(&subjects).envs(settings.iter().copied()),
+    )
+    .end()
 }
 
 #[test]
 fn starts_once_and_stops_once_after_the_last_test() {
     let sandbox = Sandbox::default();
     assert_success(&run_with(&sandbox, &[]));
-    assert_eq!(logged(&sandbox), ["start", "disowned, there from the start", "stop", "defer"]);
+    assert_eq!(
+        logged(&sandbox),
+        ["start", "disowned, there from the start", "stop", "defer"]
+    );
 }
 
 #[test]
@@ -100,19 +111,39 @@ fn is_not_started_for_tests_that_do_not_take_it() {
 
 #[test]
 fn a_slow_start_does_not_count_against_a_test() {
-    assert_success(&run_with(&Sandbox::default(), &[("SUBJECT_start", "dawdle")]));
+    assert_success(&run_with(
+        &Sandbox::default(),
+        &[("SUBJECT_start", "dawdle")],
+    ));
 }
 
 #[test]
 fn a_bad_start_fails_each_test_that_needs_it_with_one_cause() {
-    let cases = [("fail", "out of order"), ("panic", "out of order"), ("hang", "timed out"), ("block", "timed out")];
+    let cases = [
+        ("fail", "out of order"),
+        ("panic", "out of order"),
+        ("hang", "timed out"),
+        ("block", "timed out"),
+    ];
     thread::scope(|threads| {
         for (how, cause) in cases {
             threads.spawn(move || {
                 let sandbox = Sandbox::default();
-                let outcome = run_with(&sandbox, &[("SUBJECT_start", how), ("SESSION_TEST_TIMEOUT", "2s")]);
-                let cause_of = |test| outcome.failed(test).lines().find(|line| line.contains("cause:")).unwrap();
-                assert_has(cause_of("managers::opens"), "its shared manager failed to start");
+                let outcome = run_with(
+                    &sandbox,
+                    &[("SUBJECT_start", how), ("SESSION_TEST_TIMEOUT", "2s")],
+                );
+                let cause_of = |test| {
+                    outcome
+                        .failed(test)
+                        .lines()
+                        .find(|line| line.contains("cause:"))
+                        .unwrap()
+                };
+                assert_has(
+                    cause_of("managers::opens"),
+                    "its shared manager failed to start",
+                );
                 assert_has(cause_of("managers::opens"), cause);
                 assert_eq!(cause_of("managers::opens"), cause_of("managers::disowns"));
                 outcome.passed("managers::needs_no_manager");
@@ -124,15 +155,29 @@ fn a_bad_start_fails_each_test_that_needs_it_with_one_cause() {
 
 #[test]
 fn a_bad_shutdown_fails_the_run_and_stops_no_later_step() {
-    for (how, cause) in [("fail", "out of order"), ("panic", "out of order"), ("hang", "timed out")] {
+    for (how, cause) in [
+        ("fail", "out of order"),
+        ("panic", "out of order"),
+        ("hang", "timed out"),
+    ] {
         let sandbox = Sandbox::default();
         let mut command = sandbox.command(&["managers::disowns"]);
         let scale = if how == "hang" { "0.15" } else { "1" };
-        let outcome =
-            Run::spawn(&sandbox, command.envs([("SUBJECT_stop", how), ("SESSION_TEST_TIMEOUT_SCALE", scale)])).end();
+        let outcome = Run::spawn(
+            &sandbox,
+            command.envs([("SUBJECT_stop", how), ("SESSION_TEST_TIMEOUT_SCALE", scale)]),
+        )
+        .end();
         outcome.passed("managers::disowns");
         assert_eq!(outcome.status.code(), Some(101), "{outcome}");
-        assert_has(outcome.stderr.split_once("shutting down Audited failed").unwrap().1, cause);
+        assert_has(
+            outcome
+                .stderr
+                .split_once("shutting down Audited failed")
+                .unwrap()
+                .1,
+            cause,
+        );
         assert_eq!(logged(&sandbox).last().unwrap(), "defer");
     }
 }
@@ -150,7 +195,10 @@ fn the_audit_fails_the_run_for_a_stray_and_leaves_it_open() {
     let outcome = sandbox.run(&["managers::bypasses", "managers::disowns"]);
     assert_has(&outcome.stdout, "test result: ok. 2 passed");
     assert_eq!(outcome.status.code(), Some(101), "{outcome}");
-    assert_has(&outcome.stderr, "the audit of Audited failed: 1 session appeared that no test created: \"stray\"\n");
+    assert_has(
+        &outcome.stderr,
+        "the audit of Audited failed: 1 session appeared that no test created: \"stray\"\n",
+    );
     assert_has(&logged(&sandbox)[1], "stray");
 }
 
@@ -168,7 +216,10 @@ impl AuditedFiles {
     #[audit]
     fn all(_: &Store) -> Vec<String> {
         let paths = tree(&session_test_tests::outside().join("sessions"));
-        paths.iter().map(|path| path.file_name().unwrap().display().to_string()).collect()
+        paths
+            .iter()
+            .map(|path| path.file_name().unwrap().display().to_string())
+            .collect()
     }
 }
 
@@ -192,7 +243,10 @@ fn an_external_audit_knows_other_runs_sessions() {
 
     plant(&sandbox, "stray");
     second.resume("holding");
-    assert_has(&second.end().stderr, "1 session appeared that no test created: \"stray\"");
+    assert_has(
+        &second.end().stderr,
+        "1 session appeared that no test created: \"stray\"",
+    );
 }
 
 #[test]
@@ -223,7 +277,10 @@ impl Doubling {
                 let _ = reply.send(number * 2);
             }
         });
-        Doubler { requests, runtime: Handle::current() }
+        Doubler {
+            requests,
+            runtime: Handle::current(),
+        }
     }
 
     async fn double(&self, number: u32) -> Result<u32, oneshot::error::RecvError> {
@@ -257,11 +314,18 @@ async fn doubles_zero(doubling: Doubling) {
 #[test]
 fn its_tasks_outlive_the_first_test_and_their_panic_reaches_the_caller() {
     let sandbox = Sandbox::default();
-    let mut command = sandbox.command(&["managers::doubles", "managers::doubles_again", "managers::doubles_zero"]);
+    let mut command = sandbox.command(&[
+        "managers::doubles",
+        "managers::doubles_again",
+        "managers::doubles_zero",
+    ]);
     let outcome = Run::spawn(&sandbox, command.arg("--test-threads=1")).end();
     outcome.passed("managers::doubles");
     outcome.passed("managers::doubles_again");
-    let (_, report) = outcome.failed("managers::doubles_zero").split_once("session-test:").unwrap();
+    let (_, report) = outcome
+        .failed("managers::doubles_zero")
+        .split_once("session-test:")
+        .unwrap();
     assert_has(report, "the worker hates zero");
 }
 
@@ -274,7 +338,12 @@ async fn a_test_has_a_runtime_of_its_own(doubling: Doubling) {
 async fn the_shared_flavor_runs_on_the_managers_runtime(doubling: Doubling) {
     assert_eq!(Handle::current().id(), doubling.runtime.id());
     assert!(Scope::current().is_some());
-    assert!(tokio::spawn(async { Scope::current() }).await.unwrap().is_none());
+    assert!(
+        tokio::spawn(async { Scope::current() })
+            .await
+            .unwrap()
+            .is_none()
+    );
 }
 
 #[session_test]
@@ -289,5 +358,8 @@ async fn pauses_the_shared_runtime(_: Lazy) {}
 #[test]
 fn the_shared_runtime_cannot_be_paused() {
     let outcome = Sandbox::default().run(&["managers::pauses_the_shared_runtime"]);
-    assert_has(outcome.failed("managers::pauses_the_shared_runtime"), "remove `start_paused`");
+    assert_has(
+        outcome.failed("managers::pauses_the_shared_runtime"),
+        "remove `start_paused`",
+    );
 }

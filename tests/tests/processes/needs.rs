@@ -90,11 +90,17 @@ impl Fixture for Port {
 }
 
 #[session_test]
-fn exclusive_wins_when_needs_are_merged(names: Names, alone: Nested<Nested<Exclusive<Names>, true>, true>) {
+fn exclusive_wins_when_needs_are_merged(
+    names: Names,
+    alone: Nested<Nested<Exclusive<Names>, true>, true>,
+) {
     assert_eq!(names.ids(), [""; 0]);
     names.open("cleared");
     names.clear();
-    assert_eq!((alone.0.0.ids(), Proxy::owned(&alone.0.0)), (vec![], vec!["cleared".to_owned()]));
+    assert_eq!(
+        (alone.0.0.ids(), Proxy::owned(&alone.0.0)),
+        (vec![], vec!["cleared".to_owned()])
+    );
 }
 
 #[session_test]
@@ -121,15 +127,26 @@ undeclared! {
 #[test]
 fn a_hidden_need_fails_with_the_line_to_add() {
     let cases = [
-        ("needs::hides_exclusivity", "Exclusive<Left>", "exclusive use of Left"),
+        (
+            "needs::hides_exclusivity",
+            "Exclusive<Left>",
+            "exclusive use of Left",
+        ),
         ("needs::hides_a_slot", "Pair", "a slot of Pair"),
         ("needs::hides_the_runtime", "Lazy", "the shared runtime"),
-        ("needs::hides_a_lock", "Port", "exclusive use of the lock \"port\""),
+        (
+            "needs::hides_a_lock",
+            "Port",
+            "exclusive use of the lock \"port\"",
+        ),
     ];
     let outcome = Sandbox::default().run(&cases.map(|(subject, ..)| subject));
     for (subject, fixture, need) in cases {
         assert_has(outcome.failed(subject), &format!("{fixture} needs {need}"));
-        assert_has(outcome.failed(subject), &format!("add `needs.fixture::<{fixture}>();`"));
+        assert_has(
+            outcome.failed(subject),
+            &format!("add `needs.fixture::<{fixture}>();`"),
+        );
     }
 }
 
@@ -149,7 +166,10 @@ fn clears_without_asking(scope: Scope, names: Names) {
 fn an_exclusive_method_is_refused_without_exclusivity() {
     let sandbox = Sandbox::default();
     let outcome = sandbox.run(&["needs::clears_without_asking"]);
-    assert_has(outcome.failed("needs::clears_without_asking"), "take `Exclusive<Names>` in this test");
+    assert_has(
+        outcome.failed("needs::clears_without_asking"),
+        "take `Exclusive<Names>` in this test",
+    );
     assert_eq!(logged(&sandbox), ["spared"]);
 }
 
@@ -174,7 +194,11 @@ async fn finish_tears_a_wrapped_manager_down_once(scope: Scope) {
     own.open("a");
     Proxy::finish(own).await;
     assert_eq!(registry.events(), ["close a", "stop"]);
-    assert_eq!(Arc::strong_count(&registry.open), 2, "the manager has been dropped");
+    assert_eq!(
+        Arc::strong_count(&registry.open),
+        2,
+        "the manager has been dropped"
+    );
 }
 
 #[session_test]

@@ -106,8 +106,10 @@ fn finish(run: Run, points: &[&str]) {
 fn a_lock_holds_across_processes_until_its_holder_is_killed() {
     let sandbox = Sandbox::default();
     let first = admitted(&sandbox, "queueing::locks");
-    let reason =
-        format!("for exclusive use of the lock \"port\", held by `queueing::locks` in process {}", first.process.id());
+    let reason = format!(
+        "for exclusive use of the lock \"port\", held by `queueing::locks` in process {}",
+        first.process.id()
+    );
     let second = queued(&sandbox, "queueing::locks", &reason);
     finish(admitted(&sandbox, "queueing::locks_another"), &["in"]);
     first.end_by(libc::SIGKILL);
@@ -128,7 +130,10 @@ fn a_killed_waiter_leaves_the_queue() {
 #[test]
 fn slots_hold_across_processes_until_a_holder_is_killed() {
     let sandbox = Sandbox::default();
-    let (first, _second) = (admitted(&sandbox, "queueing::sits"), admitted(&sandbox, "queueing::sits"));
+    let (first, _second) = (
+        admitted(&sandbox, "queueing::sits"),
+        admitted(&sandbox, "queueing::sits"),
+    );
     let third = queued(&sandbox, "queueing::sits", "for a slot of Seats (it has 2)");
     first.end_by(libc::SIGKILL);
     third.reaches("in");
@@ -138,9 +143,20 @@ fn slots_hold_across_processes_until_a_holder_is_killed() {
 #[test]
 fn exclusivity_holds_across_processes_and_is_not_overtaken() {
     let sandbox = Sandbox::default();
-    let (first, second) = (holder(&sandbox, "a"), admitted(&sandbox, "queueing::shares_files"));
-    let alone = queued(&sandbox, "queueing::has_files_alone", "for exclusive use of Files");
-    let last = queued(&sandbox, "queueing::shares_files", "for Files, held by `queueing::has_files_alone`");
+    let (first, second) = (
+        holder(&sandbox, "a"),
+        admitted(&sandbox, "queueing::shares_files"),
+    );
+    let alone = queued(
+        &sandbox,
+        "queueing::has_files_alone",
+        "for exclusive use of Files",
+    );
+    let last = queued(
+        &sandbox,
+        "queueing::shares_files",
+        "for Files, held by `queueing::has_files_alone`",
+    );
     first.end_by(libc::SIGKILL);
     finish(second, &["in"]);
 
@@ -153,9 +169,14 @@ fn exclusivity_holds_across_processes_and_is_not_overtaken() {
 #[test]
 fn an_exclusive_test_waits_for_holders_of_its_proxy_only() {
     let sandbox = Sandbox::default();
-    let subjects = ["queueing::shares_left", "queueing::then_has_left_alone", "queueing::then_shares_right"];
+    let subjects = [
+        "queueing::shares_left",
+        "queueing::then_has_left_alone",
+        "queueing::then_shares_right",
+    ];
     let run = in_turn(&sandbox, &subjects);
-    run.says("for exclusive use of Left, held by `queueing::shares_left`").reaches("right");
+    run.says("for exclusive use of Left, held by `queueing::shares_left`")
+        .reaches("right");
     assert!(!run.has_reached("alone"));
     run.resume("in");
     run.reaches("alone");
@@ -166,7 +187,8 @@ fn an_exclusive_test_waits_for_holders_of_its_proxy_only() {
 fn a_lock_holds_within_a_process() {
     let sandbox = Sandbox::default();
     let run = in_turn(&sandbox, &["queueing::locks", "queueing::then_locks"]);
-    run.says("`queueing::then_locks` has waited").says("held by `queueing::locks`");
+    run.says("`queueing::then_locks` has waited")
+        .says("held by `queueing::locks`");
     assert!(!run.has_reached("second"));
     finish(run, &["in", "second"]);
 }
@@ -194,7 +216,10 @@ async fn asks_late_twice(scope: Scope) {
 #[test]
 fn a_second_late_request_does_not_queue_behind_who_waits_for_the_first() {
     let sandbox = Sandbox::default();
-    let run = in_turn(&sandbox, &["queueing::asks_late_twice", "queueing::then_has_both_alone"]);
+    let run = in_turn(
+        &sandbox,
+        &["queueing::asks_late_twice", "queueing::then_has_both_alone"],
+    );
     run.says("has waited");
     finish(run, &["in", "alone"]);
 }
@@ -211,7 +236,11 @@ async fn locks_and_asks_late(scope: Scope) {
 fn a_late_request_does_not_queue_behind_another_process_that_waits_for_it() {
     let sandbox = Sandbox::default();
     let first = admitted(&sandbox, "queueing::locks_and_asks_late");
-    let second = queued(&sandbox, "queueing::locks_and_has_files_alone", "has waited");
+    let second = queued(
+        &sandbox,
+        "queueing::locks_and_has_files_alone",
+        "has waited",
+    );
     finish(first, &["in"]);
     finish(second, &["in"]);
 }
@@ -219,7 +248,13 @@ fn a_late_request_does_not_queue_behind_another_process_that_waits_for_it() {
 #[test]
 fn a_test_that_waits_for_another_process_holds_nothing_meanwhile() {
     let sandbox = Sandbox::default();
-    let first = Run::impatient(&sandbox, &["queueing::locks_and_asks_late", "queueing::then_locks_and_has_left_alone"]);
+    let first = Run::impatient(
+        &sandbox,
+        &[
+            "queueing::locks_and_asks_late",
+            "queueing::then_locks_and_has_left_alone",
+        ],
+    );
     first.reaches("in");
     let second = queued(&sandbox, "queueing::locks_both", "has waited");
     first.resume("cue");

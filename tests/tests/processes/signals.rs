@@ -21,7 +21,10 @@ fn a_run_tears_down_and_dies_by_the_signal() {
         let sandbox = Sandbox::default();
         let outcome = holder(&sandbox, "a b").end_by(signal);
         assert_eq!(outcome.status.signal(), Some(signal), "{outcome}");
-        assert_has(&outcome.stderr, &format!("{name} arrived; tearing down 1 test still running: files::holds"));
+        assert_has(
+            &outcome.stderr,
+            &format!("{name} arrived; tearing down 1 test still running: files::holds"),
+        );
         assert!(!outcome.stdout.contains("test result"), "{outcome}");
         assert!(sessions(&sandbox).is_empty() && journals(&sandbox).is_empty());
         assert!(!fs::exists(&logged(&sandbox)[0]).unwrap());
@@ -68,7 +71,10 @@ async fn holds_one_in_isolation(files: Files) {
 fn an_isolated_test_is_torn_down_too() {
     let sandbox = Sandbox::default();
     let run = Run::start(&sandbox, &["signals::holds_one_in_isolation"]);
-    wait_for_file(sandbox.outside().join("started")).timeout(PATIENCE).blocking().unwrap();
+    wait_for_file(sandbox.outside().join("started"))
+        .timeout(PATIENCE)
+        .blocking()
+        .unwrap();
     assert_eq!(run.end_by(libc::SIGINT).status.signal(), Some(libc::SIGINT));
     assert_eq!(sessions(&sandbox), [""; 0]);
 }
@@ -95,10 +101,16 @@ async fn needs_its_server_in_isolation(scope: Scope) {
 
 #[test]
 fn an_isolated_test_is_undone_in_its_own_order() {
-    for subject in ["signals::defers_in_isolation", "signals::needs_its_server_in_isolation"] {
+    for subject in [
+        "signals::defers_in_isolation",
+        "signals::needs_its_server_in_isolation",
+    ] {
         let sandbox = Sandbox::default();
         let run = Run::start(&sandbox, &[subject]);
-        wait_for_file(sandbox.outside().join("started")).timeout(PATIENCE).blocking().unwrap();
+        wait_for_file(sandbox.outside().join("started"))
+            .timeout(PATIENCE)
+            .blocking()
+            .unwrap();
         let outcome = run.end_by(libc::SIGINT);
         assert_eq!(logged(&sandbox), ["undone"], "{outcome}");
     }
@@ -116,7 +128,10 @@ async fn holds_one(files: Files) {
 fn a_second_signal_ends_it_at_once() {
     let sandbox = Sandbox::default();
     let settings = [(CLOSES, "pause"), ("SESSION_TEST_TIMEOUT", "0")];
-    let run = Run::spawn(&sandbox, sandbox.command(&["signals::holds_one"]).envs(settings));
+    let run = Run::spawn(
+        &sandbox,
+        sandbox.command(&["signals::holds_one"]).envs(settings),
+    );
     sys::kill(&run.reaches("holding").process, libc::SIGTERM);
     run.reaches("closing");
     assert_eq!(run.end_by(libc::SIGINT).status.signal(), Some(libc::SIGINT));
@@ -129,8 +144,15 @@ fn a_second_signal_ends_it_at_once() {
 #[test]
 fn a_teardown_that_hangs_is_cut_off() {
     let sandbox = Sandbox::default();
-    let settings = [(CLOSES, "pause"), ("SESSION_TEST_TIMEOUT", "1h"), ("SESSION_TEST_TIMEOUT_SCALE", "0.1")];
-    let run = Run::spawn(&sandbox, sandbox.command(&["signals::holds_one"]).envs(settings));
+    let settings = [
+        (CLOSES, "pause"),
+        ("SESSION_TEST_TIMEOUT", "1h"),
+        ("SESSION_TEST_TIMEOUT_SCALE", "0.1"),
+    ];
+    let run = Run::spawn(
+        &sandbox,
+        sandbox.command(&["signals::holds_one"]).envs(settings),
+    );
     run.reaches("holding");
     let outcome = run.end_by(libc::SIGTERM);
     assert_eq!(outcome.status.signal(), Some(libc::SIGTERM), "{outcome}");
@@ -144,8 +166,17 @@ async fn handles_it_from_before(scope: Scope) {
     let arrived = sys::handle(libc::SIGTERM);
     let child = scope.spawn_child(Command::new("cat")).unwrap();
     mark("ready");
-    wait_until("the signal", || arrived.load(Ordering::SeqCst)).timeout(PATIENCE).await.unwrap();
-    assert!(child.wait_for_exit().timeout(Duration::from_millis(50)).await.is_err());
+    wait_until("the signal", || arrived.load(Ordering::SeqCst))
+        .timeout(PATIENCE)
+        .await
+        .unwrap();
+    assert!(
+        child
+            .wait_for_exit()
+            .timeout(Duration::from_millis(50))
+            .await
+            .is_err()
+    );
 }
 
 #[session_test]
@@ -160,7 +191,10 @@ async fn handles_it_from_later(files: Files) {
 
 #[test]
 fn the_users_own_handler_is_left_alone() {
-    for subject in ["signals::handles_it_from_before", "signals::handles_it_from_later"] {
+    for subject in [
+        "signals::handles_it_from_before",
+        "signals::handles_it_from_later",
+    ] {
         let sandbox = Sandbox::default();
         let run = Run::start(&sandbox, &[subject]);
         run.reaches("ready");
@@ -180,5 +214,8 @@ fn a_run_with_nothing_outside_just_dies() {
     let run = Run::start(&sandbox, &["signals::holds_nothing_outside"]);
     run.reaches("running");
     let outcome = run.end_by(libc::SIGTERM);
-    assert_eq!((outcome.status.signal(), &*outcome.stderr), (Some(libc::SIGTERM), ""));
+    assert_eq!(
+        (outcome.status.signal(), &*outcome.stderr),
+        (Some(libc::SIGTERM), "")
+    );
 }

@@ -13,8 +13,13 @@ use crate::watch::{assert_has, tree};
 #[track_caller]
 fn assert_refused(sandbox: &Sandbox, state: &Path, reason: &str) {
     let mut command = sandbox.command(&["files::holds"]);
-    let outcome =
-        Outcome::from(command.envs([("SUBJECT_IDS", "a")]).env("SESSION_TEST_STATE_DIR", state).output().unwrap());
+    let outcome = Outcome::from(
+        command
+            .envs([("SUBJECT_IDS", "a")])
+            .env("SESSION_TEST_STATE_DIR", state)
+            .output()
+            .unwrap(),
+    );
     assert_has(outcome.failed("files::holds"), reason);
     assert_eq!(sessions(sandbox), [""; 0]);
 }
@@ -32,8 +37,14 @@ fn all_of_it_is_private() {
 fn a_link_in_its_place_is_refused() {
     let sandbox = Sandbox::default();
     let target = sandbox.root().join("target");
-    fs::create_dir(&target).and_then(|()| symlink(&target, sandbox.state())).unwrap();
-    for spelling in [sandbox.state(), sandbox.state().join(""), sandbox.state().join(".")] {
+    fs::create_dir(&target)
+        .and_then(|()| symlink(&target, sandbox.state()))
+        .unwrap();
+    for spelling in [
+        sandbox.state(),
+        sandbox.state().join(""),
+        sandbox.state().join("."),
+    ] {
         assert_refused(&sandbox, &spelling, "is a symbolic link");
     }
     assert!(tree(&target).is_empty());
@@ -46,7 +57,11 @@ fn a_link_inside_it_is_refused() {
         .and_then(|()| symlink(sandbox.outside(), sandbox.state().join("journals")))
         .unwrap();
     fs::set_permissions(sandbox.state(), Permissions::from_mode(0o700)).unwrap();
-    assert_refused(&sandbox, &sandbox.state(), "journals, which is a symbolic link");
+    assert_refused(
+        &sandbox,
+        &sandbox.state(),
+        "journals, which is a symbolic link",
+    );
 }
 
 #[test]
@@ -70,7 +85,11 @@ fn one_that_is_another_users_or_read_only_is_refused() {
     let sandbox = Sandbox::default();
     fs::create_dir(sandbox.state()).unwrap();
     fs::set_permissions(sandbox.state(), Permissions::from_mode(0o500)).unwrap();
-    let reason = match chown(sandbox.state(), Some(sandbox.state().metadata().unwrap().uid() + 1), None) {
+    let reason = match chown(
+        sandbox.state(),
+        Some(sandbox.state().metadata().unwrap().uid() + 1),
+        None,
+    ) {
         Ok(()) => "belongs to another user",
         Err(_) => "make that place writable",
     };
@@ -79,13 +98,21 @@ fn one_that_is_another_users_or_read_only_is_refused() {
 
 #[test]
 fn a_relative_path_is_refused() {
-    assert_refused(&Sandbox::default(), Path::new("state"), "it must be an absolute path");
+    assert_refused(
+        &Sandbox::default(),
+        Path::new("state"),
+        "it must be an absolute path",
+    );
 }
 
 #[test]
 fn a_missing_parent_is_named_as_the_cause() {
     let sandbox = Sandbox::default();
-    assert_refused(&sandbox, &sandbox.state().join("below"), "create the directory above it");
+    assert_refused(
+        &sandbox,
+        &sandbox.state().join("below"),
+        "create the directory above it",
+    );
 }
 
 #[test]
@@ -93,7 +120,9 @@ fn what_only_looks_like_a_runs_is_left_alone() {
     let sandbox = Sandbox::default();
     next_run(&sandbox);
     let (record, dir) = (sandbox.state().join("job.run"), sandbox.state().join("job"));
-    fs::write(&record, "").and_then(|()| fs::create_dir(&dir)).unwrap();
+    fs::write(&record, "")
+        .and_then(|()| fs::create_dir(&dir))
+        .unwrap();
     next_run(&sandbox);
     assert!(record.exists() && dir.exists());
 }
@@ -101,6 +130,14 @@ fn what_only_looks_like_a_runs_is_left_alone() {
 #[test]
 fn a_queue_that_cannot_be_read_is_not_taken_for_empty() {
     let (sandbox, test) = (Sandbox::default(), "queueing::locks");
-    let output = sys::deny(&mut sandbox.command(&[test]), libc::SYS_getdents64, libc::EIO).output();
-    assert_has(Outcome::from(output.unwrap()).failed(test), "queue: Input/output error");
+    let output = sys::deny(
+        &mut sandbox.command(&[test]),
+        libc::SYS_getdents64,
+        libc::EIO,
+    )
+    .output();
+    assert_has(
+        Outcome::from(output.unwrap()).failed(test),
+        "queue: Input/output error",
+    );
 }

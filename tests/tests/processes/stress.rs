@@ -37,18 +37,62 @@ fn proxy<P: Fixture>(needs: &mut Needs, want: Want)
 where
     Exclusive<P>: Fixture,
 {
-    if want == Want::Alone { needs.fixture::<Exclusive<P>>() } else { needs.fixture::<P>() }
+    if want == Want::Alone {
+        needs.fixture::<Exclusive<P>>()
+    } else {
+        needs.fixture::<P>()
+    }
 }
 
 const THINGS: [Thing; 8] = [
-    Thing { name: "left", is_local: true, slots: usize::MAX, declare: proxy::<Left> },
-    Thing { name: "right", is_local: true, slots: usize::MAX, declare: proxy::<Right> },
-    Thing { name: "files", is_local: false, slots: usize::MAX, declare: proxy::<Files> },
-    Thing { name: "lazy", is_local: true, slots: usize::MAX, declare: proxy::<Lazy> },
-    Thing { name: "pair", is_local: true, slots: 2, declare: proxy::<Pair> },
-    Thing { name: "seats", is_local: false, slots: 2, declare: proxy::<Seats> },
-    Thing { name: "port", is_local: false, slots: 1, declare: |needs, _| needs.lock("port") },
-    Thing { name: "other", is_local: false, slots: 1, declare: |needs, _| needs.lock("other") },
+    Thing {
+        name: "left",
+        is_local: true,
+        slots: usize::MAX,
+        declare: proxy::<Left>,
+    },
+    Thing {
+        name: "right",
+        is_local: true,
+        slots: usize::MAX,
+        declare: proxy::<Right>,
+    },
+    Thing {
+        name: "files",
+        is_local: false,
+        slots: usize::MAX,
+        declare: proxy::<Files>,
+    },
+    Thing {
+        name: "lazy",
+        is_local: true,
+        slots: usize::MAX,
+        declare: proxy::<Lazy>,
+    },
+    Thing {
+        name: "pair",
+        is_local: true,
+        slots: 2,
+        declare: proxy::<Pair>,
+    },
+    Thing {
+        name: "seats",
+        is_local: false,
+        slots: 2,
+        declare: proxy::<Seats>,
+    },
+    Thing {
+        name: "port",
+        is_local: false,
+        slots: 1,
+        declare: |needs, _| needs.lock("port"),
+    },
+    Thing {
+        name: "other",
+        is_local: false,
+        slots: 1,
+        declare: |needs, _| needs.lock("other"),
+    },
 ];
 
 /// What the test with this number wants of each thing.
@@ -71,7 +115,11 @@ impl<const TEST: u64> Random<TEST> {
 
     async fn hold(self, scope: Scope) {
         let mut held = Vec::new();
-        for (thing, want) in THINGS.iter().zip(self.0).filter(|(_, want)| *want != Want::Nothing) {
+        for (thing, want) in THINGS
+            .iter()
+            .zip(self.0)
+            .filter(|(_, want)| *want != Want::Nothing)
+        {
             match (thing.name, want) {
                 ("left", Want::Late) => drop(scope.fixture::<Left>().await.unwrap()),
                 ("right", Want::Late) => drop(scope.fixture::<Right>().await.unwrap()),
@@ -79,7 +127,11 @@ impl<const TEST: u64> Random<TEST> {
                 _ => {}
             }
             let place = if thing.is_local { process::id() } else { 0 };
-            let entry = format!("{}@{place} {}", thing.name, if want == Want::Alone { 1 } else { thing.slots });
+            let entry = format!(
+                "{}@{place} {}",
+                thing.name,
+                if want == Want::Alone { 1 } else { thing.slots }
+            );
             log(format_args!("+ {entry}"));
             held.push(entry);
             tokio::time::sleep(Duration::from_millis(1)).await;
@@ -127,19 +179,40 @@ fn random_needs_never_clash_or_deadlock() {
     for seed in 0..env::var("SESSION_TEST_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap()) {
         println!("seed {seed}");
         let sandbox = Sandbox::default();
-        let start = |seed: u64| Run::spawn(&sandbox, sandbox.command(SUBJECTS).env("SUBJECT_SEED", seed.to_string()));
-        [2 * seed, 2 * seed + 1].map(start).map(Run::end).iter().for_each(assert_success);
+        let start = |seed: u64| {
+            Run::spawn(
+                &sandbox,
+                sandbox
+                    .command(SUBJECTS)
+                    .env("SUBJECT_SEED", seed.to_string()),
+            )
+        };
+        [2 * seed, 2 * seed + 1]
+            .map(start)
+            .map(Run::end)
+            .iter()
+            .for_each(assert_success);
 
         // For each thing, how many holders each of its present holders allows.
         let mut holders = HashMap::<_, Vec<usize>>::new();
         for line in logged(&sandbox) {
-            let [change, thing, allowed] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
-            let (present, allowed) = (holders.entry(thing.to_owned()).or_default(), allowed.parse().unwrap());
+            let [change, thing, allowed] = line.split(' ').collect::<Vec<_>>()[..] else {
+                panic!("{line}")
+            };
+            let (present, allowed) = (
+                holders.entry(thing.to_owned()).or_default(),
+                allowed.parse().unwrap(),
+            );
             match change {
                 "+" => present.push(allowed),
-                _ => drop(present.remove(present.iter().position(|known| *known == allowed).unwrap())),
+                _ => drop(
+                    present.remove(present.iter().position(|known| *known == allowed).unwrap()),
+                ),
             }
-            assert!(present.iter().all(|allowed| present.len() <= *allowed), "{thing} is held by {present:?}");
+            assert!(
+                present.iter().all(|allowed| present.len() <= *allowed),
+                "{thing} is held by {present:?}"
+            );
             most_at_once = most_at_once.max(present.len());
         }
     }

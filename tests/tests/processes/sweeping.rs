@@ -5,7 +5,9 @@ use std::fs;
 use session_test::prelude::*;
 use session_test_tests::Sandbox;
 
-use crate::files::{CLOSES, Files, abandon, holder, journals, next_run, next_run_with, plant, sessions};
+use crate::files::{
+    CLOSES, Files, abandon, holder, journals, next_run, next_run_with, plant, sessions,
+};
 use crate::sys;
 use crate::watch::{Run, assert_has, assert_success, logged, pause, tree};
 
@@ -17,9 +19,16 @@ fn closes_a_dead_runs_sessions_and_says_so_once() {
     drop(runs);
     assert_eq!(sessions(&sandbox), ["a", "b", "c", "unrecorded"]);
 
-    assert_eq!(next_run(&sandbox).stderr, "session-test: closed 3 sessions of Files that an earlier run left behind\n");
+    assert_eq!(
+        next_run(&sandbox).stderr,
+        "session-test: closed 3 sessions of Files that an earlier run left behind\n"
+    );
     assert_eq!(sessions(&sandbox), ["unrecorded"]);
-    assert!(logged(&sandbox).iter().all(|project| !fs::exists(project).unwrap()));
+    assert!(
+        logged(&sandbox)
+            .iter()
+            .all(|project| !fs::exists(project).unwrap())
+    );
     assert_eq!(next_run(&sandbox).stderr, "");
     assert!(journals(&sandbox).is_empty());
 }
@@ -30,7 +39,10 @@ fn spares_a_live_run_even_if_it_is_stopped_and_old() {
     let live = holder(&sandbox, "live");
     sys::kill(&live.process, libc::SIGSTOP);
     for path in tree(&sandbox.state()) {
-        fs::File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        fs::File::open(path)
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
     }
     assert_eq!(next_run(&sandbox).stderr, "");
 
@@ -43,12 +55,27 @@ fn spares_a_live_run_even_if_it_is_stopped_and_old() {
 fn runs_that_sweep_at_once_close_each_session_once() {
     let sandbox = Sandbox::default();
     let _live = holder(&sandbox, "live");
-    abandon(&sandbox, &(0..50).map(|number| number.to_string()).collect::<Vec<_>>().join(" "));
+    abandon(
+        &sandbox,
+        &(0..50)
+            .map(|number| number.to_string())
+            .collect::<Vec<_>>()
+            .join(" "),
+    );
 
-    let sweepers: Vec<_> = (0..6).map(|_| Run::start(&sandbox, &["files::starts"])).collect();
-    let said: String =
-        sweepers.into_iter().map(Run::end).inspect(assert_success).map(|outcome| outcome.stderr).collect();
-    assert_eq!(said, "session-test: closed 50 sessions of Files that an earlier run left behind\n");
+    let sweepers: Vec<_> = (0..6)
+        .map(|_| Run::start(&sandbox, &["files::starts"]))
+        .collect();
+    let said: String = sweepers
+        .into_iter()
+        .map(Run::end)
+        .inspect(assert_success)
+        .map(|outcome| outcome.stderr)
+        .collect();
+    assert_eq!(
+        said,
+        "session-test: closed 50 sessions of Files that an earlier run left behind\n"
+    );
     assert_eq!(sessions(&sandbox), ["live"]);
 }
 
@@ -56,7 +83,10 @@ fn runs_that_sweep_at_once_close_each_session_once() {
 fn leaves_another_outside_things_journal_alone() {
     let sandbox = Sandbox::default();
     abandon(&sandbox, "a");
-    assert_eq!(next_run_with(&sandbox, "SUBJECT_URL", "files://elsewhere").stderr, "");
+    assert_eq!(
+        next_run_with(&sandbox, "SUBJECT_URL", "files://elsewhere").stderr,
+        ""
+    );
     assert_eq!(sessions(&sandbox), ["a"]);
 }
 
@@ -97,7 +127,10 @@ fn puts_off_an_id_that_a_live_run_holds_through_another_proxy() {
     fs::remove_file(sandbox.outside().join("sessions/reused")).unwrap();
     let live = Run::start(&sandbox, &["sweeping::namesake::reuses_an_id"]);
     live.reaches("holding");
-    assert_has(&next_run(&sandbox).stderr, "leaving 1 more session of Files to the next run");
+    assert_has(
+        &next_run(&sandbox).stderr,
+        "leaving 1 more session of Files to the next run",
+    );
     assert_eq!(sessions(&sandbox), ["reused"]);
 }
 
@@ -148,7 +181,10 @@ fn spares_an_id_that_a_live_run_gets_in_the_middle_of_the_sweep() {
     abandon(&sandbox, "reused newer");
     fs::remove_file(sandbox.outside().join("sessions/reused")).unwrap();
 
-    let sweeper = Run::spawn(&sandbox, sandbox.command(&["files::starts"]).env(CLOSES, "pause"));
+    let sweeper = Run::spawn(
+        &sandbox,
+        sandbox.command(&["files::starts"]).env(CLOSES, "pause"),
+    );
     sweeper.reaches("closing");
     live.resume("started");
     live.reaches("holding");
@@ -161,7 +197,11 @@ fn spares_an_id_that_a_live_run_gets_in_the_middle_of_the_sweep() {
 fn a_killed_sweep_is_taken_up_again() {
     let sandbox = Sandbox::default();
     abandon(&sandbox, "a b");
-    Run::spawn(&sandbox, sandbox.command(&["files::starts"]).env(CLOSES, "pause")).reaches("closing");
+    Run::spawn(
+        &sandbox,
+        sandbox.command(&["files::starts"]).env(CLOSES, "pause"),
+    )
+    .reaches("closing");
     assert_has(&next_run(&sandbox).stderr, "closed 2 sessions");
     assert_eq!(sessions(&sandbox), [""; 0]);
 }
@@ -169,11 +209,19 @@ fn a_killed_sweep_is_taken_up_again() {
 #[test]
 fn a_close_that_failed_is_tried_again() {
     let sandbox = Sandbox::default();
-    let run = Run::spawn(&sandbox, sandbox.command(&["files::holds"]).envs([("SUBJECT_IDS", "a"), (CLOSES, "fail")]));
+    let run = Run::spawn(
+        &sandbox,
+        sandbox
+            .command(&["files::holds"])
+            .envs([("SUBJECT_IDS", "a"), (CLOSES, "fail")]),
+    );
     run.resume("holding");
     assert_has(run.end().failed("files::holds"), "is busy");
 
-    assert_has(&next_run_with(&sandbox, CLOSES, "panic").stderr, "the client broke");
+    assert_has(
+        &next_run_with(&sandbox, CLOSES, "panic").stderr,
+        "the client broke",
+    );
     assert_has(&next_run(&sandbox).stderr, "closed 1 session of Files");
     assert_eq!(sessions(&sandbox), [""; 0]);
 }
@@ -182,9 +230,16 @@ fn a_close_that_failed_is_tried_again() {
 fn tries_are_bounded() {
     let sandbox = Sandbox::default();
     abandon(&sandbox, "stuck");
-    for sequel in ["the next run will try again", "the next run will try again", "giving up, so close it by hand"] {
+    for sequel in [
+        "the next run will try again",
+        "the next run will try again",
+        "giving up, so close it by hand",
+    ] {
         let said = next_run_with(&sandbox, CLOSES, "fail").stderr;
-        assert_has(&said, "cannot close a session of Files that an earlier run left behind: \"stuck\"");
+        assert_has(
+            &said,
+            "cannot close a session of Files that an earlier run left behind: \"stuck\"",
+        );
         assert_has(&said, sequel);
     }
     assert_eq!(next_run(&sandbox).stderr, "");
@@ -197,9 +252,16 @@ fn closes_that_hang_hold_a_run_up_for_only_so_long() {
     let sandbox = Sandbox::default();
     abandon(&sandbox, "a b c d e");
     let mut command = sandbox.command(&["files::starts"]);
-    let outcome = Run::spawn(&sandbox, command.envs([(CLOSES, "block"), ("SESSION_TEST_TIMEOUT_SCALE", "0.05")])).end();
+    let outcome = Run::spawn(
+        &sandbox,
+        command.envs([(CLOSES, "block"), ("SESSION_TEST_TIMEOUT_SCALE", "0.05")]),
+    )
+    .end();
     assert_success(&outcome);
     assert_eq!(outcome.stderr.matches("timed out").count(), 2, "{outcome}");
-    assert_has(&outcome.stderr, "leaving 3 more sessions of Files to the next run");
+    assert_has(
+        &outcome.stderr,
+        "leaving 3 more sessions of Files to the next run",
+    );
     assert_has(&next_run(&sandbox).stderr, "closed 5 sessions");
 }

@@ -20,12 +20,18 @@ pub fn kill(child: &std::process::Child, signal: c_int) {
 /// Signals the group that such a child leads, as a terminal or nextest does.
 pub fn kill_group(leader: &std::process::Child, signal: c_int) {
     // SAFETY: it takes only numbers.
-    assert_eq!(unsafe { libc::killpg(leader.id().cast_signed(), signal) }, 0);
+    assert_eq!(
+        unsafe { libc::killpg(leader.id().cast_signed(), signal) },
+        0
+    );
 }
 
 /// From now on this process's writes fail beyond `bytes` into any file, as on a full disk.
 pub fn limit_file_size(bytes: u64) {
-    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+    let limit = libc::rlimit {
+        rlim_cur: bytes,
+        rlim_max: bytes,
+    };
     // SAFETY: ignoring a signal runs no code, and the limit outlives the call.
     unsafe {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
@@ -40,7 +46,12 @@ pub fn handle(signal: c_int) -> &'static AtomicBool {
         ARRIVED.store(true, Ordering::SeqCst);
     }
     // SAFETY: the handler only stores to an atomic.
-    unsafe { libc::signal(signal, handler as extern "C" fn(c_int) as libc::sighandler_t) };
+    unsafe {
+        libc::signal(
+            signal,
+            handler as extern "C" fn(c_int) as libc::sighandler_t,
+        )
+    };
     &ARRIVED
 }
 
@@ -58,7 +69,13 @@ pub fn reset_signals(command: &mut std::process::Command) {
 /// Has the command call `setsid`, as PTY libraries do.
 pub fn in_new_session(command: &mut std::process::Command) -> &mut std::process::Command {
     // SAFETY: it takes nothing.
-    let leave = || if unsafe { libc::setsid() } == -1 { Err(std::io::Error::last_os_error()) } else { Ok(()) };
+    let leave = || {
+        if unsafe { libc::setsid() } == -1 {
+            Err(std::io::Error::last_os_error())
+        } else {
+            Ok(())
+        }
+    };
     // SAFETY: the closure makes one async-signal-safe call.
     unsafe { std::os::unix::process::CommandExt::pre_exec(command, leave) }
 }
@@ -66,5 +83,8 @@ pub fn in_new_session(command: &mut std::process::Command) -> &mut std::process:
 /// Waits for a child behind its owner's back, as a `waitpid(-1)` would.
 pub fn reap(child: u32) {
     // SAFETY: it takes only numbers, and no place for the status.
-    assert_ne!(unsafe { libc::waitpid(child.cast_signed(), std::ptr::null_mut(), 0) }, -1);
+    assert_ne!(
+        unsafe { libc::waitpid(child.cast_signed(), std::ptr::null_mut(), 0) },
+        -1
+    );
 }

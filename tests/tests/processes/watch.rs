@@ -32,15 +32,31 @@ impl Run {
 
     /// A run without time limits, whose tests say at once what they queue for.
     pub fn impatient(sandbox: &Sandbox, tests: &[&str]) -> Self {
-        let settings = [("SESSION_TEST_TIMEOUT", "0"), ("SESSION_TEST_TIMEOUT_SCALE", "0.001")];
+        let settings = [
+            ("SESSION_TEST_TIMEOUT", "0"),
+            ("SESSION_TEST_TIMEOUT_SCALE", "0.001"),
+        ];
         Self::spawn(sandbox, sandbox.command(tests).envs(settings))
     }
 
     pub fn spawn(sandbox: &Sandbox, command: &mut Command) -> Self {
         sys::reset_signals(command);
-        let mut process = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (stdout, stderr) = (Stream::of(process.stdout.take()), Stream::of(process.stderr.take()));
-        Self { process, outside: sandbox.outside(), stdout, stderr }
+        let mut process = command
+            .process_group(0)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (stdout, stderr) = (
+            Stream::of(process.stdout.take()),
+            Stream::of(process.stderr.take()),
+        );
+        Self {
+            process,
+            outside: sandbox.outside(),
+            stdout,
+            stderr,
+        }
     }
 
     /// Waits until a subject has come to the [`pause`] or [`mark`] of this name.
@@ -54,7 +70,12 @@ impl Run {
     }
 
     pub fn resume(&self, point: &str) {
-        File::create(point_file(&self.outside, self.process.id(), &format!("{point}.resume"))).unwrap();
+        File::create(point_file(
+            &self.outside,
+            self.process.id(),
+            &format!("{point}.resume"),
+        ))
+        .unwrap();
     }
 
     /// Waits for `text` on standard error.
@@ -65,9 +86,15 @@ impl Run {
 
     #[track_caller]
     pub fn end(mut self) -> Outcome {
-        let ended = wait_until("the run's end", || self.process.try_wait().unwrap()).timeout(PATIENCE).blocking();
+        let ended = wait_until("the run's end", || self.process.try_wait().unwrap())
+            .timeout(PATIENCE)
+            .blocking();
         let status = ended.unwrap_or_else(|error| panic!("{error}\n{}", self.output()));
-        Outcome { status, stdout: self.stdout.finish(), stderr: self.stderr.finish() }
+        Outcome {
+            status,
+            stdout: self.stdout.finish(),
+            stderr: self.stderr.finish(),
+        }
     }
 
     #[track_caller]
@@ -78,7 +105,10 @@ impl Run {
 
     #[track_caller]
     fn until(&self, what: &str, condition: impl FnMut() -> bool + Send) -> &Self {
-        if let Err(error) = wait_until(what.to_owned(), condition).timeout(PATIENCE).blocking() {
+        if let Err(error) = wait_until(what.to_owned(), condition)
+            .timeout(PATIENCE)
+            .blocking()
+        {
             panic!("{error}\n{}", self.output());
         }
         self
@@ -110,7 +140,10 @@ impl Stream {
                 collected.lock().unwrap().extend(&chunk[..length]);
             }
         });
-        Self { bytes, reader: Some(reader) }
+        Self {
+            bytes,
+            reader: Some(reader),
+        }
     }
 
     fn text(&self) -> String {
@@ -137,7 +170,10 @@ pub async fn pause(point: &str) {
 
 /// In a subject: blocks until the point has been marked in this process.
 pub fn follow(point: &str) {
-    wait_for_file(point_file(&outside(), process::id(), point)).timeout(PATIENCE).blocking().unwrap();
+    wait_for_file(point_file(&outside(), process::id(), point))
+        .timeout(PATIENCE)
+        .blocking()
+        .unwrap();
 }
 
 fn point_file(outside: &Path, pid: u32, point: &str) -> PathBuf {
@@ -146,18 +182,31 @@ fn point_file(outside: &Path, pid: u32, point: &str) -> PathBuf {
 
 /// In a subject: appends a line to the log, which all the runs of a sandbox share.
 pub fn log(line: impl std::fmt::Display) {
-    let mut file = File::options().append(true).create(true).open(outside().join("log")).unwrap();
+    let mut file = File::options()
+        .append(true)
+        .create(true)
+        .open(outside().join("log"))
+        .unwrap();
     file.write_all(format!("{line}\n").as_bytes()).unwrap();
 }
 
 pub fn logged(sandbox: &Sandbox) -> Vec<String> {
-    fs::read_to_string(sandbox.outside().join("log")).unwrap_or_default().lines().map(str::to_owned).collect()
+    fs::read_to_string(sandbox.outside().join("log"))
+        .unwrap_or_default()
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Everything under `dir`, sorted.
 pub fn tree(dir: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(dir).into_iter().flatten().map(|entry| entry.unwrap().path());
-    let mut paths: Vec<_> = entries.flat_map(|path| tree(&path).into_iter().chain([path])).collect();
+    let entries = fs::read_dir(dir)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> = entries
+        .flat_map(|path| tree(&path).into_iter().chain([path]))
+        .collect();
     paths.sort();
     paths
 }
@@ -169,5 +218,8 @@ pub fn assert_has(text: &str, part: &str) {
 
 #[track_caller]
 pub fn assert_success(outcome: &Outcome) {
-    assert!(outcome.status.success() && !outcome.stdout.contains("running 0 tests"), "{outcome}");
+    assert!(
+        outcome.status.success() && !outcome.stdout.contains("running 0 tests"),
+        "{outcome}"
+    );
 }

@@ -88,14 +88,20 @@ async fn futures_that_may_not_keep_their_arguments_are_recorded(proxy: Awkward) 
     inject!(proxy, borrowing).fail(Taken);
     assert_eq!(proxy.borrowing("a").await, Err(Taken));
     assert!(
-        proxy.borrowing("a").await.is_ok() && proxy.optional(None).await.is_ok() && proxy.converting("b").await.is_ok()
+        proxy.borrowing("a").await.is_ok()
+            && proxy.optional(None).await.is_ok()
+            && proxy.converting("b").await.is_ok()
     );
     assert_eq!(Proxy::owned(&proxy), ["a", "default", "b"]);
 }
 
 #[session_test]
 async fn a_body_owns_its_arguments(proxy: Awkward) {
-    assert!(assert_send(proxy.named_by(Box::new(|| "a".into()))).await.is_ok());
+    assert!(
+        assert_send(proxy.named_by(Box::new(|| "a".into())))
+            .await
+            .is_ok()
+    );
     proxy.renaming(&mut vec![String::new()]).await;
     assert_eq!(proxy.numbered("n".into()), 1);
     assert_eq!(Proxy::owned(&proxy), ["a", "renamed", "n1"]);

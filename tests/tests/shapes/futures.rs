@@ -50,7 +50,10 @@ impl Async {
         if name.is_empty() {
             return Err(Box::new(std::fmt::Error));
         }
-        Ok(Proxy::manager(self).add_async(name).await.map_err(|Taken| "taken")?)
+        Ok(Proxy::manager(self)
+            .add_async(name)
+            .await
+            .map_err(|Taken| "taken")?)
     }
 
     #[creates]
@@ -63,10 +66,18 @@ impl Async {
 async fn every_form_is_awaited_and_recorded(proxy: Async) {
     assert!(assert_send(proxy.opaque("opaque")).await.is_ok());
     assert!(proxy.boxed("boxed").await.is_ok());
-    assert!(tokio::spawn(proxy.detached(&String::from("detached"))).await.unwrap().is_ok());
+    assert!(
+        tokio::spawn(proxy.detached(&String::from("detached")))
+            .await
+            .unwrap()
+            .is_ok()
+    );
     assert!(assert_send(proxy.unsendable_error("error")).await.is_ok());
     assert!(proxy.unsendable_future("future".into()).await.is_ok());
-    assert_eq!(Proxy::owned(&proxy), ["opaque", "boxed", "detached", "error", "future"]);
+    assert_eq!(
+        Proxy::owned(&proxy),
+        ["opaque", "boxed", "detached", "error", "future"]
+    );
 }
 
 #[session_test]
@@ -77,7 +88,9 @@ async fn a_shielded_create_finishes_without_its_caller(proxy: Async) {
         () = proxy.shielded_body("body", 1) => unreachable!("it yields first"),
         () = async {} => assert!(Proxy::owned(&proxy).is_empty()),
     }
-    wait_until("both creates", || Proxy::owned(&proxy).len() == 2).await.unwrap();
+    wait_until("both creates", || Proxy::owned(&proxy).len() == 2)
+        .await
+        .unwrap();
     assert_eq!(proxy.all(), ["body1", "forwarded"]);
 }
 
@@ -87,8 +100,12 @@ async fn every_form_takes_an_injected_failure(proxy: Async) {
     inject!(proxy, opaque).fail(Taken);
     inject!(proxy, boxed).fail(Taken);
     inject!(proxy, detached).fail(Taken);
-    let results =
-        [proxy.add_async("a").await, proxy.opaque("b").await, proxy.boxed("c").await, proxy.detached("d").await];
+    let results = [
+        proxy.add_async("a").await,
+        proxy.opaque("b").await,
+        proxy.boxed("c").await,
+        proxy.detached("d").await,
+    ];
     assert_eq!(results, [const { Err(Taken) }; 4]);
     assert!(proxy.all().is_empty());
 }

@@ -35,13 +35,22 @@ impl Names {
 
     #[creates(id = Session::name)]
     fn session(&self, name: &str) -> Fallible<Session> {
-        Ok(Session { name: Proxy::manager(self).add(name)?, parent: None })
+        Ok(Session {
+            name: Proxy::manager(self).add(name)?,
+            parent: None,
+        })
     }
 
     #[creates(id = |session| Some(&session.parent.as_ref()?.name))]
     fn child_of(&self, parent: Option<&str>) -> Session {
-        let parent = parent.map(|name| Session { name: Proxy::manager(self).add(name).unwrap(), parent: None });
-        Session { name: "child".into(), parent: parent.map(Box::new) }
+        let parent = parent.map(|name| Session {
+            name: Proxy::manager(self).add(name).unwrap(),
+            parent: None,
+        });
+        Session {
+            name: "child".into(),
+            parent: parent.map(Box::new),
+        }
     }
 
     #[creates(claims = name)]
@@ -71,12 +80,19 @@ impl Names {
 
     #[lists]
     fn lengths(&self) -> Fallible<BTreeMap<String, usize>> {
-        Ok(self.all().into_iter().map(|name| (name.clone(), name.len())).collect())
+        Ok(self
+            .all()
+            .into_iter()
+            .map(|name| (name.clone(), name.len()))
+            .collect())
     }
 
     #[lists(id = |session| &session.name)]
     async fn sessions(&self) -> Vec<Session> {
-        self.all().into_iter().map(|name| Session { name, parent: None }).collect()
+        self.all()
+            .into_iter()
+            .map(|name| Session { name, parent: None })
+            .collect()
     }
 }
 
@@ -113,7 +129,12 @@ fn a_claim_takes_only_what_was_not_there(names: Names) {
 async fn the_id_function_reads_arguments_after_the_call(names: Names) {
     assert!(!names.restore("lost".into(), false).await);
     assert!(names.restore("found".into(), true).await);
-    names.rewrite(&mut Session { name: "asked".into(), parent: None }).await;
+    names
+        .rewrite(&mut Session {
+            name: "asked".into(),
+            parent: None,
+        })
+        .await;
     assert_eq!(owned(&names), "found rewritten");
 }
 
@@ -126,9 +147,23 @@ fn one_call_may_close_and_create(names: Names) {
 #[session_test]
 async fn listings_of_any_collection_are_cut_down(names: Names) {
     let _ = (Proxy::manager(&names).add("theirs"), names.add("ours"));
-    assert_eq!(names.names::<HashSet<_>>(), HashSet::from(["ours".to_owned()]));
-    assert_eq!(names.lengths(), Ok(BTreeMap::from([("ours".to_owned(), 4)])));
-    assert_eq!(names.sessions().await.iter().map(Session::name).collect::<Vec<_>>(), ["ours"]);
+    assert_eq!(
+        names.names::<HashSet<_>>(),
+        HashSet::from(["ours".to_owned()])
+    );
+    assert_eq!(
+        names.lengths(),
+        Ok(BTreeMap::from([("ours".to_owned(), 4)]))
+    );
+    assert_eq!(
+        names
+            .sessions()
+            .await
+            .iter()
+            .map(Session::name)
+            .collect::<Vec<_>>(),
+        ["ours"]
+    );
 }
 
 /// A manager that gives a freed id out again, and takes its time to say so.
@@ -138,7 +173,11 @@ impl Reusing {
     fn default() -> Registry;
 
     #[creates]
-    async fn open(&self, name: &str, before_returning: impl Future<Output = ()>) -> Fallible<String> {
+    async fn open(
+        &self,
+        name: &str,
+        before_returning: impl Future<Output = ()>,
+    ) -> Fallible<String> {
         let name = self.add(name);
         before_returning.await;
         name

@@ -13,7 +13,12 @@ pub type Fallible<T> = Result<T, Taken>;
 
 impl Registry {
     pub fn add(&self, name: &str) -> Fallible<String> {
-        self.0.lock().unwrap().insert(name.to_owned()).then(|| name.to_owned()).ok_or(Taken)
+        self.0
+            .lock()
+            .unwrap()
+            .insert(name.to_owned())
+            .then(|| name.to_owned())
+            .ok_or(Taken)
     }
 
     pub async fn add_async(&self, name: &str) -> Fallible<String> {

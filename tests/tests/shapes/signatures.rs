@@ -105,7 +105,10 @@ impl common::Global {
 
 #[session_test]
 async fn a_method_from_another_module_is_the_proxys_own(global: common::Global) {
-    assert_eq!([global.add_async("module").await.unwrap()], *Proxy::owned(&global));
+    assert_eq!(
+        [global.add_async("module").await.unwrap()],
+        *Proxy::owned(&global)
+    );
     assert!(format!("{global:?}").contains("Global"));
 }
 

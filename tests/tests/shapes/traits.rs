@@ -14,7 +14,10 @@ trait Native: Send + Sync {
 
     fn add(&self, name: &str) -> impl Future<Output = Result<String, Self::Error>> + Send;
     fn add_sugared(&self, name: &str) -> impl Future<Output = Result<String, Self::Error>> + Send;
-    async fn stream(&self, from: impl Into<u8> + Send) -> Result<impl Iterator<Item = u8> + 'static, Self::Error>;
+    async fn stream(
+        &self,
+        from: impl Into<u8> + Send,
+    ) -> Result<impl Iterator<Item = u8> + 'static, Self::Error>;
     fn size_of<T>(&self) -> usize;
     fn version() -> u8;
 
@@ -36,7 +39,10 @@ impl Native for Registry {
         self.add_async(name).await
     }
 
-    async fn stream(&self, from: impl Into<u8> + Send) -> Fallible<impl Iterator<Item = u8> + 'static> {
+    async fn stream(
+        &self,
+        from: impl Into<u8> + Send,
+    ) -> Fallible<impl Iterator<Item = u8> + 'static> {
         Ok(from.into()..3)
     }
 
@@ -126,7 +132,10 @@ impl Native for Store {
     fn add(&self, name: &str) -> impl Future<Output = Result<String, Self::Error>> + Send;
     #[creates]
     async fn add_sugared(&self, name: &str) -> Result<String, Self::Error>;
-    async fn stream(&self, from: impl Into<u8> + Send) -> Result<impl Iterator<Item = u8> + 'static, Self::Error>;
+    async fn stream(
+        &self,
+        from: impl Into<u8> + Send,
+    ) -> Result<impl Iterator<Item = u8> + 'static, Self::Error>;
     fn size_of<T>(&self) -> usize;
     fn version() -> u8;
 }
@@ -159,13 +168,22 @@ impl<K: ToString> Keyed<K> for Store {
 
 #[session_test]
 async fn a_native_trait_forwards_to_the_managers_implementation(store: Store) {
-    assert_eq!(assert_send(Native::add(&store, "a")).await.unwrap(), "native a");
+    assert_eq!(
+        assert_send(Native::add(&store, "a")).await.unwrap(),
+        "native a"
+    );
     assert_eq!(store.add_sugared("b").await.unwrap(), "b");
     assert_eq!(Proxy::owned(&store), ["native a", "b"]);
-    assert_eq!(store.stream(true).await.unwrap().collect::<Vec<_>>(), [1, 2]);
+    assert_eq!(
+        store.stream(true).await.unwrap().collect::<Vec<_>>(),
+        [1, 2]
+    );
 
     let kind: <Store as Native>::Name<'_> = Store::KIND;
-    assert_eq!((kind, store.size_of::<u32>(), Store::version()), ("registry", 4, 7));
+    assert_eq!(
+        (kind, store.size_of::<u32>(), Store::version()),
+        ("registry", 4, 7)
+    );
     assert_eq!(store.left_out(), "the default");
 }
 

@@ -70,7 +70,9 @@ impl Store {
 impl Fixture for Store {
     async fn setup(scope: &Scope) -> std::result::Result<Self, BoxError> {
         let project = scope.fixture::<ProjectDir>().await?;
-        Ok(Self(Arc::new(FileSessionStore::new(project.join("store")).await?)))
+        Ok(Self(Arc::new(
+            FileSessionStore::new(project.join("store")).await?,
+        )))
     }
 
     fn needs(needs: &mut Needs) {

@@ -19,7 +19,10 @@ pub fn checkpoint(session: &str, turn: usize) -> LoopCheckpoint {
         session_id: session.into(),
         turn,
         messages: vec![Message::user("carry on"); turn],
-        total_usage: TokenUsage { total_tokens: 100 * turn, ..TokenUsage::default() },
+        total_usage: TokenUsage {
+            total_tokens: 100 * turn,
+            ..TokenUsage::default()
+        },
         tool_calls_count: 2 * turn,
         verification_reports: Vec::new(),
         checkpoint_ms: 1_000,
@@ -40,7 +43,11 @@ async fn the_latest_checkpoint_of_a_run_is_loaded(store: Store) {
 }
 
 #[session_test]
-async fn a_session_that_ran_nothing_has_no_checkpoint(agents: Agents, store: Store, project: ProjectDir) -> Result<()> {
+async fn a_session_that_ran_nothing_has_no_checkpoint(
+    agents: Agents,
+    store: Store,
+    project: ProjectDir,
+) -> Result<()> {
     let session = agents.open(&project, store.options())?;
     session.save().await?;
 
@@ -49,18 +56,28 @@ async fn a_session_that_ran_nothing_has_no_checkpoint(agents: Agents, store: Sto
     // A store cannot list its checkpoints, but the first one creates this directory.
     let checkpoints = project.join("store/loop_checkpoints");
     assert!(!checkpoints.exists());
-    store.0.save_loop_checkpoint(RUN, &checkpoint(session.id(), 1)).await?;
+    store
+        .0
+        .save_loop_checkpoint(RUN, &checkpoint(session.id(), 1))
+        .await?;
     assert!(checkpoints.exists());
     Ok(())
 }
 
 #[session_test]
-async fn resuming_a_run_says_what_is_missing(agents: Agents, store: Store, project: ProjectDir) -> Result<()> {
+async fn resuming_a_run_says_what_is_missing(
+    agents: Agents,
+    store: Store,
+    project: ProjectDir,
+) -> Result<()> {
     let without_store = agents.open(&project, SessionOptions::new())?;
     let without_checkpoint = agents.open(&project, store.options())?;
 
     let error = without_store.resume_run(RUN).await.unwrap_err();
-    assert!(error.to_string().contains("requires a session_store"), "{error}");
+    assert!(
+        error.to_string().contains("requires a session_store"),
+        "{error}"
+    );
 
     let error = without_checkpoint.resume_run(RUN).await.unwrap_err();
     assert!(error.to_string().contains("no loop checkpoint"), "{error}");

@@ -34,7 +34,10 @@ async fn an_agent_with_a_disabled_mcp_server_may_be_closed_twice(scope: Scope) -
     let mut config = config();
     config.mcp_servers.push(McpServerConfig {
         name: "disabled".into(),
-        transport: McpTransportConfig::Stdio { command: "false".into(), args: Vec::new() },
+        transport: McpTransportConfig::Stdio {
+            command: "false".into(),
+            args: Vec::new(),
+        },
         enabled: false,
         env: Default::default(),
         oauth: None,

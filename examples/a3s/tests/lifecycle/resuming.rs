@@ -22,11 +22,20 @@ fn labelled(options: SessionOptions) -> SessionOptions {
 }
 
 fn labels(session: &AgentSession) -> [Option<&str>; 4] {
-    [session.tenant_id(), session.principal(), session.agent_template_id(), session.correlation_id()]
+    [
+        session.tenant_id(),
+        session.principal(),
+        session.agent_template_id(),
+        session.correlation_id(),
+    ]
 }
 
 /// Saves and drops the session, then resumes it on a new agent.
-async fn migrate(scope: &Scope, session: AgentSession, options: SessionOptions) -> Result<AgentSession> {
+async fn migrate(
+    scope: &Scope,
+    session: AgentSession,
+    options: SessionOptions,
+) -> Result<AgentSession> {
     let id = session.id().to_owned();
     session.save().await?;
     drop(session);
@@ -38,8 +47,17 @@ async fn migrate(scope: &Scope, session: AgentSession, options: SessionOptions) 
 }
 
 #[session_test(flavor = "multi_thread")]
-async fn finished_tasks_survive(agents: Agents, store: Store, project: ProjectDir, scope: Scope) -> Result<()> {
-    let outcomes = [("lint", Completed), ("build", Failed), ("deploy", Cancelled)];
+async fn finished_tasks_survive(
+    agents: Agents,
+    store: Store,
+    project: ProjectDir,
+    scope: Scope,
+) -> Result<()> {
+    let outcomes = [
+        ("lint", Completed),
+        ("build", Failed),
+        ("deploy", Cancelled),
+    ];
     let session = agents.open(&project, store.options())?;
     for (task, _) in outcomes {
         start(&session, task).await;
@@ -72,7 +90,10 @@ async fn labels_survive_unless_overridden(
     let retraced = store.options().with_correlation_id("trace-2");
     let resumed = migrate(&scope, resumed, retraced).await?;
     let [tenant, principal, template, _] = LABELS;
-    assert_eq!(labels(&resumed), [tenant, principal, template, "trace-2"].map(Some));
+    assert_eq!(
+        labels(&resumed),
+        [tenant, principal, template, "trace-2"].map(Some)
+    );
     Ok(())
 }
 
@@ -86,7 +107,10 @@ async fn labels_tasks_and_checkpoint_move_together(
     let session = agents.open(&project, labelled(store.options()))?;
     start(&session, "lint").await;
     end(&session, "lint", true).await;
-    store.0.save_loop_checkpoint(RUN, &checkpoint(session.id(), 3)).await?;
+    store
+        .0
+        .save_loop_checkpoint(RUN, &checkpoint(session.id(), 3))
+        .await?;
 
     let resumed = migrate(&scope, session, store.options()).await?;
 

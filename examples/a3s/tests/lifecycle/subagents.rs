@@ -73,7 +73,10 @@ async fn teardown_cancels_a_task_in_flight(agents: Agents, project: ProjectDir) 
 #[session_test]
 async fn retention_evicts_the_oldest_finished(agents: Agents, project: ProjectDir) -> Result<()> {
     let limits = SessionRetentionLimits::new().with_max_terminal_subagent_tasks(2);
-    let session = agents.open(&project, SessionOptions::new().with_retention_limits(limits))?;
+    let session = agents.open(
+        &project,
+        SessionOptions::new().with_retention_limits(limits),
+    )?;
 
     start(&session, "unfinished").await;
     for (task, success) in [("first", true), ("second", false), ("third", true)] {

@@ -75,7 +75,10 @@ pub fn build(options: &Options) -> Result<Build> {
         target,
         launch,
     });
-    Ok(Build { binaries: binaries.collect(), skipped })
+    Ok(Build {
+        binaries: binaries.collect(),
+        skipped,
+    })
 }
 
 /// Builds what `cargo test` would, with cargo's diagnostics on standard error.
@@ -100,7 +103,12 @@ fn compile(options: &Options) -> Result<Vec<Artifact>> {
 ///
 /// The selected packages decide how features are unified, so the user's selection is kept unless
 /// it holds a namesake of the target.
-fn isolating_flags(options: &Options, target: &Target, features: &[String], all: &[Target]) -> Vec<String> {
+fn isolating_flags(
+    options: &Options,
+    target: &Target,
+    features: &[String],
+    all: &[Target],
+) -> Vec<String> {
     let is_namesake = |other: &Target| other != target && other.flags() == target.flags();
     let mut flags = options.compilation.flags();
     if all.iter().any(is_namesake) {

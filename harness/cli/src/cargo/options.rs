@@ -155,7 +155,10 @@ impl Features {
         let list = (!named.is_empty()).then(|| named.join(","));
         let had_default = named.len() < active.len();
         values("--features", &list)
-            .chain(switch("--no-default-features", self.no_default_features && !had_default))
+            .chain(switch(
+                "--no-default-features",
+                self.no_default_features && !had_default,
+            ))
             .collect()
     }
 }
@@ -178,6 +181,11 @@ fn switch(flag: &str, on: bool) -> impl Iterator<Item = String> {
     on.then(|| flag.to_owned()).into_iter()
 }
 
-fn values<'a>(flag: &'a str, values: impl IntoIterator<Item = &'a String>) -> impl Iterator<Item = String> {
-    values.into_iter().flat_map(move |value| [flag.to_owned(), value.clone()])
+fn values<'a>(
+    flag: &'a str,
+    values: impl IntoIterator<Item = &'a String>,
+) -> impl Iterator<Item = String> {
+    values
+        .into_iter()
+        .flat_map(move |value| [flag.to_owned(), value.clone()])
 }

@@ -65,7 +65,11 @@ pub fn answer() -> Option<ExitCode> {
     args.next().filter(|first| first == MARKER)?;
     let executable = args.next()?;
     let printed = env::current_dir().and_then(|dir| {
-        let launch = serde_json::to_string(&Launch { words: vec![executable], dir, env: env::vars_os().collect() })?;
+        let launch = serde_json::to_string(&Launch {
+            words: vec![executable],
+            dir,
+            env: env::vars_os().collect(),
+        })?;
         writeln!(io::stdout(), "{MARKER}{launch}")
     });
     Some(printed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
@@ -76,7 +80,8 @@ pub fn launches(options: &Options) -> Result<BTreeMap<PathBuf, Launch>> {
     let runner = Runner::find(options.compilation.target.as_deref())
         .map_err(io::Error::other)
         .context("read cargo's configuration")?;
-    let (_link_dir, link) = link_to_self().context("link to this program from a temporary directory")?;
+    let (_link_dir, link) =
+        link_to_self().context("link to this program from a temporary directory")?;
 
     let mut cargo = options.cargo_test();
     // Unlike `--config`, the variable overrides a configured runner whatever form that takes.
@@ -120,14 +125,20 @@ impl Runner {
         // With no target configured, this is the host.
         let target = config.build_target_for_config(target)?.remove(0);
         let triple = target.triple().to_uppercase().replace(['-', '.'], "_");
-        Ok(Self { variable: format!("CARGO_TARGET_{triple}_RUNNER"), configured: config.runner(&target)? })
+        Ok(Self {
+            variable: format!("CARGO_TARGET_{triple}_RUNNER"),
+            configured: config.runner(&target)?,
+        })
     }
 }
 
 /// A path to this program with no spaces in it, since cargo splits the runner at them.
 fn link_to_self() -> io::Result<(TempDir, PathBuf)> {
     let mut parent = env::temp_dir();
-    if parent.to_str().is_none_or(|path| path.contains(char::is_whitespace)) {
+    if parent
+        .to_str()
+        .is_none_or(|path| path.contains(char::is_whitespace))
+    {
         parent = "/tmp".into();
     }
     let dir = tempfile::tempdir_in(parent)?;

@@ -42,8 +42,13 @@ struct Session {
 }
 
 pub fn execute(args: &Args) -> Result<Report> {
-    let Leftovers { state_dir, files, sessions, warnings, errors } =
-        leftovers::clean(args.dry_run).map_err(Error::State)?;
+    let Leftovers {
+        state_dir,
+        files,
+        sessions,
+        warnings,
+        errors,
+    } = leftovers::clean(args.dry_run).map_err(Error::State)?;
     warnings.iter().for_each(output::warn);
     errors.iter().for_each(output::error);
 
@@ -62,13 +67,28 @@ pub fn execute(args: &Args) -> Result<Report> {
         tries: session.tries,
         journal: session.journal.display().to_string(),
     });
-    let (state_dir, files, sessions) = (state_dir.display().to_string(), files.collect(), sessions.collect());
-    Ok(Report { dry_run: args.dry_run, state_dir, files, sessions, warnings, errors })
+    let (state_dir, files, sessions) = (
+        state_dir.display().to_string(),
+        files.collect(),
+        sessions.collect(),
+    );
+    Ok(Report {
+        dry_run: args.dry_run,
+        state_dir,
+        files,
+        sessions,
+        warnings,
+        errors,
+    })
 }
 
 impl output::Report for Report {
     fn exit(&self) -> Exit {
-        if self.errors.is_empty() { Exit::Success } else { Exit::CouldNotRun }
+        if self.errors.is_empty() {
+            Exit::Success
+        } else {
+            Exit::CouldNotRun
+        }
     }
 }
 
@@ -77,20 +97,40 @@ impl fmt::Display for Report {
         if self.files.is_empty() {
             writeln!(f, "Nothing to remove in {}", self.state_dir)?;
         }
-        let unremoved = if self.dry_run { "Would remove" } else { "Could not remove" };
+        let unremoved = if self.dry_run {
+            "Would remove"
+        } else {
+            "Could not remove"
+        };
         for (heading, removed) in [("Removed", true), (unremoved, false)] {
-            let files: Vec<_> = self.files.iter().filter(|file| file.removed == removed).collect();
+            let files: Vec<_> = self
+                .files
+                .iter()
+                .filter(|file| file.removed == removed)
+                .collect();
             if !files.is_empty() {
-                writeln!(f, "{BOLD}{heading} {}:{BOLD:#}", count(files.len(), "leftover"))?;
+                writeln!(
+                    f,
+                    "{BOLD}{heading} {}:{BOLD:#}",
+                    count(files.len(), "leftover")
+                )?;
             }
-            files.iter().try_for_each(|File { kind, path, .. }| writeln!(f, "    {kind:<9}  {path}"))?;
+            files
+                .iter()
+                .try_for_each(|File { kind, path, .. }| writeln!(f, "    {kind:<9}  {path}"))?;
         }
 
         if !self.sessions.is_empty() {
             let sessions = count(self.sessions.len(), "session");
-            writeln!(f, "{BOLD}The next run that starts their manager closes {sessions}:{BOLD:#}")?;
+            writeln!(
+                f,
+                "{BOLD}The next run that starts their manager closes {sessions}:{BOLD:#}"
+            )?;
         }
-        for Session { proxy, id, tries, .. } in &self.sessions {
+        for Session {
+            proxy, id, tries, ..
+        } in &self.sessions
+        {
             match usize::from(*tries) {
                 0 => writeln!(f, "    {proxy} {id}")?,
                 tries => writeln!(f, "    {proxy} {id} ({} failed)", count(tries, "attempt"))?,

@@ -16,7 +16,10 @@ use crate::suggest;
 /// Libtest's flags that would fight with the ones that this program passes, and what to do instead.
 const RESERVED_FLAGS: [(&str, &str); 4] = [
     ("--test-threads", "use `--concurrent=N`"),
-    ("--logfile", "use `--json` for results that a program can read"),
+    (
+        "--logfile",
+        "use `--json` for results that a program can read",
+    ),
     ("--list", "use `cargo test -- --list`"),
     ("--help", "use `cargo test -- --help`"),
 ];
@@ -56,7 +59,11 @@ pub fn execute(args: &Args, format: Format) -> Result<Report> {
     if binaries.is_empty() {
         return Err(nothing_to_run(&build.binaries, args)?);
     }
-    Ok(Report { success: binaries.iter().all(Outcome::succeeded), binaries, skipped: build.skipped })
+    Ok(Report {
+        success: binaries.iter().all(Outcome::succeeded),
+        binaries,
+        skipped: build.skipped,
+    })
 }
 
 /// Runs one binary, unless none of its tests is selected.
@@ -170,7 +177,11 @@ impl Outcome {
 
 impl output::Report for Report {
     fn exit(&self) -> Exit {
-        if self.success { Exit::Success } else { Exit::TestsFailed }
+        if self.success {
+            Exit::Success
+        } else {
+            Exit::TestsFailed
+        }
     }
 }
 

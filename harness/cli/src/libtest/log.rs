@@ -39,7 +39,8 @@ pub fn verdicts(log: &str) -> Vec<(String, Verdict)> {
 
 /// The names that `--list` logged.
 pub fn names(log: &str) -> impl Iterator<Item = String> {
-    log.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned()))
+    log.lines()
+        .filter_map(|line| Some(line.split_once(' ')?.1.to_owned()))
 }
 
 #[cfg(test)]
@@ -55,7 +56,12 @@ mod tests {
                    ignored: needs a server slow\n\
                    failed ok\n\
                    ok tor";
-        let expected = [("a::b", Passed), ("wrong_panic", Failed), ("slow", Ignored), ("ok", Failed)];
+        let expected = [
+            ("a::b", Passed),
+            ("wrong_panic", Failed),
+            ("slow", Ignored),
+            ("ok", Failed),
+        ];
         assert_eq!(verdicts(log), expected.map(|(n, v)| (n.to_owned(), v)));
     }
 }

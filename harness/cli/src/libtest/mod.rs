@@ -48,7 +48,13 @@ pub struct Invocation<'a> {
 
 impl<'a> Invocation<'a> {
     pub fn new(binary: &'a Binary, patience: Patience, args: Vec<String>) -> Self {
-        Self { binary, patience, args, jitter: None, live: false }
+        Self {
+            binary,
+            patience,
+            args,
+            jitter: None,
+            live: false,
+        }
     }
 
     /// The names of the tests that the arguments select, ignored ones included.
@@ -111,7 +117,11 @@ impl<'a> Invocation<'a> {
         if let Some(seed) = self.jitter {
             command.env(JITTER, seed.to_string());
         }
-        let piped = if self.live { Piped::Stderr } else { Piped::Both };
+        let piped = if self.live {
+            Piped::Stderr
+        } else {
+            Piped::Both
+        };
         let binary = self.binary.target.to_string();
         match Child::spawn(command, piped) {
             Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {

@@ -42,7 +42,11 @@ impl Trial {
             running: unfinished.iter().take(threads).map(|&n| n.into()).collect(),
             not_started: unfinished.len().saturating_sub(threads),
         });
-        Self { verdicts, incident, output }
+        Self {
+            verdicts,
+            incident,
+            output,
+        }
     }
 
     pub fn verdict(&self, test: &str) -> Option<Verdict> {
@@ -76,7 +80,9 @@ impl Trial {
         let (_, rest) = self.output.split_once(&heading(test))?;
         let mut later = self.tests_that(Verdict::Failed).skip_while(|&n| n != test);
         later.next();
-        let end = later.find_map(|next| rest.find(&heading(next))).or_else(|| rest.rfind("\nfailures:\n"))?;
+        let end = later
+            .find_map(|next| rest.find(&heading(next)))
+            .or_else(|| rest.rfind("\nfailures:\n"))?;
         Some(&rest[..end])
     }
 }
@@ -93,7 +99,11 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Hung(limit) => {
-                write!(f, "hung (no test ended within the --timeout of {})", humantime::format_duration(limit))
+                write!(
+                    f,
+                    "hung (no test ended within the --timeout of {})",
+                    humantime::format_duration(limit)
+                )
             }
             Self::Exited(status) => match status.code() {
                 Some(code) => write!(f, "exited with status {code}"),
@@ -123,7 +133,12 @@ impl fmt::Display for Incident {
         if self.running.is_empty() {
             return write!(f, "{} after its last test had ended", self.ending);
         }
-        write!(f, "{} while running {}", self.ending, some_of(&self.running))?;
+        write!(
+            f,
+            "{} while running {}",
+            self.ending,
+            some_of(&self.running)
+        )?;
         if self.not_started > 0 {
             write!(f, "; {} never started", count(self.not_started, "test"))?;
         }

@@ -22,7 +22,10 @@ mod imp {
         // `/proc/self/task/*/children` would be quicker, but many kernels are built without it.
         let this = Some(getpid());
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-        entries.filter_map(|entry| parse_pid(entry.file_name().to_str()?)).filter(|&pid| parent(pid) == this).collect()
+        entries
+            .filter_map(|entry| parse_pid(entry.file_name().to_str()?))
+            .filter(|&pid| parent(pid) == this)
+            .collect()
     }
 
     fn parent(pid: Pid) -> Option<Pid> {

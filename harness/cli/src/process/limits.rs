@@ -34,6 +34,9 @@ pub fn make_room_for_arguments() -> bool {
 fn raise(resource: Resource, wanted: u64) -> bool {
     let Rlimit { current, maximum } = getrlimit(resource);
     let wanted = wanted.min(maximum.unwrap_or(u64::MAX));
-    let raised = Rlimit { current: Some(wanted), maximum };
+    let raised = Rlimit {
+        current: Some(wanted),
+        maximum,
+    };
     current.is_some_and(|current| current < wanted) && setrlimit(resource, raised).is_ok()
 }

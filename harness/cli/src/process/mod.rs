@@ -80,7 +80,12 @@ impl Child {
         };
         let bystanders = family::children();
         let pid = Pid::from_child(&command.stdin(Stdio::null()).spawn()?);
-        Ok(Self { pid, status: None, pipe: Some(reader), bystanders })
+        Ok(Self {
+            pid,
+            status: None,
+            pipe: Some(reader),
+            bystanders,
+        })
     }
 
     /// Waits a moment, appends any output to `output`, and gives the status once there is one.
@@ -90,7 +95,8 @@ impl Child {
         self.read(TICK, output).context("read a child's output")?;
         self.reap();
         if self.status.is_some() {
-            self.read(Duration::ZERO, output).context("read a child's output")?;
+            self.read(Duration::ZERO, output)
+                .context("read a child's output")?;
         }
         // Last, because Ctrl-C reaches the child too, and its death must not pass for a crash.
         check_interrupt()?;
@@ -175,7 +181,9 @@ impl Drop for Child {
             || self.outlast(Some(Signal::KILL), GRACE);
         if !stopped {
             for pid in self.survivors() {
-                output::warn(format_args!("could not stop process {pid}; end it yourself"));
+                output::warn(format_args!(
+                    "could not stop process {pid}; end it yourself"
+                ));
             }
         }
     }

@@ -56,7 +56,9 @@ fn repeats_trials_for_a_polluter_that_strikes_one_time_in_three() {
 #[test]
 fn finds_one_polluter_among_1000_tests_within_40_trials() {
     let victim = "fn m_victim() {";
-    let source = ORDER.replace("b_pollutes", "i617_pollutes").replace(victim, &format!("{victim} calls();"))
+    let source = ORDER
+        .replace("b_pollutes", "i617_pollutes")
+        .replace(victim, &format!("{victim} calls();"))
         + COUNTER
         + &idle_tests((0..995).map(|n| format!("i{n:03}")));
     let project = Project::new(&source);
@@ -73,7 +75,12 @@ fn says_that_a_test_is_flaky_on_its_own() {
     for period in [3, 9] {
         let outcome = Project::new(&faults::flaky(period)).run("bisect flaky");
         let outcome = outcome.exits(4).prints("`flaky` fails alone");
-        assert!(!outcome.prints("flaky on its own").stdout.contains("innocent"));
+        assert!(
+            !outcome
+                .prints("flaky on its own")
+                .stdout
+                .contains("innocent")
+        );
     }
 }
 
@@ -83,7 +90,10 @@ fn says_that_a_test_always_fails_or_never_does() {
     let broken = project.run("bisect broken").exits(4);
     broken.prints("`broken` fails alone, in 5 of 5 trials");
     let fine = project.run("bisect fine --attempts 10").exits(5);
-    assert_eq!(fine.stdout, "`fine` never failed, in 5 trials alone and 10 in company.\n");
+    assert_eq!(
+        fine.stdout,
+        "`fine` never failed, in 5 trials alone and 10 in company.\n"
+    );
 }
 
 #[test]
@@ -137,12 +147,16 @@ fn admits_to_running_out_of_trials() {
 fn keeps_the_users_jitter_in_the_command() {
     let project = Project::new(ORDER);
     let outcome = project.paste("SESSION_TEST_JITTER=7 cargo session-test bisect m_victim");
-    outcome.exits(0).prints("    SESSION_TEST_JITTER=7 cargo test");
+    outcome
+        .exits(0)
+        .prints("    SESSION_TEST_JITTER=7 cargo test");
 }
 
 #[test]
 fn quotes_names_in_the_command() {
-    let source = ORDER.replace("b_pollutes", "r#box").replace("m_victim", "über");
+    let source = ORDER
+        .replace("b_pollutes", "r#box")
+        .replace("m_victim", "über");
     let project = Project::new(&source);
     let outcome = project.run("bisect über").exits(0).prints("'r#box' 'über'");
     let pasted = project.paste(outcome.command_after(REPRODUCE));
@@ -156,7 +170,11 @@ fn copes_with_more_names_than_fit_in_an_argument_list() {
     let source = ORDER.to_owned() + &idle_tests((0..200).map(|n| format!("b{n}{padding}")));
     let project = Project::new(&source);
     project.run("a_innocent").exits(0);
-    let limited = |limit| project.paste(&format!("ulimit {limit}; cargo session-test bisect m_victim"));
+    let limited = |limit| {
+        project.paste(&format!(
+            "ulimit {limit}; cargo session-test bisect m_victim"
+        ))
+    };
     limited("-s 1024").exits(0).prints("    b_pollutes\n");
     if cfg!(target_os = "linux") {
         limited("-S -s 512").exits(0);

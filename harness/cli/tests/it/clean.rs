@@ -56,7 +56,10 @@ impl Drop for Holder {
 }
 
 fn named_dir(lines: impl IntoIterator<Item = impl AsRef<str>>) -> PathBuf {
-    lines.into_iter().find_map(|line| line.as_ref().strip_prefix("holding ").map(PathBuf::from)).unwrap()
+    lines
+        .into_iter()
+        .find_map(|line| line.as_ref().strip_prefix("holding ").map(PathBuf::from))
+        .unwrap()
 }
 
 impl State {
@@ -66,7 +69,9 @@ impl State {
 
     fn command(&self, program: &str) -> Command {
         let mut command = self.0.command(program);
-        command.env("SESSION_TEST_STATE_DIR", self.0.path("state")).env_remove("SESSION_TEST_KEEP");
+        command
+            .env("SESSION_TEST_STATE_DIR", self.0.path("state"))
+            .env_remove("SESSION_TEST_KEEP");
         command
     }
 
@@ -78,14 +83,27 @@ impl State {
 
     fn holder(&self) -> Holder {
         let mut command = self.subject("clean::holds");
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let dir = named_dir(BufReader::new(process.stdout.as_mut().unwrap()).lines().map(Result::unwrap));
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let dir = named_dir(
+            BufReader::new(process.stdout.as_mut().unwrap())
+                .lines()
+                .map(Result::unwrap),
+        );
         Holder { process, dir }
     }
 
     /// Gives the directory that was kept.
     fn failed_run(&self) -> PathBuf {
-        named_dir(Outcome::of(&mut self.subject("clean::fails")).stderr.lines())
+        named_dir(
+            Outcome::of(&mut self.subject("clean::fails"))
+                .stderr
+                .lines(),
+        )
     }
 
     /// Gives its directory and its session.
@@ -95,11 +113,18 @@ impl State {
     }
 
     fn clean(&self, args: &str) -> Outcome {
-        Outcome::of(self.command(PROGRAM).arg("clean").args(args.split_whitespace()))
+        Outcome::of(
+            self.command(PROGRAM)
+                .arg("clean")
+                .args(args.split_whitespace()),
+        )
     }
 
     fn journal(&self) -> PathBuf {
-        self.clean("--dry-run --json").json()["sessions"][0]["journal"].as_str().unwrap().into()
+        self.clean("--dry-run --json").json()["sessions"][0]["journal"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 }
 
@@ -110,17 +135,31 @@ fn line(kind: &str, path: &Path) -> String {
 #[test]
 fn lists_then_removes_all_but_a_live_runs_files() {
     let state = State::new();
-    let (kept, live, (abandoned, session)) = (state.failed_run(), state.holder(), state.killed_run());
+    let (kept, live, (abandoned, session)) =
+        (state.failed_run(), state.holder(), state.killed_run());
 
-    for (args, heading) in [("--dry-run", "Would remove 2 leftovers:"), ("", "Removed 2 leftovers:")] {
+    for (args, heading) in [
+        ("--dry-run", "Would remove 2 leftovers:"),
+        ("", "Removed 2 leftovers:"),
+    ] {
         assert!(kept.exists() && abandoned.exists());
         let outcome = state.clean(args).exits(0).prints(heading);
-        let outcome = outcome.prints(&line("kept", &kept)).prints(&line("abandoned", &abandoned));
+        let outcome = outcome
+            .prints(&line("kept", &kept))
+            .prints(&line("abandoned", &abandoned));
         let outcome = outcome.prints(&format!("closes 1 session:\n    Rows {session}\n"));
         assert!(!outcome.stdout.contains("hunter2"));
     }
-    assert!(!kept.parent().unwrap().exists() && !abandoned.parent().unwrap().exists() && live.dir.exists());
-    state.clean("").exits(0).prints("Nothing to remove").prints(&format!("Rows {session}"));
+    assert!(
+        !kept.parent().unwrap().exists()
+            && !abandoned.parent().unwrap().exists()
+            && live.dir.exists()
+    );
+    state
+        .clean("")
+        .exits(0)
+        .prints("Nothing to remove")
+        .prints(&format!("Rows {session}"));
 }
 
 #[test]
@@ -128,7 +167,9 @@ fn json_has_the_files_and_the_sessions_that_await_a_run() {
     let state = State::new();
     let ((_, session), kept) = (state.killed_run(), state.failed_run());
     let journal = state.journal();
-    state.clean("--dry-run").prints(&format!("Rows {session} (1 attempt failed)"));
+    state
+        .clean("--dry-run")
+        .prints(&format!("Rows {session} (1 attempt failed)"));
     let expected = json!({
         "dry_run": false,
         "state_dir": state.0.path("state"),
@@ -146,7 +187,11 @@ fn a_damaged_journal_goes_once_nothing_in_it_reads() {
     state.killed_run();
     let journal = state.journal();
     fs::write(&journal, fs::read_to_string(&journal).unwrap() + "torn").unwrap();
-    state.clean("").exits(0).remarks("is damaged").prints("closes 1 session");
+    state
+        .clean("")
+        .exits(0)
+        .remarks("is damaged")
+        .prints("closes 1 session");
 
     fs::write(&journal, "torn").unwrap();
     state.clean("").exits(0).prints(&line("damaged", &journal));
@@ -158,7 +203,11 @@ fn a_newer_journal_stays() {
     let state = State::new();
     state.killed_run();
     let journal = state.journal();
-    fs::write(&journal, "session-test journal 2 Rows\na new kind of line\n").unwrap();
+    fs::write(
+        &journal,
+        "session-test journal 2 Rows\na new kind of line\n",
+    )
+    .unwrap();
     state.clean("").exits(0).remarks("has the newer format 2");
     assert!(journal.exists());
 }
@@ -176,6 +225,13 @@ fn refuses_a_link_in_place_of_the_state_directory() {
     let kept = state.failed_run();
     fs::rename(state.0.path("state"), state.0.path("moved")).unwrap();
     std::os::unix::fs::symlink("moved", state.0.path("state")).unwrap();
-    assert_eq!(state.clean("--json").exits(3).remarks("is a symbolic link").json()["error"]["kind"], "state");
+    assert_eq!(
+        state
+            .clean("--json")
+            .exits(3)
+            .remarks("is a symbolic link")
+            .json()["error"]["kind"],
+        "state"
+    );
     assert!(kept.exists());
 }

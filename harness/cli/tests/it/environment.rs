@@ -10,20 +10,38 @@ use crate::project::{Outcome, PROGRAM, Project, manifest};
 fn workspace() -> Project {
     let optional = ORDER.replacen("store(true", r#"store(cfg!(feature = "faulty")"#, 1);
     Project::empty()
-        .file("Cargo.toml", "[workspace]\nmembers = ['left', 'right']\nresolver = '2'")
-        .file("left/Cargo.toml", &manifest("left", "[features]\nextra = []"))
+        .file(
+            "Cargo.toml",
+            "[workspace]\nmembers = ['left', 'right']\nresolver = '2'",
+        )
+        .file(
+            "left/Cargo.toml",
+            &manifest("left", "[features]\nextra = []"),
+        )
         .file("left/tests/it.rs", ORDER)
-        .file("right/Cargo.toml", &manifest("right", "[features]\nfaulty = []"))
+        .file(
+            "right/Cargo.toml",
+            &manifest("right", "[features]\nfaulty = []"),
+        )
         .file("right/tests/it.rs", &optional)
 }
 
 #[test]
 fn a_test_sees_what_it_sees_under_cargo_test() {
     let project = Project::empty()
-        .file("Cargo.toml", "[workspace]\nmembers = ['member']\nresolver = '2'")
-        .file(".cargo/config.toml", "env.CONFIGURED = 'yes'\ntarget.'cfg(unix)'.runner = 'env RUNNER=yes'")
+        .file(
+            "Cargo.toml",
+            "[workspace]\nmembers = ['member']\nresolver = '2'",
+        )
+        .file(
+            ".cargo/config.toml",
+            "env.CONFIGURED = 'yes'\ntarget.'cfg(unix)'.runner = 'env RUNNER=yes'",
+        )
         .file("member/Cargo.toml", &manifest("member", ""))
-        .file("member/build.rs", r#"fn main() { println!("cargo::rustc-env=BUILT=yes") }"#)
+        .file(
+            "member/build.rs",
+            r#"fn main() { println!("cargo::rustc-env=BUILT=yes") }"#,
+        )
         .file(
             "member/src/lib.rs",
             r#"#[test] fn writes_its_environment() {
@@ -32,7 +50,12 @@ fn a_test_sees_what_it_sees_under_cargo_test() {
                }"#,
         );
     let seen = |program| {
-        Outcome::of(project.command(program).args((program != PROGRAM).then_some("test"))).exits(0);
+        Outcome::of(
+            project
+                .command(program)
+                .args((program != PROGRAM).then_some("test")),
+        )
+        .exits(0);
         let seen = fs::read_to_string(project.path("member/seen")).unwrap();
         fs::remove_file(project.path("member/seen")).unwrap();
         seen.lines().map(String::from).collect::<BTreeSet<_>>()
@@ -43,7 +66,12 @@ fn a_test_sees_what_it_sees_under_cargo_test() {
     let differences = ours.symmetric_difference(&cargos);
     let names: Vec<_> = differences.map(|line| line.split('=').next()).collect();
     assert_eq!(names, []);
-    for variable in ["CONFIGURED=yes", "BUILT=yes", "RUNNER=yes", "CARGO_PKG_NAME=member"] {
+    for variable in [
+        "CONFIGURED=yes",
+        "BUILT=yes",
+        "RUNNER=yes",
+        "CARGO_PKG_NAME=member",
+    ] {
         assert!(ours.contains(variable), "no {variable}");
     }
 }
@@ -53,8 +81,12 @@ fn selects_packages_features_and_profiles() {
     let project = workspace();
     let serial = |flags| project.run(&format!("--concurrent=1 {flags}"));
     serial("-p right --test it").exits(0).prints("5 passed");
-    serial("-p right --features faulty --release").exits(1).remarks("`release` profile");
-    serial("--manifest-path left/Cargo.toml").exits(1).prints("4 passed");
+    serial("-p right --features faulty --release")
+        .exits(1)
+        .remarks("`release` profile");
+    serial("--manifest-path left/Cargo.toml")
+        .exits(1)
+        .prints("4 passed");
     serial("--workspace")
         .exits(1)
         .prints("FAILED m_victim in left (test \"it\")\nSummary: 9 passed, 1 failed, 2 ignored");
@@ -63,7 +95,10 @@ fn selects_packages_features_and_profiles() {
 #[test]
 fn keeps_namesakes_in_different_binaries_apart() {
     let project = workspace();
-    project.run("bisect m_victim").exits(2).remarks("choose one with\n    -p left --test it\n    -p right --test it");
+    project
+        .run("bisect m_victim")
+        .exits(2)
+        .remarks("choose one with\n    -p left --test it\n    -p right --test it");
 
     let stress = "stress --runs 2 --json --workspace --features left/extra,right/faulty";
     let report = project.run(stress).exits(1).json();
@@ -71,7 +106,10 @@ fn keeps_namesakes_in_different_binaries_apart() {
     assert_eq!(right["binary"]["package"], "right");
     let victim = &right["tests"][3];
     let replay = victim["first_failure"]["replay"].as_str().unwrap();
-    assert!(replay.contains("cargo test -p right --features faulty --test it --"), "{replay}");
+    assert!(
+        replay.contains("cargo test -p right --features faulty --test it --"),
+        "{replay}"
+    );
     let bisected = project.paste(victim["bisect"].as_str().unwrap());
     bisected.exits(0).prints("b_pollutes");
 }

@@ -8,13 +8,20 @@ fn a_build_error_shows_the_compilers_message() {
     let project = Project::new("#[test] fn a() { missing() }");
     let outcome = project.run("stress --json").exits(3);
     assert_eq!(outcome.json()["error"]["kind"], "build");
-    outcome.remarks("cannot find function `missing`").remarks("error: the tests did not build");
+    outcome
+        .remarks("cannot find function `missing`")
+        .remarks("error: the tests did not build");
 }
 
 #[test]
 fn an_unknown_name_gets_suggestions() {
     let project = Project::new(ORDER);
-    for args in ["bisect m_vitcim", "m_vitcim", "stress m_vitcim", "stress --without m_vitcim"] {
+    for args in [
+        "bisect m_vitcim",
+        "m_vitcim",
+        "stress m_vitcim",
+        "stress --without m_vitcim",
+    ] {
         let outcome = project.run(args).exits(2);
         assert_eq!(outcome.remarks("did you mean `m_victim`?").stdout, "");
     }
@@ -40,12 +47,19 @@ fn a_custom_harness_is_skipped_and_never_started() {
     let custom = "[workspace]\n[[test]]\nname = 'custom'\nharness = false";
     let project = Project::new("#[test] fn a() {}")
         .file("Cargo.toml", &manifest("suite", custom))
-        .file("tests/custom.rs", r#"fn main() { std::fs::write("ran", "").unwrap() }"#);
+        .file(
+            "tests/custom.rs",
+            r#"fn main() { std::fs::write("ran", "").unwrap() }"#,
+        );
     let warning = "skipping suite (test \"custom\"): it has `harness = false`";
 
     let outcome = project.run("--json").exits(0).remarks(warning);
     assert_eq!(outcome.json()["skipped"][0]["name"], "custom");
-    for args in ["--test custom", "stress --test custom", "bisect a --test custom"] {
+    for args in [
+        "--test custom",
+        "stress --test custom",
+        "bisect a --test custom",
+    ] {
         project.run(args).exits(2).remarks(warning);
     }
     assert!(!project.path("ran").exists());

@@ -57,11 +57,17 @@ fn interrupt(args: &[&str], send: impl FnOnce(Pid)) -> (Option<i32>, String) {
     let mut pids = String::new();
     let (socket, _) = listener.accept().unwrap();
     BufReader::new(socket).read_line(&mut pids).unwrap();
-    assert_eq!(pids.split_whitespace().filter(|pid| is_alive(pid)).count(), 2);
+    assert_eq!(
+        pids.split_whitespace().filter(|pid| is_alive(pid)).count(),
+        2
+    );
 
     send(Pid::from_child(&program));
     let code = program.wait().unwrap().code();
-    assert!(!pids.split_whitespace().any(is_alive), "one of {pids} is left");
+    assert!(
+        !pids.split_whitespace().any(is_alive),
+        "one of {pids} is left"
+    );
     let mut stdout = String::new();
     program.stdout.unwrap().read_to_string(&mut stdout).unwrap();
     (code, stdout)

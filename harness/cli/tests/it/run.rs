@@ -6,13 +6,20 @@ use crate::project::{Outcome, PROGRAM, Project, idle_tests};
 
 /// `count` tests that pass only if they all run at once.
 fn rendezvous(count: usize) -> String {
-    let tests: String = (0..count).map(|n| format!("#[test] fn t{n}() {{ ALL.wait(); }}\n")).collect();
+    let tests: String = (0..count)
+        .map(|n| format!("#[test] fn t{n}() {{ ALL.wait(); }}\n"))
+        .collect();
     format!("static ALL: std::sync::Barrier = std::sync::Barrier::new({count});\n{tests}")
 }
 
 fn verdicts(report: &Value) -> Value {
     let tests = report["binaries"][0]["tests"].as_array().unwrap().iter();
-    let pair = |test: &Value| (test["name"].as_str().unwrap().to_owned(), test["verdict"].clone());
+    let pair = |test: &Value| {
+        (
+            test["name"].as_str().unwrap().to_owned(),
+            test["verdict"].clone(),
+        )
+    };
     Value::Object(tests.map(pair).collect())
 }
 
@@ -39,7 +46,10 @@ fn runs_every_test_at_once_however_it_is_started() {
 fn stays_within_the_descriptor_limit() {
     let project = Project::new(&idle_tests((0..50).map(|n| format!("t{n}"))));
     let limited = |flag| project.paste(&format!("ulimit -n 192; cargo session-test {flag}"));
-    limited("--concurrent").exits(0).remarks("50 tests, 10 at once").remarks("raise `ulimit -n`");
+    limited("--concurrent")
+        .exits(0)
+        .remarks("50 tests, 10 at once")
+        .remarks("raise `ulimit -n`");
     limited("--concurrent=20").remarks("50 tests, 20 at once");
 }
 
@@ -51,7 +61,10 @@ fn filters_and_passes_arguments_on() {
            #[test] fn store() { panic!() }"#,
     );
     let outcome = project.run("--concurrent pty -- --skip hangs --no-capture");
-    outcome.exits(0).prints("opened").prints("Summary: 1 passed");
+    outcome
+        .exits(0)
+        .prints("opened")
+        .prints("Summary: 1 passed");
     let outcome = project.run("store").exits(1);
     outcome.prints("FAILED store in suite (lib)");
 }
@@ -78,8 +91,13 @@ fn output_that_imitates_libtest_changes_no_verdict() {
         "e_ignored": "ignored",
     });
     assert_eq!(verdicts(&report), expected);
-    let output = report["binaries"][0]["tests"][1]["output"].as_str().unwrap();
-    assert!(output.contains("failures:\nend") && !output.contains("c_wrong"), "{output}");
+    let output = report["binaries"][0]["tests"][1]["output"]
+        .as_str()
+        .unwrap();
+    assert!(
+        output.contains("failures:\nend") && !output.contains("c_wrong"),
+        "{output}"
+    );
 }
 
 #[test]

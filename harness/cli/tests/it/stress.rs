@@ -54,7 +54,10 @@ fn shows_rates_output_and_commands_that_work() {
 #[test]
 fn tells_a_flake_from_interference() {
     let outcome = Project::new(&faults::flaky(3)).run("stress --runs 9");
-    let outcome = outcome.exits(1).prints("flaky on its own").prints("bad luck");
+    let outcome = outcome
+        .exits(1)
+        .prints("flaky on its own")
+        .prints("bad luck");
     assert!(!outcome.stdout.contains("Find the cause"));
 }
 
@@ -102,13 +105,20 @@ fn a_large_subset_is_replayed_by_its_number() {
     let found = project.run("stress --seed 3 --json").exits(1).json();
     let failure = &test(&found, "fails_in_a_subset")["first_failure"];
     let replay = failure["replay"].as_str().unwrap();
-    assert!(replay.starts_with("cargo session-test stress --lib"), "{replay}");
+    assert!(
+        replay.starts_with("cargo session-test stress --lib"),
+        "{replay}"
+    );
 
     let replayed = project.paste(&format!("{replay} --json")).exits(1).json();
     let again = &test(&replayed, "fails_in_a_subset")["first_failure"];
     let arguments = |failure: &Value| {
         let output = failure["output"].as_str().unwrap();
-        output.lines().find(|line| line.starts_with("--exact")).unwrap().to_owned()
+        output
+            .lines()
+            .find(|line| line.starts_with("--exact"))
+            .unwrap()
+            .to_owned()
     };
     assert_eq!(arguments(again), arguments(failure));
     assert_eq!(again["jitter"], failure["jitter"]);
@@ -125,7 +135,9 @@ fn runs_for_a_given_time() {
 
 #[test]
 fn a_test_that_ends_the_process_does_not_spoil_later_runs() {
-    let project = Project::new("#[test] fn a_exits() { std::process::exit(0) } #[test] fn b() {} #[test] fn c() {}");
+    let project = Project::new(
+        "#[test] fn a_exits() { std::process::exit(0) } #[test] fn b() {} #[test] fn c() {}",
+    );
     let report = project.run("stress --runs 6 --json").exits(1).json();
     assert_eq!(test(&report, "a_exits")["retired"], true);
     let alone = json!({ "failures": 6, "trials": 6 });

@@ -53,7 +53,13 @@ pub(super) fn read(key: &str, bytes: &[u8]) -> Contents {
             contents.proxy = Some(proxy.to_owned());
             contents.newer = Some(version).filter(|version| *version > VERSION);
         } else if let Some(entry) = read_entry(key, text) {
-            contents.entries.push((entry, Place { offset, length: line.len() }));
+            contents.entries.push((
+                entry,
+                Place {
+                    offset,
+                    length: line.len(),
+                },
+            ));
         } else if !text.is_empty() {
             contents.unreadable += 1;
         }
@@ -82,18 +88,45 @@ mod tests {
     fn version_1_reads_as_it_was_written() {
         let stored = "session-test journal 1 Schemas\n         \n9e44f251dc6bac1a [2,\"s_1\"]\n";
         let contents = read("key", stored.as_bytes());
-        let entry = Entry { id: json!("s_1"), tries: 2 };
-        assert_eq!(format!("{}         \n{}\n", header("Schemas"), line("key", &entry)), stored);
-        assert_eq!(contents.entries, [(entry, Place { offset: 41, length: 26 })]);
+        let entry = Entry {
+            id: json!("s_1"),
+            tries: 2,
+        };
+        assert_eq!(
+            format!("{}         \n{}\n", header("Schemas"), line("key", &entry)),
+            stored
+        );
+        assert_eq!(
+            contents.entries,
+            [(
+                entry,
+                Place {
+                    offset: 41,
+                    length: 26
+                }
+            )]
+        );
         assert_eq!((contents.unreadable, contents.newer), (0, None));
         assert_eq!(read("another key", stored.as_bytes()).entries, []);
     }
 
     #[test]
     fn a_newer_journal_gives_the_entries_that_still_read() {
-        let known = line("key", &Entry { id: json!(7), tries: 0 });
-        let contents = read("key", format!("session-test journal 2 Schemas\nsomething new\n{known}\n").as_bytes());
-        assert_eq!((contents.newer, contents.unreadable, contents.entries.len()), (Some(2), 1, 1));
+        let known = line(
+            "key",
+            &Entry {
+                id: json!(7),
+                tries: 0,
+            },
+        );
+        let contents = read(
+            "key",
+            format!("session-test journal 2 Schemas\nsomething new\n{known}\n").as_bytes(),
+        );
+        assert_eq!(
+            (contents.newer, contents.unreadable, contents.entries.len()),
+            (Some(2), 1, 1)
+        );
     }
 
     #[test]
@@ -103,8 +136,15 @@ mod tests {
             let mut bytes = header("Schemas").into_bytes();
             let mut open = Vec::new();
             for number in 0..rng.usize(0..12) {
-                let id = if rng.bool() { json!(number) } else { json!({ "name": format!("s\n{number}é") }) };
-                let entry = Entry { id, tries: rng.u8(0..3) };
+                let id = if rng.bool() {
+                    json!(number)
+                } else {
+                    json!({ "name": format!("s\n{number}é") })
+                };
+                let entry = Entry {
+                    id,
+                    tries: rng.u8(0..3),
+                };
                 let mut text = line("key", &entry);
                 match rng.bool() {
                     true => open.push((entry, format!("\n{text}\n"))),
@@ -118,16 +158,30 @@ mod tests {
                 match rng.u8(0..5) {
                     0 => bytes.truncate(at),
                     1 => bytes[at..end].fill(0),
-                    2 => bytes[at..end].iter_mut().take(1).for_each(|byte| *byte ^= 1 << rng.u8(0..8)),
+                    2 => bytes[at..end]
+                        .iter_mut()
+                        .take(1)
+                        .for_each(|byte| *byte ^= 1 << rng.u8(0..8)),
                     3 => drop(bytes.drain(at..end)),
                     _ => bytes.insert(at, rng.u8(..)),
                 }
             }
 
-            let found: Vec<_> = read("key", &bytes).entries.into_iter().map(|(entry, _)| entry).collect();
-            assert!(found.iter().all(|entry| open.iter().any(|(written, _)| written == entry)), "seed {seed}");
+            let found: Vec<_> = read("key", &bytes)
+                .entries
+                .into_iter()
+                .map(|(entry, _)| entry)
+                .collect();
+            assert!(
+                found
+                    .iter()
+                    .all(|entry| open.iter().any(|(written, _)| written == entry)),
+                "seed {seed}"
+            );
             for (entry, text) in &open {
-                let untouched = bytes.windows(text.len()).any(|window| window == text.as_bytes());
+                let untouched = bytes
+                    .windows(text.len())
+                    .any(|window| window == text.as_bytes());
                 assert!(!untouched || found.contains(entry), "seed {seed}");
             }
         }

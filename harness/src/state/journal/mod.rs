@@ -30,14 +30,26 @@ impl Shelf {
     /// The proxy's `declaration` is part of the key, as two proxies may mean different things by one id.
     pub fn open(external: &str, declaration: &[&str]) -> Result<Self, Error> {
         let key = digest::digest(&[external]) + &digest::digest(declaration);
-        Ok(Self { dir: super::private_dir(&super::dir("journals")?.join(&key))?, key })
+        Ok(Self {
+            dir: super::private_dir(&super::dir("journals")?.join(&key))?,
+            key,
+        })
     }
 
     pub(super) fn all(root: &Path) -> Result<Vec<Self>, Error> {
         let journals = root.join("journals");
         let dirs = entries(&journals).map_err(|error| failed("read", &journals, &error))?;
-        let shelf = |dir: PathBuf| Some(Self { key: dir.file_name()?.to_str()?.to_owned(), dir });
-        Ok(dirs.into_iter().filter(|dir| dir.is_dir()).filter_map(shelf).collect())
+        let shelf = |dir: PathBuf| {
+            Some(Self {
+                key: dir.file_name()?.to_str()?.to_owned(),
+                dir,
+            })
+        };
+        Ok(dirs
+            .into_iter()
+            .filter(|dir| dir.is_dir())
+            .filter_map(shelf)
+            .collect())
     }
 
     /// Keeps other runs from sweeping or starting a journal meanwhile.
@@ -48,12 +60,22 @@ impl Shelf {
     /// The journals of runs that have ended. Call it during a turn.
     pub fn orphans(&self) -> Vec<Result<Orphan, Error>> {
         let open = |path: &PathBuf| {
-            let Some(lock) = LockFile::inherit(path)? else { return Ok(None) };
+            let Some(lock) = LockFile::inherit(path)? else {
+                return Ok(None);
+            };
             let mut bytes = Vec::new();
             (&lock.file).read_to_end(&mut bytes)?;
-            Ok(Some(Orphan { contents: format::read(&self.key, &bytes), key: self.key.clone(), lock }))
+            Ok(Some(Orphan {
+                contents: format::read(&self.key, &bytes),
+                key: self.key.clone(),
+                lock,
+            }))
         };
-        let orphan = |path| open(path).map_err(|error| failed("read", path, &error)).transpose();
+        let orphan = |path| {
+            open(path)
+                .map_err(|error| failed("read", path, &error))
+                .transpose()
+        };
         match &self.files(EXTENSION) {
             Ok(journals) => journals.iter().filter_map(orphan).collect(),
             Err(error) => vec![Err(error.clone())],
@@ -64,11 +86,22 @@ impl Shelf {
     pub fn ids(&self, except: &[PathBuf]) -> Result<Vec<(Value, PathBuf)>, Error> {
         let (external, _) = self.key.split_at(self.key.len() / 2);
         let mut ids = Vec::new();
-        for shelf in Self::all(&super::root()?)?.iter().filter(|shelf| shelf.key.starts_with(external)) {
-            for path in shelf.files(EXTENSION)?.into_iter().filter(|path| !except.contains(path)) {
-                let bytes = or_nothing(fs::read(&path)).map_err(|error| failed("read", &path, &error))?;
+        for shelf in Self::all(&super::root()?)?
+            .iter()
+            .filter(|shelf| shelf.key.starts_with(external))
+        {
+            for path in shelf
+                .files(EXTENSION)?
+                .into_iter()
+                .filter(|path| !except.contains(path))
+            {
+                let bytes =
+                    or_nothing(fs::read(&path)).map_err(|error| failed("read", &path, &error))?;
                 ids.extend(
-                    format::read(&shelf.key, &bytes).entries.into_iter().map(|(entry, _)| (entry.id, path.clone())),
+                    format::read(&shelf.key, &bytes)
+                        .entries
+                        .into_iter()
+                        .map(|(entry, _)| (entry.id, path.clone())),
                 );
             }
         }
@@ -79,11 +112,17 @@ impl Shelf {
     pub fn if_reused(&self, id: &Value, ended: &[PathBuf]) -> Result<Option<Settled>, Error> {
         let mut rivals = self.ids(ended)?;
         rivals.retain(|(other, _)| other == id);
-        if rivals.iter().any(|(_, journal)| journal.starts_with(&self.dir)) {
+        if rivals
+            .iter()
+            .any(|(_, journal)| journal.starts_with(&self.dir))
+        {
             return Ok(Some(Settled::Done));
         }
         // To another proxy the id may mean this session or another, so it is neither closed nor forgotten.
-        Ok(rivals.iter().any(|(_, journal)| LockFile::is_held(journal)).then_some(Settled::Untried))
+        Ok(rivals
+            .iter()
+            .any(|(_, journal)| LockFile::is_held(journal))
+            .then_some(Settled::Untried))
     }
 
     /// Journals that were set aside, after their readable entries had been used.
@@ -97,7 +136,8 @@ impl Shelf {
 
     pub fn start_journal(&self, proxy: &str) -> Result<Journal, Error> {
         let header = format::header(proxy);
-        let lock = LockFile::create(&self.dir, EXTENSION).map_err(|error| failed("write to", &self.dir, &error))?;
+        let lock = LockFile::create(&self.dir, EXTENSION)
+            .map_err(|error| failed("write to", &self.dir, &error))?;
         let journal = Journal {
             key: self.key.clone(),
             start: header.len() as u64,
@@ -137,15 +177,26 @@ impl Journal {
             let _ = self.lock.file.set_len(self.end);
             return Err(failed("write", &self.lock.path, &error));
         }
-        self.open.insert(name, Place { offset: self.end, length: line.len() - 1 });
+        self.open.insert(
+            name,
+            Place {
+                offset: self.end,
+                length: line.len() - 1,
+            },
+        );
         self.end += line.len() as u64;
         Ok(())
     }
 
     pub fn erase(&mut self, id: &Value) -> Result<(), Error> {
-        let Some(place) = self.open.remove(&id.to_string()) else { return Ok(()) };
+        let Some(place) = self.open.remove(&id.to_string()) else {
+            return Ok(());
+        };
         let erased = if self.open.is_empty() {
-            self.lock.file.set_len(self.start).map(|()| self.end = self.start)
+            self.lock
+                .file
+                .set_len(self.start)
+                .map(|()| self.end = self.start)
         } else {
             overwrite(&self.lock.file, place, "")
         };
@@ -196,7 +247,10 @@ impl Orphan {
 
     /// What is wrong with the file, if anything.
     pub fn flaw(&self) -> Option<String> {
-        let (path, lines) = (self.path().display(), text::count(self.contents.unreadable, "line"));
+        let (path, lines) = (
+            self.path().display(),
+            text::count(self.contents.unreadable, "line"),
+        );
         match (self.contents.newer, self.contents.unreadable) {
             (Some(version), _) => Some(format!(
                 "the journal {path} has the newer format {version}; upgrade session-test to close all of its sessions"
@@ -205,20 +259,34 @@ impl Orphan {
             (None, _) => Some(format!(
                 "the journal {path} is damaged: {lines} cannot be read, so close any session named there by hand; \
                  once the rest is done with, it is kept as {}",
-                self.path().with_extension(DAMAGED).file_name().unwrap_or_default().display()
+                self.path()
+                    .with_extension(DAMAGED)
+                    .file_name()
+                    .unwrap_or_default()
+                    .display()
             )),
         }
     }
 
     /// Goes through the entries, newest first. Each answer is on disk before the next question.
     pub fn settle(self, mut settle: impl FnMut(&Entry) -> Settled) -> Result<(), Error> {
-        let Self { lock, key, contents } = self;
+        let Self {
+            lock,
+            key,
+            contents,
+        } = self;
         let failure = |error| failed("write", &lock.path, &error);
         let mut any_left = false;
         for (entry, place) in contents.entries.into_iter().rev() {
             let line = match settle(&entry) {
                 Settled::Done => String::new(),
-                Settled::Failed => format::line(&key, &Entry { tries: entry.tries + 1, ..entry }),
+                Settled::Failed => format::line(
+                    &key,
+                    &Entry {
+                        tries: entry.tries + 1,
+                        ..entry
+                    },
+                ),
                 Settled::Untried => format::line(&key, &entry),
             };
             any_left |= !line.is_empty();
@@ -226,7 +294,9 @@ impl Orphan {
         }
         match (any_left, contents.unreadable, contents.newer) {
             (false, 0, _) => fs::remove_file(&lock.path).map_err(failure),
-            (false, _, None) => fs::rename(&lock.path, lock.path.with_extension(DAMAGED)).map_err(failure),
+            (false, _, None) => {
+                fs::rename(&lock.path, lock.path.with_extension(DAMAGED)).map_err(failure)
+            }
             _ => Ok(()),
         }
     }
@@ -234,7 +304,11 @@ impl Orphan {
 
 /// Replaces a line with one that is no longer, padded with spaces.
 fn overwrite(file: &File, place: Place, line: &str) -> io::Result<()> {
-    let padded: Vec<u8> = line.bytes().chain(std::iter::repeat(b' ')).take(place.length).collect();
+    let padded: Vec<u8> = line
+        .bytes()
+        .chain(std::iter::repeat(b' '))
+        .take(place.length)
+        .collect();
     write_at(file, place.offset, &padded)
 }
 

@@ -56,7 +56,10 @@ async fn a_proxy_from_another_crate_records(sessions: Sessions, scope: Scope) {
 #[session_test(crate = facade::harness, env(GREETING = "hello"))]
 fn runs_in_a_process_of_its_own(project: ProjectDir) -> Result<(), Box<dyn std::error::Error>> {
     project.write("greeting", std::env::var("GREETING")?);
-    assert_eq!(wait_for_file("greeting").containing("hello").blocking()?, "hello");
+    assert_eq!(
+        wait_for_file("greeting").containing("hello").blocking()?,
+        "hello"
+    );
     Ok(())
 }
 

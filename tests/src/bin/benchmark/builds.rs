@@ -20,9 +20,17 @@ mock_instant = "0.6"
 "#;
 
 pub fn cold() -> Result<()> {
-    let (ours, peers) = (Package::new("cold-ours", &harness(&[]))?, Package::new("cold-peers", PEERS)?);
+    let (ours, peers) = (
+        Package::new("cold-ours", &harness(&[]))?,
+        Package::new("cold-peers", PEERS)?,
+    );
     let crates = |package: &Package| {
-        let tree = package.cargo(&["tree", "--edges=normal,build", "--prefix=none", "--no-dedupe"])?;
+        let tree = package.cargo(&[
+            "tree",
+            "--edges=normal,build",
+            "--prefix=none",
+            "--no-dedupe",
+        ])?;
         anyhow::Ok(tree.lines().skip(1).collect::<BTreeSet<_>>().len())
     };
     let counts = [crates(&ours)?, crates(&peers)?];
@@ -32,27 +40,50 @@ pub fn cold() -> Result<()> {
         package.cargo(&["build"])?;
         Ok(children_cpu_seconds()? - before)
     })?;
-    pairs.print_ratio("cold build (CPU time), against the peers together", Some(0.75));
-    print_row("  crates", counts.map(|count| count.to_string()), counts[0] as f64, "", Some(35.0));
+    pairs.print_ratio(
+        "cold build (CPU time), against the peers together",
+        Some(0.75),
+    );
+    print_row(
+        "  crates",
+        counts.map(|count| count.to_string()),
+        counts[0] as f64,
+        "",
+        Some(35.0),
+    );
     Ok(())
 }
 
 fn children_cpu_seconds() -> Result<f64> {
     const TICKS_PER_SECOND: f64 = 100.0;
     let stat = fs::read_to_string("/proc/self/stat")?;
-    let (_, fields) = stat.rsplit_once(')').context("/proc/self/stat has no name")?;
+    let (_, fields) = stat
+        .rsplit_once(')')
+        .context("/proc/self/stat has no name")?;
     let user_and_system = fields.split_whitespace().skip(13).take(2);
-    Ok(user_and_system.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
+    Ok(user_and_system
+        .map(str::parse::<f64>)
+        .sum::<Result<f64, _>>()?
+        / TICKS_PER_SECOND)
 }
 
 pub fn store() -> Result<()> {
     const TESTS: usize = 13;
     let examples = Package(workspace());
     let build = |kind, target| examples.build(&["--workspace", "--all-features", kind, target]);
-    let (ours, old_way) = (build("--test", "resume")?, build("--bench", "resume_old_way")?);
-    let [pairs] = alternate(9, (&old_way, "--test-threads=1"), [(&ours, "--test-threads=2")], |(binary, threads)| {
-        time_tests(binary, &[threads, "--skip=edge_cases"], TESTS)
-    })?;
-    pairs.print_ratio("the save-and-resume suite, against polls and sleeps", Some(0.05));
+    let (ours, old_way) = (
+        build("--test", "resume")?,
+        build("--bench", "resume_old_way")?,
+    );
+    let [pairs] = alternate(
+        9,
+        (&old_way, "--test-threads=1"),
+        [(&ours, "--test-threads=2")],
+        |(binary, threads)| time_tests(binary, &[threads, "--skip=edge_cases"], TESTS),
+    )?;
+    pairs.print_ratio(
+        "the save-and-resume suite, against polls and sleeps",
+        Some(0.05),
+    );
     Ok(())
 }

@@ -24,10 +24,20 @@ const GROUPS: [Group; 7] = [
 
 fn main() -> Result<()> {
     let chosen: Vec<_> = std::env::args().skip(1).collect();
-    if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|(group, _)| group != name)) {
-        bail!("no group is named {unknown:?}; choose from {}", GROUPS.map(|(name, _)| name).join(", "));
+    if let Some(unknown) = chosen
+        .iter()
+        .find(|name| GROUPS.iter().all(|(group, _)| group != name))
+    {
+        bail!(
+            "no group is named {unknown:?}; choose from {}",
+            GROUPS.map(|(name, _)| name).join(", ")
+        );
     }
     pairs::print_heading();
-    let is_chosen = |(name, _): &Group| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name);
-    GROUPS.into_iter().filter(is_chosen).try_for_each(|(_, measure)| measure())
+    let is_chosen =
+        |(name, _): &Group| chosen.is_empty() || chosen.iter().any(|chosen| chosen == name);
+    GROUPS
+        .into_iter()
+        .filter(is_chosen)
+        .try_for_each(|(_, measure)| measure())
 }

@@ -16,13 +16,23 @@ fn collect(target: &str, tests: &[(&str, usize)]) -> Result<HashMap<String, Pair
         "libc = \"0.2\"\nfastrand = \"2\"\ntokio = \"1\"\n\
          [[test]]\nname = \"micro\"\npath = {micro:?}\n[[test]]\nname = \"hooks\"\npath = {hooks:?}\n"
     );
-    let binary = Package::new("micro", &(harness(&["interpose"]) + &rest))?.build(&["--release", "--test", target])?;
+    let binary = Package::new("micro", &(harness(&["interpose"]) + &rest))?.build(&[
+        "--release",
+        "--test",
+        target,
+    ])?;
     let mut all = HashMap::<_, Pairs>::new();
     for (test, rounds) in tests {
         for _ in 0..*rounds {
-            for line in output(Command::new(&binary).args(["--exact", test, "--nocapture"]))?.lines() {
-                if let ["pair", name, measured, baseline] = line.split(' ').collect::<Vec<_>>()[..] {
-                    all.entry(name.to_owned()).or_default().0.push((measured.parse()?, baseline.parse()?));
+            for line in
+                output(Command::new(&binary).args(["--exact", test, "--nocapture"]))?.lines()
+            {
+                if let ["pair", name, measured, baseline] = line.split(' ').collect::<Vec<_>>()[..]
+                {
+                    all.entry(name.to_owned())
+                        .or_default()
+                        .0
+                        .push((measured.parse()?, baseline.parse()?));
                 }
             }
         }

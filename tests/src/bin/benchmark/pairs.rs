@@ -26,30 +26,60 @@ pub fn alternate<T: Copy, const N: usize>(
 }
 
 pub fn print_heading() {
-    println!("{:<52} {:>10} {:>10} {:>9}  target", "work", "measured", "baseline", "result");
+    println!(
+        "{:<52} {:>10} {:>10} {:>9}  target",
+        "work", "measured", "baseline", "result"
+    );
 }
 
 /// `target` is the most that `result` may be; a peer's row has none.
-pub fn print_row(work: &str, [measured, baseline]: [String; 2], result: f64, unit: &str, target: Option<f64>) {
-    let verdict = target.map(|most| format!("at most {most}{unit}: {}", if result <= most { "met" } else { "MISSED" }));
+pub fn print_row(
+    work: &str,
+    [measured, baseline]: [String; 2],
+    result: f64,
+    unit: &str,
+    target: Option<f64>,
+) {
+    let verdict = target.map(|most| {
+        format!(
+            "at most {most}{unit}: {}",
+            if result <= most { "met" } else { "MISSED" }
+        )
+    });
     let result = format!("{result:.*}{unit}", if result.abs() < 0.1 { 3 } else { 2 });
-    println!("{work:<52} {measured:>10} {baseline:>10} {result:>9}  {}", verdict.unwrap_or_default());
+    println!(
+        "{work:<52} {measured:>10} {baseline:>10} {result:>9}  {}",
+        verdict.unwrap_or_default()
+    );
 }
 
 impl Pairs {
     pub fn median(&self, of: impl Fn(f64, f64) -> f64) -> f64 {
-        let mut values: Vec<_> = self.0.iter().map(|&(measured, baseline)| of(measured, baseline)).collect();
+        let mut values: Vec<_> = self
+            .0
+            .iter()
+            .map(|&(measured, baseline)| of(measured, baseline))
+            .collect();
         values.sort_by(f64::total_cmp);
         values[values.len() / 2]
     }
 
     /// The median of each side, as times.
     pub fn times(&self) -> [String; 2] {
-        [self.median(|measured, _| measured), self.median(|_, baseline| baseline)]
-            .map(|seconds| format!("{:.1?}", Duration::from_secs_f64(seconds)))
+        [
+            self.median(|measured, _| measured),
+            self.median(|_, baseline| baseline),
+        ]
+        .map(|seconds| format!("{:.1?}", Duration::from_secs_f64(seconds)))
     }
 
     pub fn print_ratio(&self, work: &str, target: Option<f64>) {
-        print_row(work, self.times(), self.median(|measured, baseline| measured / baseline), "x", target);
+        print_row(
+            work,
+            self.times(),
+            self.median(|measured, baseline| measured / baseline),
+            "x",
+            target,
+        );
     }
 }

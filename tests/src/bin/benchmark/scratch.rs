@@ -13,7 +13,10 @@ pub fn workspace() -> PathBuf {
 
 /// A dependency line for the harness.
 pub fn harness(features: &[&str]) -> String {
-    format!("session-test = {{ path = {:?}, features = {features:?} }}\n", workspace().join("harness"))
+    format!(
+        "session-test = {{ path = {:?}, features = {features:?} }}\n",
+        workspace().join("harness")
+    )
 }
 
 #[derive(Debug)]
@@ -47,28 +50,56 @@ impl Package {
     /// Runs cargo in the package, and gives its standard output.
     pub fn cargo(&self, arguments: &[&str]) -> Result<String> {
         let mut command = Command::new(env!("CARGO"));
-        command.args(arguments).current_dir(&self.0).env("CARGO_TARGET_DIR", self.0.join("target"));
+        command
+            .args(arguments)
+            .current_dir(&self.0)
+            .env("CARGO_TARGET_DIR", self.0.join("target"));
         output(command.env("CARGO_INCREMENTAL", "0"))
     }
 
     /// Builds one libtest binary.
     pub fn build(&self, selection: &[&str]) -> Result<PathBuf> {
-        let messages =
-            self.cargo(&[&["test", "--no-run", "--message-format=json-render-diagnostics"], selection].concat())?;
+        let messages = self.cargo(
+            &[
+                &[
+                    "test",
+                    "--no-run",
+                    "--message-format=json-render-diagnostics",
+                ],
+                selection,
+            ]
+            .concat(),
+        )?;
         let executable = |line| {
             let message: serde_json::Value = serde_json::from_str(line).ok()?;
-            message["executable"].as_str().filter(|_| message["profile"]["test"] == true).map(PathBuf::from)
+            message["executable"]
+                .as_str()
+                .filter(|_| message["profile"]["test"] == true)
+                .map(PathBuf::from)
         };
-        messages.lines().find_map(executable).context("cargo built no test binary")
+        messages
+            .lines()
+            .find_map(executable)
+            .context("cargo built no test binary")
     }
 }
 
 pub fn output(command: &mut Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot start {command:?}"))?;
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .with_context(|| format!("cannot start {command:?}"))?;
     let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-    let for_people: Vec<_> = stdout.lines().filter(|line| !line.starts_with('{')).collect();
+    let for_people: Vec<_> = stdout
+        .lines()
+        .filter(|line| !line.starts_with('{'))
+        .collect();
     let stderr = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{command:?} failed:\n{}\n{stderr}", for_people.join("\n"));
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}\n{stderr}",
+        for_people.join("\n")
+    );
     Ok(stdout)
 }
 

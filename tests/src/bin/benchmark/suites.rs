@@ -82,29 +82,44 @@ impl Suites {
         let peers = "tokio = { version = \"1\", features = [\"full\"] }\nrstest = \"0.29\"\ntest-context = \"0.5\"\n";
         let package = Package::new("suites", &(harness(&[]) + peers))?;
         let global = "pub static MANAGER: std::sync::LazyLock<Manager> = std::sync::LazyLock::new(Manager::default);\n";
-        package.write("src/lib.rs", &[include_str!("../../../benches/micro/manager.rs"), global].concat())?;
+        package.write(
+            "src/lib.rs",
+            &[include_str!("../../../benches/micro/manager.rs"), global].concat(),
+        )?;
         Ok(Self(package))
     }
 
     fn build(&self, style: Style, tests: usize) -> Result<PathBuf> {
         let target = format!("{}_{tests}", style.name);
-        let functions: String =
-            (0..tests).map(|number| style.test.replace("NAME", &format!("test_{number}")) + "\n").collect();
-        self.0.write(&format!("tests/{target}.rs"), &format!("use suites::*;\n{}\n{functions}", style.preamble))?;
+        let functions: String = (0..tests)
+            .map(|number| style.test.replace("NAME", &format!("test_{number}")) + "\n")
+            .collect();
+        self.0.write(
+            &format!("tests/{target}.rs"),
+            &format!("use suites::*;\n{}\n{functions}", style.preamble),
+        )?;
         self.0.build(&["--test", &target])
     }
 }
 
 pub fn run() -> Result<()> {
     let suites = Suites::new()?;
-    let [tokio, ours, rstest] = [suites.build(TOKIO, TESTS)?, suites.build(OURS, TESTS)?, suites.build(RSTEST, TESTS)?];
+    let [tokio, ours, rstest] = [
+        suites.build(TOKIO, TESTS)?,
+        suites.build(OURS, TESTS)?,
+        suites.build(RSTEST, TESTS)?,
+    ];
     let threaded = suites.build(THREADED, TESTS)?;
     let optimise = ["--config", "profile.dev.package.session-test.opt-level=2"];
-    let optimised = suites.0.build(&[["--test", &format!("{}_{TESTS}", OURS.name)], optimise].concat())?;
-    let [ours, optimised, threaded, rstest] =
-        alternate(31, &tokio, [&ours, &optimised, &threaded, &rstest], |binary| {
-            time_tests(binary, &["--test-threads=2"], TESTS)
-        })?;
+    let optimised = suites
+        .0
+        .build(&[["--test", &format!("{}_{TESTS}", OURS.name)], optimise].concat())?;
+    let [ours, optimised, threaded, rstest] = alternate(
+        31,
+        &tokio,
+        [&ours, &optimised, &threaded, &rstest],
+        |binary| time_tests(binary, &["--test-threads=2"], TESTS),
+    )?;
     ours.print_ratio("run 1,000 tests, against tokio::test", Some(1.4));
     optimised.print_ratio("  with the harness built at opt-level 2", None);
     threaded.print_ratio("  tokio alone, with a thread for each body", None);
@@ -115,9 +130,13 @@ pub fn run() -> Result<()> {
 pub fn rebuild() -> Result<()> {
     let suites = Suites::new()?;
     let peers = [OURS, RSTEST, TEST_CONTEXT];
-    peers.into_iter().chain([TOKIO]).try_for_each(|style| suites.build(style, TESTS).map(drop))?;
+    peers
+        .into_iter()
+        .chain([TOKIO])
+        .try_for_each(|style| suites.build(style, TESTS).map(drop))?;
     let [ours, rstest, test_context] = alternate(5, TOKIO, peers, |style| {
-        File::open(suites.0.0.join(format!("tests/{}_{TESTS}.rs", style.name)))?.set_modified(SystemTime::now())?;
+        File::open(suites.0.0.join(format!("tests/{}_{TESTS}.rs", style.name)))?
+            .set_modified(SystemTime::now())?;
         seconds(|| suites.build(style, TESTS))
     })?;
     ours.print_ratio("rebuild them, against tokio::test", Some(1.0));
@@ -129,9 +148,12 @@ pub fn rebuild() -> Result<()> {
 pub fn scale() -> Result<()> {
     let suites = Suites::new()?;
     let (few, many) = (suites.build(OURS, TESTS)?, suites.build(OURS, 10 * TESTS)?);
-    let [pairs] = alternate(7, (&few, TESTS), [(&many, 10 * TESTS)], |(binary, tests)| {
-        time_tests(binary, &["--test-threads=2"], tests)
-    })?;
+    let [pairs] = alternate(
+        7,
+        (&few, TESTS),
+        [(&many, 10 * TESTS)],
+        |(binary, tests)| time_tests(binary, &["--test-threads=2"], tests),
+    )?;
     pairs.print_ratio("run 10,000 tests, against 1,000", Some(12.0));
     Ok(())
 }

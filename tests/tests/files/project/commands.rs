@@ -21,25 +21,53 @@ fn stdout(command: &mut Command) -> String {
 
 #[session_test]
 fn a_command_runs_in_the_dir(project: ProjectDir) {
-    assert_eq!(stdout(&mut project.command("pwd")), project.to_str().unwrap());
-    assert_eq!(stdout(project.command("printenv").arg("PWD")), project.to_str().unwrap());
+    assert_eq!(
+        stdout(&mut project.command("pwd")),
+        project.to_str().unwrap()
+    );
+    assert_eq!(
+        stdout(project.command("printenv").arg("PWD")),
+        project.to_str().unwrap()
+    );
 }
 
 #[session_test]
 fn git_finds_the_dirs_own_repository_and_none_above(project: ProjectDir) -> Result<()> {
     stdout(project.command("git").arg("init"));
     let below = project.child("below");
-    let root = stdout(project.command("git").args(["-C", "below", "rev-parse", "--show-toplevel"]));
+    let root = stdout(
+        project
+            .command("git")
+            .args(["-C", "below", "rev-parse", "--show-toplevel"]),
+    );
     assert_eq!(root, project.to_str().unwrap());
-    assert!(!below.command("git").arg("rev-parse").output()?.status.success());
+    assert!(
+        !below
+            .command("git")
+            .arg("rev-parse")
+            .output()?
+            .status
+            .success()
+    );
     Ok(())
 }
 
 #[session_test]
 fn every_variable_that_git_calls_local_is_removed(project: ProjectDir) {
     let command = project.command("git");
-    for name in stdout(project.command("git").args(["rev-parse", "--local-env-vars"])).lines() {
-        assert!(command.get_envs().any(|change| change == (name.as_ref(), None)), "{name} is passed on");
+    for name in stdout(
+        project
+            .command("git")
+            .args(["rev-parse", "--local-env-vars"]),
+    )
+    .lines()
+    {
+        assert!(
+            command
+                .get_envs()
+                .any(|change| change == (name.as_ref(), None)),
+            "{name} is passed on"
+        );
     }
 }
 
@@ -47,11 +75,16 @@ fn every_variable_that_git_calls_local_is_removed(project: ProjectDir) {
 #[case("project::commands::stages_a_file")]
 #[case("project::commands::stages_a_file_in_isolation")]
 #[session_test::test]
-fn a_run_from_a_git_hook_leaves_that_repository_alone(#[case] test: &str, #[ignore] project: ProjectDir) -> Result<()> {
+fn a_run_from_a_git_hook_leaves_that_repository_alone(
+    #[case] test: &str,
+    #[ignore] project: ProjectDir,
+) -> Result<()> {
     stdout(project.command("git").arg("init"));
     let sandbox = Sandbox::default();
     let mut command = sandbox.command(&[test]);
-    command.env("GIT_DIR", project.join(".git")).env("GIT_INDEX_FILE", project.join(".git/index"));
+    command
+        .env("GIT_DIR", project.join(".git"))
+        .env("GIT_INDEX_FILE", project.join(".git/index"));
     Outcome::from(command.output()?).passed(test);
     assert_eq!(stdout(project.command("git").arg("ls-files")), "");
     Ok(())
@@ -90,7 +123,10 @@ fn an_executable_runs_at_once_while_other_threads_fork(project: ProjectDir) {
             for round in 0..60 {
                 // The padding keeps the file open for long enough that a fork would catch it.
                 let script = format!("#!/bin/sh\necho {round}\nexit\n{}", "#".repeat(1 << 20));
-                assert_eq!(stdout(&mut project.command(project.write_executable("run", script))), round.to_string());
+                assert_eq!(
+                    stdout(&mut project.command(project.write_executable("run", script))),
+                    round.to_string()
+                );
             }
         });
         let written = writer.join();

@@ -12,7 +12,9 @@ use session_test::prelude::*;
 use crate::{assert_says, panic_message, sys};
 
 #[session_test]
-fn is_private_canonical_empty_and_short_although_its_test_has_a_very_long_name(project: ProjectDir) -> Result<()> {
+fn is_private_canonical_empty_and_short_although_its_test_has_a_very_long_name(
+    project: ProjectDir,
+) -> Result<()> {
     assert_eq!(project.metadata()?.mode() & 0o777, 0o700);
     assert_eq!(project.canonicalize()?, *project);
     assert_eq!(project.read_dir()?.count(), 0);
@@ -36,7 +38,14 @@ fn no_helper_follows_a_path_that_leads_outside(project: ProjectDir) -> Result<()
     symlink("../outer", inner.join("dir"))?;
     symlink(&victim, inner.join("link"))?;
     symlink("../outer/new", inner.join("broken"))?;
-    for path in ["../outer/file", "a/../../outer/file", victim.to_str().unwrap(), "dir/file", "link", "broken"] {
+    for path in [
+        "../outer/file",
+        "a/../../outer/file",
+        victim.to_str().unwrap(),
+        "dir/file",
+        "link",
+        "broken",
+    ] {
         for message in [
             panic_message(|| inner.write(path, "x")),
             panic_message(|| inner.write_json(path, &1)),
@@ -50,7 +59,13 @@ fn no_helper_follows_a_path_that_leads_outside(project: ProjectDir) -> Result<()
             assert_says(message, &[path, "escapes the project dir"]);
         }
     }
-    assert_eq!((&*project.read(&victim), project.join("outer").read_dir()?.count()), ("{}", 1));
+    assert_eq!(
+        (
+            &*project.read(&victim),
+            project.join("outer").read_dir()?.count()
+        ),
+        ("{}", 1)
+    );
     Ok(())
 }
 
@@ -64,21 +79,33 @@ fn a_path_that_stays_inside_may_wander(project: ProjectDir) -> Result<()> {
 
 #[session_test]
 fn a_failure_names_the_file(project: ProjectDir) {
-    assert_says(panic_message(|| project.read("absent.txt")), &["cannot read", "absent.txt", "No such file"]);
+    assert_says(
+        panic_message(|| project.read("absent.txt")),
+        &["cannot read", "absent.txt", "No such file"],
+    );
     project.write("file", "");
-    assert_says(panic_message(|| project.write("file/below", "")), &["cannot write", "file/below"]);
+    assert_says(
+        panic_message(|| project.write("file/below", "")),
+        &["cannot write", "file/below"],
+    );
 }
 
 #[session_test]
 fn reading_a_fifo_fails_and_does_not_hang(project: ProjectDir) {
     sys::make_fifo(&project.join("pipe"));
     assert_says(panic_message(|| project.read("pipe")), &["pipe", "FIFO"]);
-    assert_says(panic_message(|| project.read_json::<Value>("pipe")), &["pipe", "FIFO"]);
+    assert_says(
+        panic_message(|| project.read_json::<Value>("pipe")),
+        &["pipe", "FIFO"],
+    );
 }
 
 #[session_test]
 fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
-    let path = project.write_json("s.json", &json!({ "config": { "model": "a" }, "todos": [1, 2] }));
+    let path = project.write_json(
+        "s.json",
+        &json!({ "config": { "model": "a" }, "todos": [1, 2] }),
+    );
     fs::set_permissions(&path, Permissions::from_mode(0o440))?;
     project.edit_json("s.json", "/config/model", "b");
     project.edit_json("s.json", "/todos/1", json!(null));
@@ -86,9 +113,19 @@ fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
 
     let expected = json!({ "config": { "model": "b" }, "todos": [1, null], "a/b": true });
     assert_eq!(project.read_json::<Value>("s.json"), expected);
-    assert_eq!((path.metadata()?.mode() & 0o777, project.read_dir()?.count()), (0o440, 1));
-    for (pointer, flaw) in [("todos", "not a JSON pointer"), ("/todos/2", "array of 2"), ("/no/such", "\"/no\"")] {
-        assert_says(panic_message(|| project.edit_json("s.json", pointer, 0)), &["s.json", flaw]);
+    assert_eq!(
+        (path.metadata()?.mode() & 0o777, project.read_dir()?.count()),
+        (0o440, 1)
+    );
+    for (pointer, flaw) in [
+        ("todos", "not a JSON pointer"),
+        ("/todos/2", "array of 2"),
+        ("/no/such", "\"/no\""),
+    ] {
+        assert_says(
+            panic_message(|| project.edit_json("s.json", pointer, 0)),
+            &["s.json", flaw],
+        );
     }
     Ok(())
 }
@@ -97,20 +134,31 @@ fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
 fn editing_json_leaves_every_other_byte(project: ProjectDir) {
     let document = |model: &str, more: &str, empty: &str| {
         let numbers = r#""z": 340282366920938463463374607431768211455, "cost": 0.21291890726713458, "e": 1E3"#;
-        format!("\u{feff} {{ {numbers},\r\n\t\"mod\\u0065l\" : {model}, \"none\": {{{empty} }}{more} }}\r\n")
+        format!(
+            "\u{feff} {{ {numbers},\r\n\t\"mod\\u0065l\" : {model}, \"none\": {{{empty} }}{more} }}\r\n"
+        )
     };
     project.write("s.json", document("[1, 2]", "", ""));
     project.edit_json("s.json", "/model", u128::MAX);
     project.edit_json("s.json", "/new", "é");
     project.edit_json("s.json", "/none/first", 1);
-    assert_eq!(project.read("s.json"), document(&u128::MAX.to_string(), r#", "new": "é""#, r#""first": 1"#));
+    assert_eq!(
+        project.read("s.json"),
+        document(&u128::MAX.to_string(), r#", "new": "é""#, r#""first": 1"#)
+    );
 }
 
 #[session_test]
 fn editing_json_through_a_link_changes_its_target(project: ProjectDir) -> Result<()> {
-    symlink(project.write("saved/1.json", "{}"), project.join("latest.json"))?;
+    symlink(
+        project.write("saved/1.json", "{}"),
+        project.join("latest.json"),
+    )?;
     project.edit_json("latest.json", "/turns", 2);
-    assert_eq!(project.read_json::<Value>("saved/1.json"), json!({ "turns": 2 }));
+    assert_eq!(
+        project.read_json::<Value>("saved/1.json"),
+        json!({ "turns": 2 })
+    );
     Ok(())
 }
 
@@ -128,7 +176,10 @@ fn an_mtime_can_come_from_the_clock(project: ProjectDir, clock: Clock) -> Result
 #[session_test]
 fn a_copied_tree_keeps_its_shape_and_can_be_edited(project: ProjectDir) -> Result<()> {
     let (source, target) = (project.child("source"), project.child("target"));
-    fs::set_permissions(source.write("deep/.hidden", "text"), Permissions::from_mode(0o444))?;
+    fs::set_permissions(
+        source.write("deep/.hidden", "text"),
+        Permissions::from_mode(0o444),
+    )?;
     source.write_executable("run", "#!/bin/sh\necho ran");
     source.child("empty");
     symlink("deep/.hidden", source.join("link"))?;
@@ -140,9 +191,18 @@ fn a_copied_tree_keeps_its_shape_and_can_be_edited(project: ProjectDir) -> Resul
         assert_eq!(target.read("link"), "text");
         assert_eq!(target.join("broken").read_link()?.to_str(), Some("nowhere"));
         assert!(target.join("empty").is_dir());
-        assert!(!target.join("deep/.hidden").metadata()?.permissions().readonly());
+        assert!(
+            !target
+                .join("deep/.hidden")
+                .metadata()?
+                .permissions()
+                .readonly()
+        );
         assert_eq!(target.command("./run").output()?.stdout, b"ran\n");
     }
-    assert_says(panic_message(|| source.copy_from(&source, "again")), &["into itself"]);
+    assert_says(
+        panic_message(|| source.copy_from(&source, "again")),
+        &["into itself"],
+    );
     Ok(())
 }

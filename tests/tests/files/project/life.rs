@@ -50,12 +50,26 @@ fn fails(project: ProjectDir) {
 #[case(FAILS, "", true)]
 #[case(PASSES, "always", true)]
 #[case(FAILS, "never", false)]
-fn the_verdict_and_the_setting_decide_what_is_kept(#[case] test: &str, #[case] keep: &str, #[case] kept: bool) {
+fn the_verdict_and_the_setting_decide_what_is_kept(
+    #[case] test: &str,
+    #[case] keep: &str,
+    #[case] kept: bool,
+) {
     let sandbox = Sandbox::default();
     let mut command = sandbox.command(&[test]);
-    let outcome = Outcome::from(command.env("SESSION_TEST_KEEP", keep).arg("--show-output").output().unwrap());
+    let outcome = Outcome::from(
+        command
+            .env("SESSION_TEST_KEEP", keep)
+            .arg("--show-output")
+            .output()
+            .unwrap(),
+    );
     let dir = told(&sandbox);
-    assert_eq!((dir.exists(), outcome.stdout.contains(dir.to_str().unwrap())), (kept, kept), "{outcome}");
+    assert_eq!(
+        (dir.exists(), outcome.stdout.contains(dir.to_str().unwrap())),
+        (kept, kept),
+        "{outcome}"
+    );
 }
 
 #[test]
@@ -63,7 +77,9 @@ fn the_path_is_canonical_when_the_temp_dir_is_a_link() -> Result<()> {
     let sandbox = Sandbox::default();
     symlink(sandbox.outside(), sandbox.root().join("link"))?;
     let mut command = sandbox.command(&[PASSES]);
-    command.env_remove("SESSION_TEST_STATE_DIR").env("TMPDIR", sandbox.root().join("link"));
+    command
+        .env_remove("SESSION_TEST_STATE_DIR")
+        .env("TMPDIR", sandbox.root().join("link"));
     Outcome::from(command.output()?).passed(PASSES);
     assert!(told(&sandbox).starts_with(sandbox.outside().canonicalize()?));
     Ok(())
@@ -78,7 +94,10 @@ fn only_the_last_three_failed_runs_are_retained() {
     };
     let dirs = [(); 5].map(fail);
     sandbox.run(&[PASSES]).passed(PASSES);
-    assert_eq!(dirs.map(|dir| dir.exists()), [false, false, true, true, true]);
+    assert_eq!(
+        dirs.map(|dir| dir.exists()),
+        [false, false, true, true, true]
+    );
 }
 
 #[rstest]
@@ -93,13 +112,36 @@ fn the_processes_of_one_runner_are_one_run(
 ) -> Result<()> {
     let sandbox = Sandbox::default();
     let (runner, subject) = (sandbox.root().join(name), sandbox.command(&[FAILS]));
-    assert!(Command::new("cp").arg("/bin/sh").arg(&runner).status()?.success());
+    assert!(
+        Command::new("cp")
+            .arg("/bin/sh")
+            .arg(&runner)
+            .status()?
+            .success()
+    );
     let mut command = Command::new(runner);
-    command.args(["-c", r#"for n in 1 2 3 4 5; do "$0" "$@"; mv project $n; done"#]).current_dir(sandbox.outside());
-    command.arg(subject.get_program()).args(subject.get_args()).env_clear();
-    command.envs(subject.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+        .args([
+            "-c",
+            r#"for n in 1 2 3 4 5; do "$0" "$@"; mv project $n; done"#,
+        ])
+        .current_dir(sandbox.outside());
+    command
+        .arg(subject.get_program())
+        .args(subject.get_args())
+        .env_clear();
+    command.envs(
+        subject
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     command.envs(id.map(|id| ("NEXTEST_RUN_ID", id))).output()?;
-    assert_eq!((1..=5).filter(|n| sandbox.outside().join(n.to_string()).exists()).count(), kept);
+    assert_eq!(
+        (1..=5)
+            .filter(|n| sandbox.outside().join(n.to_string()).exists())
+            .count(),
+        kept
+    );
     Ok(())
 }
 
@@ -107,8 +149,14 @@ fn the_processes_of_one_runner_are_one_run(
 fn a_run_is_as_old_as_its_end() -> Result<()> {
     let sandbox = Sandbox::default();
     let mut command = sandbox.command(&[FAILS, "project::life::reads_its_input"]);
-    let mut long = command.arg("--test-threads=1").stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-    wait_for_file(sandbox.outside().join("reading")).timeout(Duration::from_secs(40)).blocking()?;
+    let mut long = command
+        .arg("--test-threads=1")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()?;
+    wait_for_file(sandbox.outside().join("reading"))
+        .timeout(Duration::from_secs(40))
+        .blocking()?;
     let dir = told(&sandbox);
     for _ in 0..3 {
         sandbox.run(&[FAILS]).failed(FAILS);
@@ -136,7 +184,8 @@ fn more_ended_runs_than_descriptors_are_swept() -> Result<()> {
         fs::create_dir_all(run.join("abandoned/below"))?;
         fs::write(run.with_extension("run"), "session-test run 1\ngroup\n")?;
     }
-    Outcome::from(sys::limit_descriptors(&mut sandbox.command(&[PASSES]), 40).output()?).passed(PASSES);
+    Outcome::from(sys::limit_descriptors(&mut sandbox.command(&[PASSES]), 40).output()?)
+        .passed(PASSES);
     assert_eq!(sandbox.state().read_dir()?.count(), 0);
     Ok(())
 }
@@ -145,8 +194,13 @@ fn more_ended_runs_than_descriptors_are_swept() -> Result<()> {
 fn a_live_runs_dir_is_spared_and_a_killed_runs_is_swept() -> Result<()> {
     let sandbox = Sandbox::default();
     let mut command = sandbox.command(&["project::life::stays"]);
-    let mut live = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-    wait_for_file(sandbox.outside().join("project")).timeout(Duration::from_secs(40)).blocking()?;
+    let mut live = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .spawn()?;
+    wait_for_file(sandbox.outside().join("project"))
+        .timeout(Duration::from_secs(40))
+        .blocking()?;
     let dir = told(&sandbox);
     for _ in 0..4 {
         sandbox.run(&[FAILS]).failed(FAILS);
@@ -170,11 +224,20 @@ fn stays(project: ProjectDir) {
 
 #[test]
 fn an_ordinary_user_is_rid_of_any_mess_and_no_link_is_followed() {
-    let (sandbox, test) = (Sandbox::default(), "project::life::leaves_a_mess_as_an_ordinary_user");
+    let (sandbox, test) = (
+        Sandbox::default(),
+        "project::life::leaves_a_mess_as_an_ordinary_user",
+    );
     sandbox.run(&[test]).passed(test);
     assert!(!told(&sandbox).exists());
     let precious = sandbox.outside().join("precious");
-    assert_eq!((precious.join("file").exists(), precious.metadata().unwrap().mode() & 0o777), (true, 0o500));
+    assert_eq!(
+        (
+            precious.join("file").exists(),
+            precious.metadata().unwrap().mode() & 0o777
+        ),
+        (true, 0o500)
+    );
     set_mode(&precious, 0o700);
 }
 
@@ -200,7 +263,11 @@ fn leaves_a_mess(project: ProjectDir) {
     // Wrapped from the inside out, as no path can reach the bottom of the result.
     for _ in 0..300 {
         let wrapper = project.child("wrapper");
-        fs::rename(project.join("locked"), wrapper.join("a-level-with-a-long-name")).unwrap();
+        fs::rename(
+            project.join("locked"),
+            wrapper.join("a-level-with-a-long-name"),
+        )
+        .unwrap();
         set_mode(&wrapper.join("a-level-with-a-long-name"), 0);
         fs::rename(wrapper, project.join("locked")).unwrap();
     }
@@ -209,11 +276,17 @@ fn leaves_a_mess(project: ProjectDir) {
 
 #[test]
 fn a_failed_removal_fails_the_test() {
-    let (sandbox, test) = (Sandbox::default(), "project::life::pins_its_dir_as_an_ordinary_user");
+    let (sandbox, test) = (
+        Sandbox::default(),
+        "project::life::pins_its_dir_as_an_ordinary_user",
+    );
     let outcome = sandbox.run(&[test]);
     let dir = told(&sandbox);
     set_mode(dir.parent().unwrap(), 0o700);
-    assert_says(outcome.failed(test), &[&format!("removing {}", dir.display()), "Permission denied"]);
+    assert_says(
+        outcome.failed(test),
+        &[&format!("removing {}", dir.display()), "Permission denied"],
+    );
 }
 
 #[test]

@@ -24,9 +24,18 @@ pub fn become_ordinary_user() {
     if unsafe { libc::geteuid() } != 0 {
         return;
     }
-    outside().ancestors().take(2).for_each(|dir| chown(dir, Some(NOBODY), Some(NOBODY)).unwrap());
+    outside()
+        .ancestors()
+        .take(2)
+        .for_each(|dir| chown(dir, Some(NOBODY), Some(NOBODY)).unwrap());
     // SAFETY: they take only numbers, and an empty list.
-    let results = unsafe { [libc::setgroups(0, ptr::null()), libc::setgid(NOBODY), libc::setuid(NOBODY)] };
+    let results = unsafe {
+        [
+            libc::setgroups(0, ptr::null()),
+            libc::setgid(NOBODY),
+            libc::setuid(NOBODY),
+        ]
+    };
     assert_eq!(results, [0; 3]);
 }
 
@@ -43,7 +52,10 @@ pub fn linger_before_exec(command: &mut Command) -> &mut Command {
 
 /// Lets the command's process have only so many descriptors.
 pub fn limit_descriptors(command: &mut Command, most: u64) -> &mut Command {
-    let limit = libc::rlimit { rlim_cur: most, rlim_max: most };
+    let limit = libc::rlimit {
+        rlim_cur: most,
+        rlim_max: most,
+    };
     // SAFETY: the closure makes one system call, with a limit that outlives it.
     unsafe {
         command.pre_exec(move || {

@@ -39,7 +39,12 @@ async fn content_written_in_pieces_is_given_once_it_matches(project: ProjectDir)
 
 #[session_test]
 async fn text_is_found_among_bytes_that_are_not_utf8(project: ProjectDir) -> Result<()> {
-    assert_eq!(wait_for_file(project.write("log", b"\xff done")).containing("done").await?, "\u{fffd} done");
+    assert_eq!(
+        wait_for_file(project.write("log", b"\xff done"))
+            .containing("done")
+            .await?,
+        "\u{fffd} done"
+    );
     Ok(())
 }
 
@@ -47,7 +52,12 @@ async fn text_is_found_among_bytes_that_are_not_utf8(project: ProjectDir) -> Res
 async fn the_bytes_given_are_those_that_matched(project: ProjectDir) -> Result<()> {
     let path = project.write("state", [1, 2]);
     let overwrite_once_matched = |bytes: &[u8]| bytes == [1, 2] && fs::write(&path, [9]).is_ok();
-    assert_eq!(wait_for_file(&path).matching(overwrite_once_matched).await?, [1, 2]);
+    assert_eq!(
+        wait_for_file(&path)
+            .matching(overwrite_once_matched)
+            .await?,
+        [1, 2]
+    );
     Ok(())
 }
 
@@ -113,7 +123,10 @@ async fn an_exact_count_waits_for_a_directory_to_drain(project: ProjectDir) -> R
 #[test]
 fn a_closure_is_asked_until_it_answers_with_no_runtime_at_all() -> Result<()> {
     let mut answers = [None, None, Some("third"), Some("fourth")].into_iter();
-    assert_eq!(wait_until("an answer", || answers.next()?).blocking()?, "third");
+    assert_eq!(
+        wait_until("an answer", || answers.next()?).blocking()?,
+        "third"
+    );
     let mut answers = [false, true, false].into_iter();
     wait_until("a yes", || answers.next().unwrap()).blocking()?;
     assert_eq!(answers.len(), 1);
@@ -145,8 +158,13 @@ async fn waits_move_between_threads(project: ProjectDir) -> Result<()> {
         tokio::spawn(wait_until_async("nothing", || async { true })),
     );
     project.write("state.json", "[7]");
-    let ((), text, value, entries, ()) =
-        (waits.0.await??, waits.1.await??, waits.2.await??, waits.3.await??, waits.4.await??);
+    let ((), text, value, entries, ()) = (
+        waits.0.await??,
+        waits.1.await??,
+        waits.2.await??,
+        waits.3.await??,
+        waits.4.await??,
+    );
     assert_eq!((&*text, value, entries), ("[7]", [7], vec![path]));
     Ok(())
 }

@@ -20,51 +20,106 @@ async fn a_timeout_names_the_path_the_caller_and_the_nearest_directory(project: 
     assert!(error.is_timeout());
     assert_eq!(format!("{error:?}"), error.to_string());
     let nearest = format!("{}, which holds reslt.txt", out.display());
-    assert_says(error, &["timed out after", path.to_str().unwrap(), &format!("{}:{line}:", file!()), &nearest]);
+    assert_says(
+        error,
+        &[
+            "timed out after",
+            path.to_str().unwrap(),
+            &format!("{}:{line}:", file!()),
+            &nearest,
+        ],
+    );
 }
 
 #[session_test]
 async fn a_timeout_shows_the_size_and_a_safe_tail(project: ProjectDir) {
     let path = project.write("log", "x".repeat(100_000) + "\u{1b}[31mfailed\n");
-    let error = wait_for_file(path).containing("done").timeout(BRIEF).await.unwrap_err().to_string();
-    assert_says(&error, &["to contain \"done\"", "100012 bytes", r"xx\u{1b}[31mfailed\n`"]);
+    let error = wait_for_file(path)
+        .containing("done")
+        .timeout(BRIEF)
+        .await
+        .unwrap_err()
+        .to_string();
+    assert_says(
+        &error,
+        &[
+            "to contain \"done\"",
+            "100012 bytes",
+            r"xx\u{1b}[31mfailed\n`",
+        ],
+    );
     assert!(error.len() < 1_000, "{error}");
 }
 
 #[session_test]
 async fn a_timeout_bounds_a_long_listing(project: ProjectDir) {
     (0..50).for_each(|number| drop(project.write(format!("{number:02}"), "")));
-    let error = wait_for_entries(&project, 51).timeout(BRIEF).await.unwrap_err();
-    assert_says(error, &["at least 51", "50 in the directory", "00, 01", "and 38 more"]);
+    let error = wait_for_entries(&project, 51)
+        .timeout(BRIEF)
+        .await
+        .unwrap_err();
+    assert_says(
+        error,
+        &[
+            "at least 51",
+            "50 in the directory",
+            "00, 01",
+            "and 38 more",
+        ],
+    );
 }
 
 #[session_test]
 async fn a_timeout_says_what_is_still_there(project: ProjectDir) {
-    let error = wait_for_removal(project.write("lock", "1234")).timeout(BRIEF).await.unwrap_err();
+    let error = wait_for_removal(project.write("lock", "1234"))
+        .timeout(BRIEF)
+        .await
+        .unwrap_err();
     assert_says(error, &["lock to be removed", "a file of 4 bytes"]);
 }
 
 #[session_test]
 async fn a_timeout_names_a_link_that_leads_nowhere(project: ProjectDir) {
     symlink("releases/2", project.join("current")).unwrap();
-    let error = wait_for_file(project.join("current")).timeout(BRIEF).await.unwrap_err();
+    let error = wait_for_file(project.join("current"))
+        .timeout(BRIEF)
+        .await
+        .unwrap_err();
     assert_says(error, &["a link to releases/2, which does not exist"]);
 }
 
 #[session_test]
 async fn a_timeout_names_a_condition_and_a_check_that_hangs() {
-    let error = wait_until("the queue to drain", || false).timeout(BRIEF).await.unwrap_err();
+    let error = wait_until("the queue to drain", || false)
+        .timeout(BRIEF)
+        .await
+        .unwrap_err();
     assert_says(error, &["the queue to drain", "did not hold"]);
-    let error = wait_until_async("a reply", future::pending::<bool>).timeout(BRIEF).await.unwrap_err();
+    let error = wait_until_async("a reply", future::pending::<bool>)
+        .timeout(BRIEF)
+        .await
+        .unwrap_err();
     assert_says(error, &["a reply", "a check had not finished"]);
 }
 
 #[test]
 fn the_shortest_and_longest_timeouts_both_look() {
-    wait_until("yes", || true).timeout(Duration::ZERO).blocking().unwrap();
-    assert!(wait_until("no", || false).timeout(Duration::ZERO).blocking().unwrap_err().is_timeout());
+    wait_until("yes", || true)
+        .timeout(Duration::ZERO)
+        .blocking()
+        .unwrap();
+    assert!(
+        wait_until("no", || false)
+            .timeout(Duration::ZERO)
+            .blocking()
+            .unwrap_err()
+            .is_timeout()
+    );
     let mut answers = [false, true].into_iter();
-    wait_until("yes", || answers.next().unwrap()).timeout(Duration::MAX).blocking().unwrap();
+    wait_until("yes", || answers.next().unwrap())
+        .timeout(Duration::MAX)
+        .blocking()
+        .unwrap();
 }
 
 #[session_test]
@@ -80,7 +135,11 @@ fn what_cannot_heal_fails_at_once(project: ProjectDir) {
         (project.join("nul\0"), "NUL"),
         ("".into(), "the path is empty"),
     ] {
-        let error = wait_for_file(path).containing("x").timeout(AMPLE).blocking().unwrap_err();
+        let error = wait_for_file(path)
+            .containing("x")
+            .timeout(AMPLE)
+            .blocking()
+            .unwrap_err();
         assert!(!error.is_timeout(), "{error}");
         assert_says(error, &[cause, file!()]);
     }
@@ -89,22 +148,44 @@ fn what_cannot_heal_fails_at_once(project: ProjectDir) {
 #[session_test]
 fn the_size_limit_is_stated_and_adjustable(project: ProjectDir) {
     let path = project.write("big", "12345");
-    let error = wait_for_file(&path).containing("1").max_size(4).blocking().unwrap_err();
+    let error = wait_for_file(&path)
+        .containing("1")
+        .max_size(4)
+        .blocking()
+        .unwrap_err();
     assert_says(error, &["limit of 4 bytes", ".max_size("]);
-    assert_eq!(wait_for_file(&path).containing("1").max_size(5).blocking().unwrap(), "12345");
+    assert_eq!(
+        wait_for_file(&path)
+            .containing("1")
+            .max_size(5)
+            .blocking()
+            .unwrap(),
+        "12345"
+    );
 
-    std::fs::File::create(&path).unwrap().set_len(1 << 30).unwrap();
-    assert_says(wait_for_json(&path).blocking().unwrap_err(), &["limit of 16777216 bytes"]);
+    std::fs::File::create(&path)
+        .unwrap()
+        .set_len(1 << 30)
+        .unwrap();
+    assert_says(
+        wait_for_json(&path).blocking().unwrap_err(),
+        &["limit of 16777216 bytes"],
+    );
 }
 
 #[test]
 fn a_test_that_times_out_says_what_it_was_waiting_for() {
     let test = "waits::errors::outwaits_its_test";
-    assert_says(Sandbox::default().run(&[test]).failed(test), &["timed out", "never.txt to exist", file!()]);
+    assert_says(
+        Sandbox::default().run(&[test]).failed(test),
+        &["timed out", "never.txt to exist", file!()],
+    );
 }
 
 #[session_test(timeout = "1s")]
 #[ignore = "a subject"]
 async fn outwaits_its_test() {
-    let _ = wait_for_file(session_test_tests::outside().join("never.txt")).timeout(AMPLE).await;
+    let _ = wait_for_file(session_test_tests::outside().join("never.txt"))
+        .timeout(AMPLE)
+        .await;
 }

@@ -30,7 +30,13 @@ fn assert_woken_by<T>(wait: &mut (impl Future + Unpin), change: impl FnOnce() ->
     }
 
     let (sender, woken) = mpsc::channel();
-    assert!(Pin::new(wait).poll(&mut Context::from_waker(&Waker::from(Arc::new(ByEvent(sender))))).is_pending());
+    assert!(
+        Pin::new(wait)
+            .poll(&mut Context::from_waker(&Waker::from(Arc::new(ByEvent(
+                sender
+            )))))
+            .is_pending()
+    );
     change();
     woken.recv_timeout(AMPLE).expect("no event woke the wait");
 }
@@ -39,8 +45,13 @@ fn assert_woken_by<T>(wait: &mut (impl Future + Unpin), change: impl FnOnce() ->
 fn watches() -> Vec<usize> {
     let descriptors = fs::read_dir("/proc/self/fd").unwrap().map(Result::unwrap);
     descriptors
-        .filter(|entry| fs::read_link(entry.path()).is_ok_and(|target| target.ends_with("anon_inode:inotify")))
-        .map(|entry| fs::read_to_string(format!("/proc/self/fdinfo/{}", entry.file_name().display())).unwrap())
+        .filter(|entry| {
+            fs::read_link(entry.path()).is_ok_and(|target| target.ends_with("anon_inode:inotify"))
+        })
+        .map(|entry| {
+            fs::read_to_string(format!("/proc/self/fdinfo/{}", entry.file_name().display()))
+                .unwrap()
+        })
         .map(|info| info.matches("inotify wd:").count())
         .collect()
 }
@@ -52,12 +63,24 @@ fn each_step_of_a_files_life_sends_an_event(project: ProjectDir) -> Result<()> {
     assert_woken_by(&mut wait, || project.child("dir"));
     assert_woken_by(&mut wait, || project.write("dir/state", ""));
     assert_woken_by(&mut wait, || project.write("dir/state", "first"));
-    assert_woken_by(&mut wait, || fs::rename(project.write("draft", "second"), &path));
-    assert_woken_by(&mut wait, || fs::rename(project.join("dir"), project.join("old")));
-    assert_woken_by(&mut wait, || fs::rename(project.write("new/state", "final").parent()?, project.join("dir")).ok());
+    assert_woken_by(&mut wait, || {
+        fs::rename(project.write("draft", "second"), &path)
+    });
+    assert_woken_by(&mut wait, || {
+        fs::rename(project.join("dir"), project.join("old"))
+    });
+    assert_woken_by(&mut wait, || {
+        fs::rename(
+            project.write("new/state", "final").parent()?,
+            project.join("dir"),
+        )
+        .ok()
+    });
     assert_eq!(wait.blocking()?, "final");
 
-    assert_woken_by(&mut wait_for_entries(project.join("dir"), 2), || project.write("dir/other", ""));
+    assert_woken_by(&mut wait_for_entries(project.join("dir"), 2), || {
+        project.write("dir/other", "")
+    });
     assert_woken_by(&mut wait_for_removal(&path), || fs::remove_file(&path));
     Ok(())
 }
@@ -74,9 +97,13 @@ fn cancelling_a_wait_leaves_its_neighbour_watching(project: ProjectDir) {
 #[session_test]
 async fn a_change_that_sends_no_event_is_still_found(project: ProjectDir) -> Result<()> {
     // Nothing watches the place that a broken link leads to.
-    let (link, target) = (project.child("here").join("link"), project.child("there").join("file"));
+    let (link, target) = (
+        project.child("here").join("link"),
+        project.child("there").join("file"),
+    );
     symlink(&target, &link)?;
-    let (waited, written) = tokio::join!(biased; wait_for_file(link), async { fs::write(target, "") });
+    let (waited, written) =
+        tokio::join!(biased; wait_for_file(link), async { fs::write(target, "") });
     written?;
     Ok(waited?)
 }
@@ -88,16 +115,29 @@ fn an_idle_wait_seldom_looks(project: ProjectDir) {
         looks += 1;
         false
     };
-    let wait = wait_for_file(project.write("idle", "")).matching(count).timeout(Duration::from_millis(700));
+    let wait = wait_for_file(project.write("idle", ""))
+        .matching(count)
+        .timeout(Duration::from_millis(700));
     assert!(wait.blocking().unwrap_err().is_timeout());
-    assert!(looks <= 8 + start.elapsed().as_millis() / 500, "it looked {looks} times");
+    assert!(
+        looks <= 8 + start.elapsed().as_millis() / 500,
+        "it looked {looks} times"
+    );
 }
 
 #[session_test(isolate)]
 async fn a_thousand_waits_share_one_instance_and_leave_no_watch(project: ProjectDir) -> Result<()> {
     assert_eq!(watches(), [0; 0]);
-    let dirs: Vec<_> = (0..1_000).map(|number| project.child(number.to_string())).collect();
-    let wait = |dir: &ProjectDir| begun(wait_for_file(dir.join("file")).containing("done").timeout(AMPLE));
+    let dirs: Vec<_> = (0..1_000)
+        .map(|number| project.child(number.to_string()))
+        .collect();
+    let wait = |dir: &ProjectDir| {
+        begun(
+            wait_for_file(dir.join("file"))
+                .containing("done")
+                .timeout(AMPLE),
+        )
+    };
     let waits: Vec<_> = dirs.iter().map(wait).map(tokio::spawn).collect();
     assert_eq!(watches(), [1_000]);
 
@@ -107,8 +147,12 @@ async fn a_thousand_waits_share_one_instance_and_leave_no_watch(project: Project
     for (number, wait) in waits.into_iter().enumerate() {
         assert_eq!(wait.await??, format!("{number} done"));
     }
-    assert_woken_by(&mut wait_for_file(project.join("last")), || project.write("last", ""));
-    wait_until("the last watch's removal", || watches() == [0]).timeout(AMPLE).await?;
+    assert_woken_by(&mut wait_for_file(project.join("last")), || {
+        project.write("last", "")
+    });
+    wait_until("the last watch's removal", || watches() == [0])
+        .timeout(AMPLE)
+        .await?;
     drop(begun(wait_for_file(project.join("cancelled"))));
     assert_eq!(watches(), [0]);
     Ok(())
@@ -119,7 +163,12 @@ async fn a_thousand_waits_share_one_instance_and_leave_no_watch(project: Project
 #[case::no_watch(libc::SYS_inotify_add_watch, libc::ENOSPC)]
 fn waits_poll_when_inotify_is_refused(#[case] call: libc::c_long, #[case] errno: libc::c_int) {
     let (sandbox, test) = (Sandbox::default(), "waits::events::waits_without_a_watch");
-    Outcome::from(sys::deny(&mut sandbox.command(&[test]), call, errno).output().unwrap()).passed(test);
+    Outcome::from(
+        sys::deny(&mut sandbox.command(&[test]), call, errno)
+            .output()
+            .unwrap(),
+    )
+    .passed(test);
 }
 
 #[session_test]
@@ -131,7 +180,8 @@ async fn waits_without_a_watch(project: ProjectDir) -> Result<()> {
         project.write("dir/new.json", "[1]");
         fs::remove_file(&old)
     };
-    let (value, removal, changed) = tokio::join!(biased; wait_for_json(new), wait_for_removal(&old), change);
+    let (value, removal, changed) =
+        tokio::join!(biased; wait_for_json(new), wait_for_removal(&old), change);
     changed?;
     removal?;
     assert_eq!(value?[0], 1);

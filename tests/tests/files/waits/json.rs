@@ -15,7 +15,9 @@ struct Saved {
 
 #[session_test]
 async fn half_a_document_is_waited_out(project: ProjectDir) -> Result<()> {
-    let mut wait = wait_for_json(project.join("s.json")).typed::<Saved>().matching(|saved| saved.turns == 2);
+    let mut wait = wait_for_json(project.join("s.json"))
+        .typed::<Saved>()
+        .matching(|saved| saved.turns == 2);
     for text in ["", "{\"tur", "{}", "{\"turns\": 1}", "{\"turns\": 2}"] {
         wait = begun(wait);
         project.write("s.json", text);
@@ -29,11 +31,27 @@ async fn every_way_of_saving_reads_the_same(project: ProjectDir) -> Result<()> {
     let value = json!({ "title": "Größe 日本語 مرحبا 🦀", "turns": [1, 2.5, null] });
     let pretty = format!("{value:#}\n");
     let escaped = value.to_string().replace('🦀', r"\ud83e\udd80");
-    for text in [value.to_string(), escaped, pretty.replace('\n', "\r\n"), pretty.replace('\n', "\r"), pretty] {
+    for text in [
+        value.to_string(),
+        escaped,
+        pretty.replace('\n', "\r\n"),
+        pretty.replace('\n', "\r"),
+        pretty,
+    ] {
         for text in [format!("\u{feff}{text}"), text] {
-            let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
-            for bytes in [text.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-                assert_eq!(wait_for_json(project.write("s.json", bytes)).timeout(BRIEF).await?, value);
+            let utf16 =
+                |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+            for bytes in [
+                text.clone().into_bytes(),
+                utf16(u16::to_le_bytes),
+                utf16(u16::to_be_bytes),
+            ] {
+                assert_eq!(
+                    wait_for_json(project.write("s.json", bytes))
+                        .timeout(BRIEF)
+                        .await?,
+                    value
+                );
                 assert_eq!(project.read_json::<Value>("s.json"), value);
             }
         }
@@ -44,13 +62,25 @@ async fn every_way_of_saving_reads_the_same(project: ProjectDir) -> Result<()> {
 #[session_test]
 async fn a_timeout_gives_the_json_error_with_its_position(project: ProjectDir) {
     let wait = |text| wait_for_json(project.write("s.json", text)).timeout(BRIEF);
-    assert_says(wait("{\n  \"turns\": 1,\n}").await.unwrap_err(), &["trailing comma at line 3 column 1"]);
-    assert_says(wait("{}").typed::<Saved>().await.unwrap_err(), &["missing field `turns` at line 1 column 2"]);
-    assert_says(wait("[3]").matching(Value::is_object).await.unwrap_err(), &["does not meet the condition", "`[3]`"]);
+    assert_says(
+        wait("{\n  \"turns\": 1,\n}").await.unwrap_err(),
+        &["trailing comma at line 3 column 1"],
+    );
+    assert_says(
+        wait("{}").typed::<Saved>().await.unwrap_err(),
+        &["missing field `turns` at line 1 column 2"],
+    );
+    assert_says(
+        wait("[3]").matching(Value::is_object).await.unwrap_err(),
+        &["does not meet the condition", "`[3]`"],
+    );
 }
 
 #[session_test]
 fn a_legacy_encoding_is_refused_by_name(project: ProjectDir) {
     project.write("s.json", b"{\n\"title\": \"Gr\xf6\xdfe\"}");
-    assert_says(panic_message(|| project.read_json::<Value>("s.json")), &["s.json", "line 2", "not UTF-8"]);
+    assert_says(
+        panic_message(|| project.read_json::<Value>("s.json")),
+        &["s.json", "line 2", "not UTF-8"],
+    );
 }

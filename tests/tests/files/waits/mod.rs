@@ -18,6 +18,11 @@ const AMPLE: Duration = Duration::from_secs(40);
 /// Has the wait look once and find nothing, so that what the test does next comes after that.
 #[track_caller]
 fn begun<W: Future + Unpin>(mut wait: W) -> W {
-    assert!(Pin::new(&mut wait).poll(&mut Context::from_waker(Waker::noop())).is_pending(), "the wait ended early");
+    assert!(
+        Pin::new(&mut wait)
+            .poll(&mut Context::from_waker(Waker::noop()))
+            .is_pending(),
+        "the wait ended early"
+    );
     wait
 }

@@ -18,8 +18,14 @@ async fn write_in_an_hour(project: ProjectDir) {
 
 #[session_test(start_paused = true)]
 async fn a_wait_holds_the_clock_still_and_says_so(project: ProjectDir) {
-    let (start, writer) = (Instant::now(), tokio::spawn(write_in_an_hour(project.clone())));
-    let error = wait_for_file(project.join("late")).timeout(BRIEF).await.unwrap_err();
+    let (start, writer) = (
+        Instant::now(),
+        tokio::spawn(write_in_an_hour(project.clone())),
+    );
+    let error = wait_for_file(project.join("late"))
+        .timeout(BRIEF)
+        .await
+        .unwrap_err();
     assert_says(error, &["clock was paused", ".advancing("]);
     assert_eq!(start.elapsed(), Duration::ZERO);
 
@@ -30,7 +36,13 @@ async fn a_wait_holds_the_clock_still_and_says_so(project: ProjectDir) {
 #[tokio::test]
 async fn a_clock_that_is_paused_by_hand_is_held_too() {
     let never = || wait_until("nothing", || false).timeout(BRIEF);
-    assert!(!never().await.unwrap_err().to_string().contains("was paused"));
+    assert!(
+        !never()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("was paused")
+    );
     tokio::time::pause();
     let (start, _sleeper) = (Instant::now(), tokio::spawn(sleep(HOUR)));
     assert_says(never().await.unwrap_err(), &["was paused"]);
@@ -47,7 +59,9 @@ async fn a_cancelled_wait_lets_the_clock_go(project: ProjectDir) {
 
 #[session_test(start_paused = true)]
 async fn many_waits_leave_the_blocking_pool_free(project: ProjectDir) -> Result<()> {
-    let waits: Vec<_> = (0..600).map(|_| begun(wait_for_file(project.join("file")))).collect();
+    let waits: Vec<_> = (0..600)
+        .map(|_| begun(wait_for_file(project.join("file"))))
+        .collect();
     tokio::fs::write(project.join("file"), "").await?;
     for wait in waits {
         wait.await?;
@@ -56,10 +70,16 @@ async fn many_waits_leave_the_blocking_pool_free(project: ProjectDir) -> Result<
 }
 
 #[session_test(start_paused = true)]
-async fn advancing_reaches_a_writer_that_sleeps_first(project: ProjectDir, clock: Clock) -> Result<()> {
+async fn advancing_reaches_a_writer_that_sleeps_first(
+    project: ProjectDir,
+    clock: Clock,
+) -> Result<()> {
     let (start, wall) = (Instant::now(), clock.now());
     tokio::spawn(write_in_an_hour(project.clone()));
-    wait_for_file(project.join("late")).advancing(HOUR / 4).timeout(AMPLE).await?;
+    wait_for_file(project.join("late"))
+        .advancing(HOUR / 4)
+        .timeout(AMPLE)
+        .await?;
     assert_eq!(start.elapsed(), HOUR);
     assert_eq!(clock.now(), wall + HOUR);
     Ok(())
@@ -67,7 +87,12 @@ async fn advancing_reaches_a_writer_that_sleeps_first(project: ProjectDir, clock
 
 #[session_test(start_paused = true)]
 async fn advancing_takes_no_step_until_the_tasks_have_run() {
-    let (start, mut wait) = (Instant::now(), wait_until("nothing", || false).advancing(HOUR).timeout(AMPLE));
+    let (start, mut wait) = (
+        Instant::now(),
+        wait_until("nothing", || false)
+            .advancing(HOUR)
+            .timeout(AMPLE),
+    );
     // As on a busy machine, the next step falls due before the runtime gets a turn.
     let busy = std::time::Instant::now();
     while busy.elapsed() < BRIEF {
@@ -77,7 +102,9 @@ async fn advancing_takes_no_step_until_the_tasks_have_run() {
 }
 
 #[session_test(start_paused = true)]
-async fn advancing_works_from_a_thread_that_does_not_drive_the_runtime(project: ProjectDir) -> Result<()> {
+async fn advancing_works_from_a_thread_that_does_not_drive_the_runtime(
+    project: ProjectDir,
+) -> Result<()> {
     tokio::spawn(write_in_an_hour(project.clone()));
     let wait = wait_for_file(project.join("late")).advancing(HOUR / 4);
     Ok(tokio::task::spawn_blocking(|| wait.blocking()).await??)
@@ -89,13 +116,26 @@ async fn an_async_check_that_sleeps_times_out_with_the_hint() {
         sleep(HOUR).await;
         true
     };
-    assert_says(wait_until_async("a nap", check).timeout(BRIEF).await.unwrap_err(), &["not finished", "was paused"]);
-    wait_until_async("a nap", check).advancing(HOUR).await.unwrap();
+    assert_says(
+        wait_until_async("a nap", check)
+            .timeout(BRIEF)
+            .await
+            .unwrap_err(),
+        &["not finished", "was paused"],
+    );
+    wait_until_async("a nap", check)
+        .advancing(HOUR)
+        .await
+        .unwrap();
 }
 
 #[session_test]
 async fn advancing_leaves_a_running_clock_alone() {
     let start = Instant::now();
-    wait_until("nothing", || false).advancing(HOUR).timeout(BRIEF).await.unwrap_err();
+    wait_until("nothing", || false)
+        .advancing(HOUR)
+        .timeout(BRIEF)
+        .await
+        .unwrap_err();
     assert!(start.elapsed() < HOUR);
 }

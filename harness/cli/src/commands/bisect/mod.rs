@@ -47,7 +47,10 @@ pub fn execute(args: &Args) -> Result<Report> {
     others.remove(victim);
 
     let (binary, company) = (&suite.binary.target, count(others.len(), "other test"));
-    output::status("Bisecting", format!("{victim} against {company} in {binary}"));
+    output::status(
+        "Bisecting",
+        format!("{victim} against {company} in {binary}"),
+    );
     let mut lab = BinaryLab::new(suite, victim);
     let mut search = Search::new(&mut lab, victim, args.budget);
     let finding = search.run(others)?;
@@ -70,21 +73,32 @@ pub fn execute(args: &Args) -> Result<Report> {
 }
 
 fn locate<'a>(name: &str, suites: &'a [Suite]) -> Result<(&'a Suite, &'a str)> {
-    let found: Vec<_> = suites.iter().filter_map(|suite| Some((suite, suite.find(name)?))).collect();
+    let found: Vec<_> = suites
+        .iter()
+        .filter_map(|suite| Some((suite, suite.find(name)?)))
+        .collect();
     match found.as_slice() {
         [] if suites.is_empty() => Err(Error::NoTests),
         [] => Err(suite::unknown_test(name, suites)),
         &[only] => Ok(only),
         several => Err(Error::AmbiguousTest {
             name: name.to_owned(),
-            selectors: several.iter().map(|(suite, _)| suite.binary.target.selector()).collect(),
+            selectors: several
+                .iter()
+                .map(|(suite, _)| suite.binary.target.selector())
+                .collect(),
         }),
     }
 }
 
 fn verdict<'a>(finding: &Finding<'a>, suite: &Suite, lab: &BinaryLab<'a>) -> Verdict {
     match *finding {
-        Finding::Culprits { ref scene, with_them, confidence, .. } => Verdict::Culprits {
+        Finding::Culprits {
+            ref scene,
+            with_them,
+            confidence,
+            ..
+        } => Verdict::Culprits {
             culprits: owned(&scene.company),
             timing: match scene.threads {
                 Threads::SERIAL => Timing::Before,
@@ -94,9 +108,10 @@ fn verdict<'a>(finding: &Finding<'a>, suite: &Suite, lab: &BinaryLab<'a>) -> Ver
             confidence,
             reproduce: suite.explicit_command(&lab.setup(scene)),
         },
-        Finding::FailsAlone { lasting } => {
-            Verdict::FailsAlone { lasting, reproduce: suite.explicit_command(&lab.setup(&Scene::ALONE)) }
-        }
+        Finding::FailsAlone { lasting } => Verdict::FailsAlone {
+            lasting,
+            reproduce: suite.explicit_command(&lab.setup(&Scene::ALONE)),
+        },
         Finding::NeverFails => Verdict::NeverFails,
         Finding::Inconclusive(ref scene) => Verdict::Inconclusive {
             suspects: owned(&(&scene.company - &lab.left_out)),
@@ -108,10 +123,18 @@ fn verdict<'a>(finding: &Finding<'a>, suite: &Suite, lab: &BinaryLab<'a>) -> Ver
 /// Gives the evidence, or the next thing to try, on standard error.
 fn comment(finding: &Finding<'_>, report: &Report) {
     if let Some(output) = &report.output {
-        output::status("Output", format!("of its last failure:\n{}", excerpt(output)));
+        output::status(
+            "Output",
+            format!("of its last failure:\n{}", excerpt(output)),
+        );
     }
     match finding {
-        Finding::Culprits { scene, with_them, passes, confidence } => {
+        Finding::Culprits {
+            scene,
+            with_them,
+            passes,
+            confidence,
+        } => {
             let (with, without) = match scene.company.len() {
                 1 => ("the culprit", "without it"),
                 _ => ("the culprits", "with one missing"),
@@ -125,9 +148,10 @@ fn comment(finding: &Finding<'_>, report: &Report) {
             "Hint",
             "a rare failure needs more --attempts; check also that the flags match the failing run",
         ),
-        Finding::Inconclusive(_) => {
-            output::status("Hint", "raise --max-trials, or try another --seed for a set-up that fails more often")
-        }
+        Finding::Inconclusive(_) => output::status(
+            "Hint",
+            "raise --max-trials, or try another --seed for a set-up that fails more often",
+        ),
         Finding::FailsAlone { .. } => {}
     }
     output::status("Finished", format!("in {}", count(report.trials, "trial")));

@@ -23,7 +23,9 @@ pub fn repeats(seen: Tally) -> usize {
 /// If a test made no difference, the chance that every failure would still land in the trials
 /// `with` it, and none in the `passes` without it. This is Fisher's exact test.
 pub fn coincidence(with: Tally, passes: usize) -> f64 {
-    (0..with.failures).map(|drawn| (with.trials - drawn) as f64 / (with.trials + passes - drawn) as f64).product()
+    (0..with.failures)
+        .map(|drawn| (with.trials - drawn) as f64 / (with.trials + passes - drawn) as f64)
+        .product()
 }
 
 #[cfg(test)]

@@ -26,10 +26,22 @@ pub struct Report {
 #[derive(Debug, Serialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Verdict {
-    Culprits { culprits: Vec<String>, timing: Timing, with_culprits: Tally, confidence: f64, reproduce: String },
-    FailsAlone { lasting: bool, reproduce: String },
+    Culprits {
+        culprits: Vec<String>,
+        timing: Timing,
+        with_culprits: Tally,
+        confidence: f64,
+        reproduce: String,
+    },
+    FailsAlone {
+        lasting: bool,
+        reproduce: String,
+    },
     NeverFails,
-    Inconclusive { suspects: Vec<String>, reproduce: String },
+    Inconclusive {
+        suspects: Vec<String>,
+        reproduce: String,
+    },
 }
 
 /// When the culprits must run.
@@ -55,7 +67,12 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { test, alone, .. } = self;
         let reproduce = match &self.verdict {
-            Verdict::Culprits { culprits, timing, reproduce, .. } => {
+            Verdict::Culprits {
+                culprits,
+                timing,
+                reproduce,
+                ..
+            } => {
                 let these = match culprits.len() {
                     1 => "this test runs".to_owned(),
                     number => format!("these {number} tests run"),
@@ -91,7 +108,10 @@ impl fmt::Display for Report {
                     self.in_company.trials,
                 );
             }
-            Verdict::Inconclusive { suspects, reproduce } => {
+            Verdict::Inconclusive {
+                suspects,
+                reproduce,
+            } => {
                 writeln!(
                     f,
                     "`{test}` failed in {} trials in company, but the trials ran out before the \

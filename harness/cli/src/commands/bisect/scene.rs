@@ -16,11 +16,18 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub const ALONE: Self = Self { company: Tests::new(), threads: Threads::SERIAL, jitter: None };
+    pub const ALONE: Self = Self {
+        company: Tests::new(),
+        threads: Threads::SERIAL,
+        jitter: None,
+    };
 
     /// The same circumstances, with other company.
     pub fn with(&self, company: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { company: company.into_iter().collect(), ..*self }
+        Self {
+            company: company.into_iter().collect(),
+            ..*self
+        }
     }
 
     pub fn without(&self, absent: &str) -> Self {
@@ -37,10 +44,18 @@ impl<'a> Scene<'a> {
 }
 
 /// Scenes in which the victim might fail, likeliest first. It is endless unless `others` is empty.
-pub fn candidates<'a>(victim: &'a str, others: Tests<'a>, seed: u64) -> impl Iterator<Item = Scene<'a>> {
+pub fn candidates<'a>(
+    victim: &'a str,
+    others: Tests<'a>,
+    seed: u64,
+) -> impl Iterator<Item = Scene<'a>> {
     // On one thread, the tests that sort later start only after the victim has ended.
     let before = Scene::ALONE.with(others.range(..victim).copied());
-    let together = Scene { company: others, threads: Threads::All, jitter: None };
+    let together = Scene {
+        company: others,
+        threads: Threads::All,
+        jitter: None,
+    };
     let mut rng = Rng::with_seed(seed);
     ROUNDS
         .into_iter()
@@ -52,9 +67,21 @@ pub fn candidates<'a>(victim: &'a str, others: Tests<'a>, seed: u64) -> impl Ite
 
 /// Whole suites take turns with parts of them. In a whole suite, a later test may repair what the
 /// polluter broke, and a short test may end before a distant one starts.
-fn round<'a>(before: &Scene<'a>, together: &Scene<'a>, threads: usize, pieces: usize, rng: &mut Rng) -> Vec<Scene<'a>> {
-    let few_threads = Scene { threads: Threads::AtMost(threads), ..together.clone() };
-    let jittered = Scene { jitter: Some(rng.u32(..).into()), ..together.clone() };
+fn round<'a>(
+    before: &Scene<'a>,
+    together: &Scene<'a>,
+    threads: usize,
+    pieces: usize,
+    rng: &mut Rng,
+) -> Vec<Scene<'a>> {
+    let few_threads = Scene {
+        threads: Threads::AtMost(threads),
+        ..together.clone()
+    };
+    let jittered = Scene {
+        jitter: Some(rng.u32(..).into()),
+        ..together.clone()
+    };
     let wholes = [&few_threads, before, &jittered, before, together];
     let parts = [split(together, pieces, rng), split(before, pieces, rng)].concat();
 

@@ -15,9 +15,15 @@ const FIRST_TRIALS_ALONE: usize = 5;
 /// Trials that measure the rate of a test that has failed alone.
 const TRIALS_OF_A_FLAKE: usize = 20;
 /// Failures that give a rough rate, and the most trials to spend on seeing them.
-const ROUGH: Tally = Tally { failures: 3, trials: 60 };
+const ROUGH: Tally = Tally {
+    failures: 3,
+    trials: 60,
+};
 /// Failures that confirm a result, and the most trials to spend on seeing them.
-const THOROUGH: Tally = Tally { failures: 8, trials: 200 };
+const THOROUGH: Tally = Tally {
+    failures: 8,
+    trials: 200,
+};
 /// The accepted chance of naming a test that makes no difference.
 const DOUBT: f64 = 0.001;
 /// How often to look for a smaller set among the tests that are left.
@@ -96,7 +102,14 @@ pub struct Search<'a, 'l, L> {
 
 impl<'a, 'l, L: Lab<'a>> Search<'a, 'l, L> {
     pub fn new(lab: &'l mut L, victim: &'a str, budget: Budget) -> Self {
-        Self { lab, victim, budget, alone: Tally::default(), in_company: Tally::default(), smallest: Scene::ALONE }
+        Self {
+            lab,
+            victim,
+            budget,
+            alone: Tally::default(),
+            in_company: Tally::default(),
+            smallest: Scene::ALONE,
+        }
     }
 
     pub fn run(&mut self, others: Tests<'a>) -> Result<Finding<'a>> {

@@ -10,9 +10,14 @@ use crate::error::Result;
 use crate::suite::{Tests, Threads};
 
 const VICTIM: &str = "victim";
-const BUDGET: Budget = Budget { attempts: 100, max_trials: 2000, seed: 0 };
+const BUDGET: Budget = Budget {
+    attempts: 100,
+    max_trials: 2000,
+    seed: 0,
+};
 
-static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| (0..1000).map(|n| format!("t{n:03}")).collect());
+static NAMES: LazyLock<Vec<String>> =
+    LazyLock::new(|| (0..1000).map(|n| format!("t{n:03}")).collect());
 
 impl<F: FnMut(&Scene<'static>) -> bool> Lab<'static> for F {
     fn fails(&mut self, scene: &Scene<'static>) -> Result<bool> {

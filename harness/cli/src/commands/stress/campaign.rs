@@ -78,8 +78,11 @@ impl<'a> Campaign<'a> {
     /// Gives each test that has failed as many trials alone as there have been runs, and a few
     /// of the others one more.
     pub fn run_some_alone(&mut self, run: usize, out_of_time: impl Fn() -> bool) -> Result<()> {
-        let (failed, mut others): (Vec<_>, Vec<_>) =
-            self.tests.keys().copied().partition(|name| self.tests[name].has_failed());
+        let (failed, mut others): (Vec<_>, Vec<_>) = self
+            .tests
+            .keys()
+            .copied()
+            .partition(|name| self.tests[name].has_failed());
         for name in failed {
             while self.wants_trial_alone(name, run.min(MOST_TRIALS_ALONE))
                 && (self.tests[name].alone.trials == 0 || !out_of_time())
@@ -98,7 +101,8 @@ impl<'a> Campaign<'a> {
 
     /// Each repeat of a hang would cost a whole timeout.
     fn wants_trial_alone(&self, name: &str, due: usize) -> bool {
-        self.tests[name].alone.trials < due && !self.retired.get(name).is_some_and(Incident::is_hang)
+        self.tests[name].alone.trials < due
+            && !self.retired.get(name).is_some_and(Incident::is_hang)
     }
 
     fn trial(&mut self, run: usize, setup: &Setup<'a>) -> Result<Option<Incident>> {
@@ -137,12 +141,19 @@ impl<'a> Campaign<'a> {
         let mut seen = self.incidents.iter_mut();
         match seen.find(|seen| seen.incident.ending == incident.ending) {
             Some(seen) => seen.times += 1,
-            None => self.incidents.push(IncidentReport { incident: incident.clone(), times: 1, first }),
+            None => self.incidents.push(IncidentReport {
+                incident: incident.clone(),
+                times: 1,
+                first,
+            }),
         }
     }
 
     fn failure(&self, run: usize, setup: &Setup<'_>, output: String) -> Failure {
-        let commands = [self.suite.explicit_command(setup), self.suite.short_command(setup)];
+        let commands = [
+            self.suite.explicit_command(setup),
+            self.suite.short_command(setup),
+        ];
         let fits = |command: &String| command.len() <= LONGEST_COMMAND || setup.tests.len() == 1;
         let replay = commands.into_iter().find(fits);
         Failure {
@@ -167,7 +178,11 @@ impl<'a> Campaign<'a> {
         words.push("stress".into());
         words.extend(self.args.filter.clone());
         words.extend_from_slice(&self.suite.binary.flags);
-        words.extend(participants.include_ignored.then(|| "--include-ignored".into()));
+        words.extend(
+            participants
+                .include_ignored
+                .then(|| "--include-ignored".into()),
+        );
         words.extend(left_out.map(|name| format!("--without={name}")));
         words.push(format!("--timeout={}", timeout.replace(' ', "")));
         words.extend([format!("--seed={}", self.seed), format!("--replay={run}")]);
@@ -187,6 +202,10 @@ impl<'a> Campaign<'a> {
                 test.bisect = Some(shell::join(words));
             }
         }
-        BinaryReport { binary: self.suite.binary.target.clone(), tests, incidents: self.incidents }
+        BinaryReport {
+            binary: self.suite.binary.target.clone(),
+            tests,
+            incidents: self.incidents,
+        }
     }
 }

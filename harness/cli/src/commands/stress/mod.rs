@@ -22,7 +22,10 @@ pub fn execute(args: &Args) -> Result<Report> {
 
     // Short enough to type, and exact in a JSON reader that has only floats.
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    let mut campaigns: Vec<_> = suites.iter().filter_map(|suite| Campaign::new(suite, args, seed)).collect();
+    let mut campaigns: Vec<_> = suites
+        .iter()
+        .filter_map(|suite| Campaign::new(suite, args, seed))
+        .collect();
     if campaigns.is_empty() {
         return Err(nothing_to_run(&suites, args));
     }
@@ -51,7 +54,10 @@ fn repeat(campaigns: &mut [Campaign<'_>], args: &Args, runs: &mut usize) -> Resu
     }
 
     let started = Instant::now();
-    let out_of_time = || args.duration.is_some_and(|limit| started.elapsed() >= limit);
+    let out_of_time = || {
+        args.duration
+            .is_some_and(|limit| started.elapsed() >= limit)
+    };
     let share_done = |runs: usize| match args.duration {
         Some(limit) => started.elapsed().div_duration_f64(limit),
         None => runs as f64 / args.runs.get() as f64,
@@ -77,9 +83,10 @@ fn repeat(campaigns: &mut [Campaign<'_>], args: &Args, runs: &mut usize) -> Resu
 fn nothing_to_run(suites: &[Suite], args: &Args) -> Error {
     let names = || suites.iter().flat_map(Suite::names);
     match &args.filter {
-        Some(filter) if !names().any(|name| name.contains(filter)) => {
-            Error::NoMatch { filter: filter.clone(), near: suggest::near(filter, names()) }
-        }
+        Some(filter) if !names().any(|name| name.contains(filter)) => Error::NoMatch {
+            filter: filter.clone(),
+            near: suggest::near(filter, names()),
+        },
         _ => Error::NoTests,
     }
 }

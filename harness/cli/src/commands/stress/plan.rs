@@ -29,12 +29,19 @@ pub fn setup<'a>(seed: u64, run: usize, tests: &Tests<'a>) -> Setup<'a> {
         // The two extremes find most faults, so they come first.
         1 => (Threads::All, 1.0),
         2 => (Threads::SERIAL, 1.0),
-        _ => (THREADS[rng.usize(..THREADS.len())], SHARES[rng.usize(..SHARES.len())]),
+        _ => (
+            THREADS[rng.usize(..THREADS.len())],
+            SHARES[rng.usize(..SHARES.len())],
+        ),
     };
     let jitter = (!run.is_multiple_of(RUNS_PER_STEADY_RUN)).then(|| rng.u32(..).into());
     let size = ((tests.len() as f64 * share).ceil() as usize).max(2);
     let chosen = rng.choose_multiple(tests.iter().copied(), size);
-    Setup { tests: chosen.into_iter().collect(), threads, jitter }
+    Setup {
+        tests: chosen.into_iter().collect(),
+        threads,
+        jitter,
+    }
 }
 
 #[cfg(test)]

@@ -70,8 +70,9 @@ impl Report {
         binaries: Vec<BinaryReport>,
         skipped: Vec<Target>,
     ) -> Self {
-        let is_clean =
-            |binary: &BinaryReport| binary.incidents.is_empty() && !binary.tests.iter().any(TestReport::has_failed);
+        let is_clean = |binary: &BinaryReport| {
+            binary.incidents.is_empty() && !binary.tests.iter().any(TestReport::has_failed)
+        };
         Self {
             success: stopped_by.is_none() && binaries.iter().all(is_clean),
             seed,
@@ -85,7 +86,10 @@ impl Report {
 
 impl TestReport {
     pub fn new(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
+        Self {
+            name: name.to_owned(),
+            ..Self::default()
+        }
     }
 
     pub fn record(&mut self, alone: bool, failed: bool, failure: Option<Failure>) {
@@ -173,7 +177,11 @@ impl BinaryReport {
         writeln!(f, "\n{BOLD}Failure rates in {}{BOLD:#}", self.binary)?;
         let widths = rows.iter().map(|test| test.name.chars().count());
         if let Some(width) = widths.max().map(|width| width.max("test".len())) {
-            writeln!(f, "  {:width$}  {:>14}  {:>14}", "test", "alone", "in company")?;
+            writeln!(
+                f,
+                "  {:width$}  {:>14}  {:>14}",
+                "test", "alone", "in company"
+            )?;
             for test in &rows {
                 let (alone, in_company) = (cell(test.alone), cell(test.in_company));
                 write!(f, "  {:width$}  {alone:>14}  {in_company:>14}", test.name)?;
@@ -198,7 +206,10 @@ impl BinaryReport {
                 writeln!(f, "{BOLD}Find the cause:{BOLD:#}\n    {command}")?;
             }
         }
-        for IncidentReport { incident, first, .. } in &self.incidents {
+        for IncidentReport {
+            incident, first, ..
+        } in &self.incidents
+        {
             write!(f, "\n{BAD}{}{BAD:#} {incident}, {first}", self.binary)?;
         }
         Ok(())
