@@ -1,10 +1,11 @@
 //! The command line.
 
 use std::env;
+use std::ffi::OsString;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Id, Parser, Subcommand};
 
 use crate::commands::{bisect, clean, run, stress};
 use crate::output::Format;
@@ -50,30 +51,56 @@ pub enum Command {
 
 impl Cli {
     /// Reads this process's arguments, and exits with clap's message if they are wrong.
-    pub fn from_env() -> (Command, Format) {
+    pub fn from_env() -> Self {
         let mut args: Vec<_> = env::args_os().collect();
         // Cargo passes on the name of the subcommand that the user typed.
         if args.get(1).is_some_and(|arg| arg == "session-test") {
             args.remove(1);
         }
-        let mut parser = Self::command();
-        let matches = parser.try_get_matches_from_mut(args);
-        let matches = matches.unwrap_or_else(|error| error.exit());
-        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        match Self::from_args(args) {
+            Ok(cli) => cli,
+            Err(error) => error.exit(),
+        }
+    }
 
-        // Clap's own `args_conflicts_with_subcommands` would read `-p x stress` as a name filter.
+    fn from_args(args: Vec<OsString>) -> Result<Self, clap::Error> {
+        let mut parser = Self::command();
+        let matches = parser.try_get_matches_from_mut(args)?;
+        let cli = Self::from_arg_matches(&matches)?;
+
+        // Arguments before a subcommand would be ignored. They are rejected here because clap's
+        // own `args_conflicts_with_subcommands` would read `-p x stress` as a name filter.
         if let Some(name) = matches.subcommand_name()
-            && parser.get_arguments().any(|arg| {
-                !arg.is_global_set()
-                    && matches.ids().any(|id| id == arg.get_id())
-                    && matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine)
-            })
+            && has_run_arguments(&parser, &matches)
         {
             let message = format!("put the arguments after `{name}`, not before it");
-            parser.error(ErrorKind::ArgumentConflict, message).exit();
+            return Err(parser.error(ErrorKind::ArgumentConflict, message));
         }
-
-        let format = if cli.json { Format::Json } else { Format::Text };
-        (cli.command.unwrap_or(Command::Run(cli.run)), format)
+        Ok(cli)
     }
+
+    pub fn format(&self) -> Format {
+        if self.json {
+            Format::Json
+        } else {
+            Format::Text
+        }
+    }
+
+    pub fn into_command(self) -> Command {
+        self.command.unwrap_or(Command::Run(self.run))
+    }
+}
+
+/// Returns whether the user typed a top-level argument that only [`Command::Run`] reads.
+fn has_run_arguments(parser: &clap::Command, matches: &ArgMatches) -> bool {
+    parser
+        .get_arguments()
+        .filter(|arg| !arg.is_global_set())
+        .any(|arg| was_typed(arg.get_id(), matches))
+}
+
+fn was_typed(id: &Id, matches: &ArgMatches) -> bool {
+    let is_present = matches.ids().any(|present| present == id);
+    is_present && matches.value_source(id.as_str()) == Some(ValueSource::CommandLine)
 }

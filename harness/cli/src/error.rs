@@ -44,7 +44,8 @@ pub enum Error {
 
     #[error(
         "could not list the tests of {binary}: it {ending}\n{output}\n\
-         help: check what the binary does before `main`, and any arguments after `--`, with `{command}`"
+         help: check what the binary does before `main`, and any arguments after `--`, \
+         with `{command}`"
     )]
     Listing {
         binary: String,
@@ -60,11 +61,17 @@ pub enum Error {
     )]
     NoTests,
 
-    #[error("no test matches `{filter}`\n{}", near_names(near))]
-    NoMatch { filter: String, near: Vec<String> },
+    #[error("no test matches `{filter}`\n{}", did_you_mean(suggestions))]
+    NoMatch {
+        filter: String,
+        suggestions: Vec<String>,
+    },
 
-    #[error("there is no test named `{name}`\n{}", near_names(near))]
-    UnknownTest { name: String, near: Vec<String> },
+    #[error("there is no test named `{name}`\n{}", did_you_mean(suggestions))]
+    UnknownTest {
+        name: String,
+        suggestions: Vec<String>,
+    },
 
     #[error(
         "several binaries have a test named `{name}`\nhelp: choose one with{}",
@@ -115,7 +122,7 @@ impl Error {
         }
     }
 
-    /// A stable name for programs that read `--json`.
+    /// Returns a stable name for programs that read `--json`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Build | Self::Probe { .. } => "build",
@@ -132,7 +139,7 @@ impl Error {
     }
 }
 
-/// Says what was being attempted when the system refused.
+/// Turns an I/O error into an [`Error::System`] that says what was being attempted.
 pub trait Context<T> {
     /// `action` completes "could not …".
     fn context(self, action: impl Into<String>) -> Result<T>;
@@ -147,8 +154,8 @@ impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
     }
 }
 
-fn near_names(near: &[String]) -> String {
-    match near {
+fn did_you_mean(suggestions: &[String]) -> String {
+    match suggestions {
         [] => "help: `cargo test -- --list` shows the names; other packages need `-p` or \
                `--workspace`"
             .to_owned(),
@@ -157,6 +164,7 @@ fn near_names(near: &[String]) -> String {
     }
 }
 
+/// Returns each of `lines` on a new, indented line.
 fn indented(lines: &[String]) -> String {
     lines.iter().map(|line| format!("\n    {line}")).collect()
 }

@@ -9,7 +9,7 @@
 //! | `suite` | The tests of one binary, and the set-ups in which they can run |
 //! | `libtest`, `cargo` | Talking to a test binary, and to cargo |
 //! | `process` | Children that cannot outlive their run |
-//! | `output`, `error`, `shell`, `suggest` | What the user reads |
+//! | `output`, `error`, `shell`, `suggest`, `text` | What the user reads |
 
 #[cfg(not(unix))]
 compile_error!("cargo-session-test needs Unix signals; on Windows, install it under WSL");
@@ -24,6 +24,7 @@ mod process;
 mod shell;
 mod suggest;
 mod suite;
+mod text;
 
 use std::process::ExitCode;
 
@@ -33,24 +34,29 @@ use crate::error::{Exit, Result};
 use crate::output::Format;
 
 fn main() -> ExitCode {
-    if let Some(exit) = cargo::probe::answer() {
-        return exit;
+    if let Some(code) = cargo::probe::act_as_runner() {
+        return code;
     }
-    let (command, format) = Cli::from_env();
-    execute(command, format)
-        .unwrap_or_else(|error| format.fail(&error))
-        .into()
+    let cli = Cli::from_env();
+    let format = cli.format();
+    match execute(cli.into_command(), format) {
+        Ok(exit) => exit.into(),
+        Err(error) => {
+            format.print_error(&error);
+            error.exit().into()
+        }
+    }
 }
 
 fn execute(command: Command, format: Format) -> Result<Exit> {
     // `clean` starts no process, so a signal may simply end it.
     if !matches!(command, Command::Clean(_)) {
-        process::take_charge()?;
+        process::start_supervising()?;
     }
     match command {
-        Command::Run(args) => format.emit(&run::execute(&args, format)?),
-        Command::Stress(args) => format.emit(&stress::execute(&args)?),
-        Command::Bisect(args) => format.emit(&bisect::execute(&args)?),
-        Command::Clean(args) => format.emit(&clean::execute(&args)?),
+        Command::Run(args) => format.print_report(&run::execute(&args, format)?),
+        Command::Stress(args) => format.print_report(&stress::execute(&args)?),
+        Command::Bisect(args) => format.print_report(&bisect::execute(&args)?),
+        Command::Clean(args) => format.print_report(&clean::execute(&args)?),
     }
 }

@@ -28,30 +28,33 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn emit(self, report: &impl Report) -> Result<Exit> {
+    /// Prints a command's result, and returns the status to exit with.
+    pub fn print_report(self, report: &impl Report) -> Result<Exit> {
         let text = match self {
             Self::Text => report.to_string(),
             Self::Json => serde_json::to_string(report).context("encode the result")? + "\n",
         };
         match anstream::stdout().write_all(text.as_bytes()) {
-            // A reader such as `head` has seen all that it wants.
+            // A closed pipe is no error: a reader such as `head` has seen all that it wants.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
             written => written.context("write the result")?,
         }
         Ok(report.exit())
     }
 
-    pub fn fail(self, error: &Error) -> Exit {
-        self::error(error);
+    /// Prints why a command has no result. Standard error gets the text in either format.
+    pub fn print_error(self, cause: &Error) {
+        error(cause);
         if self == Self::Json {
-            let error = serde_json::json!({ "kind": error.kind(), "message": error.to_string() });
-            println!("{}", serde_json::json!({ "error": error }));
+            let json = serde_json::json!({
+                "error": { "kind": cause.kind(), "message": cause.to_string() },
+            });
+            println!("{json}");
         }
-        error.exit()
     }
 }
 
-/// A line that lines up with cargo's own.
+/// Prints a status line that lines up with cargo's own.
 pub fn status(verb: &str, message: impl Display) {
     eprintln!("{GOOD}{verb:>12}{GOOD:#} {message}");
 }
@@ -64,7 +67,7 @@ pub fn error(message: impl Display) {
     eprintln!("{BAD}error{BAD:#}: {message}");
 }
 
-/// A live line that is drawn only on a terminal, and goes away when dropped.
+/// Starts a progress line. It is drawn only on a terminal, and is cleared when dropped.
 ///
 /// `layout` is an indicatif template for what follows the verb.
 pub fn progress(verb: &'static str, layout: &str, length: u64) -> ProgressBar {
@@ -79,49 +82,4 @@ pub fn progress(verb: &'static str, layout: &str, length: u64) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
     bar
-}
-
-/// "1 test", "2 tests".
-pub fn count(number: usize, noun: &str) -> String {
-    let ending = if number == 1 { "" } else { "s" };
-    format!("{number} {noun}{ending}")
-}
-
-/// The first few names, and how many more there are.
-pub fn some_of(names: &[String]) -> String {
-    const SHOWN: usize = 8;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(|n| format!("`{n}`")).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-/// A program's output, indented, and without its middle if it is long.
-pub fn excerpt(output: &str) -> String {
-    const KEPT_AT_EACH_END: usize = 30;
-    let mut lines: Vec<_> = output
-        .trim_matches('\n')
-        .lines()
-        .map(|line| format!("    {line}").trim_end().to_owned())
-        .collect();
-    if lines.len() > 2 * KEPT_AT_EACH_END + 1 {
-        let middle = KEPT_AT_EACH_END..lines.len() - KEPT_AT_EACH_END;
-        let notice = format!("    ... {} lines left out ...", middle.len());
-        lines.splice(middle, [notice]);
-    }
-    lines.join("\n")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_excerpt_keeps_both_ends() {
-        let output: String = (1..=100).map(|n| format!("{n}\n")).collect();
-        let excerpt = excerpt(&output);
-        assert!(excerpt.starts_with("    1\n") && excerpt.ends_with("    100"));
-        assert!(excerpt.contains("    30\n    ... 40 lines left out ...\n    71\n"));
-    }
 }

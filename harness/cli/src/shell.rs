@@ -1,44 +1,51 @@
 //! Commands for the user to paste into a POSIX shell. Nothing here is ever executed.
 
-use std::borrow::Cow;
 use std::env;
 
-/// The words as one command line.
+/// Quotes the words, and joins them into one command line.
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quoted: Vec<_> = words
-        .into_iter()
-        .map(|word| quote(word.as_ref()).into_owned())
-        .collect();
+    let quoted: Vec<_> = words.into_iter().map(|word| quote(word.as_ref())).collect();
     quoted.join(" ")
 }
 
-fn quote(word: &str) -> Cow<'_, str> {
+fn quote(word: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+:,./=@".contains(c);
-    // A leading `=` is a command lookup in zsh.
+    // A leading `=` needs quotes because it is a command lookup in zsh.
     if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
-        word.into()
+        word.to_owned()
     } else {
-        format!("'{}'", word.replace('\'', r"'\''")).into()
+        format!("'{}'", word.replace('\'', r"'\''"))
     }
 }
 
-/// The words that start cargo, with the `+toolchain` that the user chose, if any.
+/// Returns the words that start cargo, with the `+toolchain` that the user chose, if any.
 pub fn cargo() -> Vec<String> {
-    let chosen = env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|source| source == "cli");
-    match env::var("RUSTUP_TOOLCHAIN") {
-        Ok(toolchain) if chosen => vec!["cargo".into(), format!("+{toolchain}")],
-        _ => vec!["cargo".into()],
+    let mut words = vec!["cargo".to_owned()];
+    if env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|source| source == "cli")
+        && let Ok(toolchain) = env::var("RUSTUP_TOOLCHAIN")
+    {
+        words.push(format!("+{toolchain}"));
     }
+    words
 }
 
-/// The words that start this program, which cargo finds only if it is installed.
+/// Returns the words that start this program.
+///
+/// They are its path unless it is installed, because cargo would not find it.
 pub fn this_program() -> Vec<String> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let installed = env::split_paths(&path).any(|dir| dir.join(env!("CARGO_BIN_NAME")).is_file());
-    match env::current_exe() {
-        Ok(program) if !installed => vec![program.display().to_string()],
-        _ => [cargo(), vec!["session-test".into()]].concat(),
+    if !is_installed()
+        && let Ok(program) = env::current_exe()
+    {
+        return vec![program.display().to_string()];
     }
+    let mut words = cargo();
+    words.push("session-test".into());
+    words
+}
+
+fn is_installed() -> bool {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path).any(|dir| dir.join(env!("CARGO_BIN_NAME")).is_file())
 }
 
 #[cfg(test)]

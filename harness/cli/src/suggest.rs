@@ -1,32 +1,59 @@
 //! The test names that a mistyped one may have meant.
 
-const MOST_SUGGESTIONS: usize = 5;
-const LEAST_LIKENESS: f64 = 0.6;
+const MAX_SUGGESTIONS: usize = 5;
+const MIN_SIMILARITY: f64 = 0.6;
+/// The similarity of a name that contains all that was typed.
+const SUBSTRING_SIMILARITY: f64 = 0.8;
 
-/// The names nearest to `typed`, best first.
-pub fn near<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let mut scored: Vec<_> = names
-        .into_iter()
-        .map(|name| (likeness(typed, name), name))
-        .filter(|&(likeness, _)| likeness >= LEAST_LIKENESS)
-        .collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    scored.dedup();
-    scored.truncate(MOST_SUGGESTIONS);
-    scored.into_iter().map(|(_, name)| name.into()).collect()
+#[derive(PartialEq)]
+struct Suggestion<'a> {
+    name: &'a str,
+    similarity: f64,
 }
 
-/// From 0 to 1. People leave out the module path, or the end of a long name, as often as they
-/// mistype.
-fn likeness(typed: &str, name: &str) -> f64 {
-    let whole = strsim::normalized_damerau_levenshtein(typed, name);
-    let functions = strsim::normalized_damerau_levenshtein(function(typed), function(name));
-    let part = if name.contains(typed) { 0.8 } else { 0.0 };
-    whole.max(functions).max(part)
+/// Returns the names that are most like `typed`, best first.
+pub fn similar_names<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut suggestions = Vec::new();
+    for name in names {
+        let similarity = similarity(typed, name);
+        if similarity >= MIN_SIMILARITY {
+            suggestions.push(Suggestion { name, similarity });
+        }
+    }
+    suggestions.sort_by(|a, b| {
+        let best_first = b.similarity.total_cmp(&a.similarity);
+        best_first.then_with(|| a.name.cmp(b.name))
+    });
+    // Several binaries may have a test with the same name.
+    suggestions.dedup();
+    suggestions
+        .iter()
+        .take(MAX_SUGGESTIONS)
+        .map(|suggestion| suggestion.name.to_owned())
+        .collect()
 }
 
-fn function(path: &str) -> &str {
-    path.rsplit_once("::").map_or(path, |(_, last)| last)
+/// Returns a score from 0 to 1.
+///
+/// The score is the best of three, because people leave out the module path, or the end of a long
+/// name, as often as they mistype.
+fn similarity(typed: &str, name: &str) -> f64 {
+    let of_paths = strsim::normalized_damerau_levenshtein(typed, name);
+    let of_functions =
+        strsim::normalized_damerau_levenshtein(last_segment(typed), last_segment(name));
+    let best = of_paths.max(of_functions);
+    if name.contains(typed) {
+        best.max(SUBSTRING_SIMILARITY)
+    } else {
+        best
+    }
+}
+
+fn last_segment(path: &str) -> &str {
+    match path.rsplit_once("::") {
+        Some((_, last)) => last,
+        None => path,
+    }
 }
 
 #[cfg(test)]
@@ -36,9 +63,9 @@ mod tests {
     #[test]
     fn finds_typos_missing_modules_and_fragments() {
         let names = ["store::tests::saves_a_session", "pty::resizes"];
-        assert_eq!(near("pty::reiszes", names), [names[1]]);
-        assert_eq!(near("saves_a_sesion", names), [names[0]]);
-        assert_eq!(near("saves", names), [names[0]]);
-        assert!(near("unrelated", names).is_empty());
+        assert_eq!(similar_names("pty::reiszes", names), [names[1]]);
+        assert_eq!(similar_names("saves_a_sesion", names), [names[0]]);
+        assert_eq!(similar_names("saves", names), [names[0]]);
+        assert!(similar_names("unrelated", names).is_empty());
     }
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use crate::cargo::Binary;
 use crate::error::{Error, Result};
-use crate::libtest::{Invocation, JITTER, Patience, Trial, threads_flag};
+use crate::libtest::{HangTimeout, Invocation, JITTER_VAR, Trial, threads_flag};
 use crate::process::limits;
 use crate::suggest;
 
 /// Test names, in the order in which libtest starts them.
-pub type Tests<'a> = BTreeSet<&'a str>;
+pub type TestSet<'a> = BTreeSet<&'a str>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Threads {
@@ -25,7 +25,7 @@ impl Threads {
 /// Everything about a trial that this program controls.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Setup<'a> {
-    pub tests: Tests<'a>,
+    pub tests: TestSet<'a>,
     pub threads: Threads,
     pub jitter: Option<u64>,
 }
@@ -50,7 +50,7 @@ impl<'a> Setup<'a> {
 
 /// The flags that say which of a binary's tests take part in trials.
 #[derive(Debug, clap::Args)]
-pub struct Participants {
+pub struct Selection {
     /// Let ignored tests take part
     #[arg(long)]
     pub include_ignored: bool,
@@ -60,7 +60,7 @@ pub struct Participants {
     pub without: Vec<String>,
 }
 
-impl Participants {
+impl Selection {
     /// Rejects a `--without` that would silently leave nothing out.
     pub fn check(&self, suites: &[Suite]) -> Result<()> {
         let is_unknown = |name: &&String| !suites.iter().any(|suite| suite.find(name).is_some());
@@ -74,26 +74,26 @@ impl Participants {
 pub fn unknown_test(name: &str, suites: &[Suite]) -> Error {
     Error::UnknownTest {
         name: name.to_owned(),
-        near: suggest::near(name, suites.iter().flat_map(Suite::names)),
+        suggestions: suggest::similar_names(name, suites.iter().flat_map(Suite::names)),
     }
 }
 
 #[derive(Debug)]
 pub struct Suite {
     pub binary: Binary,
-    patience: Patience,
+    timeout: HangTimeout,
     names: BTreeSet<String>,
     ignored: BTreeSet<String>,
 }
 
 impl Suite {
-    pub fn list_all(binaries: Vec<Binary>, patience: Patience) -> Result<Vec<Self>> {
+    pub fn list_all(binaries: Vec<Binary>, timeout: HangTimeout) -> Result<Vec<Self>> {
         let list = |binary| {
             Ok(Self {
-                names: Invocation::new(&binary, patience, vec![]).list()?,
-                ignored: Invocation::new(&binary, patience, vec!["--ignored".into()]).list()?,
+                names: Invocation::new(&binary, timeout, vec![]).list()?,
+                ignored: Invocation::new(&binary, timeout, vec!["--ignored".into()]).list()?,
                 binary,
-                patience,
+                timeout,
             })
         };
         binaries.into_iter().map(list).collect()
@@ -107,15 +107,15 @@ impl Suite {
         self.names.get(name).map(String::as_str)
     }
 
-    pub fn select(&self, participants: &Participants) -> Tests<'_> {
+    pub fn select(&self, selection: &Selection) -> TestSet<'_> {
         self.names()
-            .filter(|&name| participants.include_ignored || !self.ignored.contains(name))
-            .filter(|&name| !participants.without.iter().any(|left_out| left_out == name))
+            .filter(|&name| selection.include_ignored || !self.ignored.contains(name))
+            .filter(|&name| !selection.without.iter().any(|left_out| left_out == name))
             .collect()
     }
 
     pub fn run(&self, setup: &Setup<'_>) -> Result<Trial> {
-        let mut invocation = Invocation::new(&self.binary, self.patience, self.shortest(setup));
+        let mut invocation = Invocation::new(&self.binary, self.timeout, self.shortest(setup));
         invocation.jitter = setup.jitter;
         invocation.run(&setup.tests, setup.thread_count())
     }
@@ -132,10 +132,10 @@ impl Suite {
 
     fn command(&self, setup: &Setup<'_>, mut args: Vec<String>) -> String {
         args.push(threads_flag(setup.thread_count()));
-        let command = self.binary.cargo_test(&args);
-        let inherited = || self.binary.launch.var(JITTER)?.parse().ok();
+        let command = self.binary.shell_command(&args);
+        let inherited = || self.binary.launch.var(JITTER_VAR)?.parse().ok();
         match setup.jitter.or_else(inherited) {
-            Some(seed) => format!("{JITTER}={seed} {command}"),
+            Some(seed) => format!("{JITTER_VAR}={seed} {command}"),
             None => command,
         }
     }

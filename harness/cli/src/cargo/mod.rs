@@ -24,7 +24,7 @@ pub struct Binary {
 
 impl Binary {
     /// A command for the user that runs this binary with `args`.
-    pub fn cargo_test(&self, args: &[String]) -> String {
+    pub fn shell_command(&self, args: &[String]) -> String {
         let mut words = shell::cargo();
         words.push("test".into());
         words.extend_from_slice(&self.flags);

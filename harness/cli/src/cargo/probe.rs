@@ -17,8 +17,8 @@ use tempfile::TempDir;
 
 use super::Options;
 use crate::error::{Context, Error, Result};
-use crate::output::excerpt;
 use crate::process::{Child, Piped};
+use crate::text::excerpt;
 
 /// The first argument when this program is the runner, and the start of each line it prints.
 const MARKER: &str = "--report-launch";
@@ -60,7 +60,7 @@ impl Launch {
 }
 
 /// If cargo started this process as a runner, prints what it was given.
-pub fn answer() -> Option<ExitCode> {
+pub fn act_as_runner() -> Option<ExitCode> {
     let mut args = env::args_os().skip(1);
     args.next().filter(|first| first == MARKER)?;
     let executable = args.next()?;

@@ -7,7 +7,8 @@ use serde_json::Value;
 use session_test::__private::leftovers::{self, Kind, Leftovers};
 
 use crate::error::{Error, Exit, Result};
-use crate::output::{self, BOLD, count};
+use crate::output::{self, BOLD};
+use crate::text::count;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -2,6 +2,6 @@
 
 pub mod bisect;
 pub mod clean;
+mod failure_count;
 pub mod run;
 pub mod stress;
-mod tally;

@@ -8,10 +8,11 @@ use serde::Serialize;
 
 use crate::cargo::{self, Binary, Target};
 use crate::error::{Error, Exit, Result};
-use crate::libtest::{Incident, Invocation, Patience, Verdict};
-use crate::output::{self, BAD, Format, GOOD, count};
+use crate::libtest::{HangTimeout, Incident, Invocation, Verdict};
+use crate::output::{self, BAD, Format, GOOD};
 use crate::process::limits;
 use crate::suggest;
+use crate::text::count;
 
 /// Libtest's flags that would fight with the ones that this program passes, and what to do instead.
 const RESERVED_FLAGS: [(&str, &str); 4] = [
@@ -39,7 +40,7 @@ pub struct Args {
     libtest: Vec<String>,
 
     #[command(flatten)]
-    patience: Patience,
+    timeout: HangTimeout,
 
     #[command(flatten)]
     cargo: cargo::Options,
@@ -69,8 +70,8 @@ pub fn execute(args: &Args, format: Format) -> Result<Report> {
 /// Runs one binary, unless none of its tests is selected.
 fn run(binary: &Binary, args: &Args, format: Format) -> Result<Option<Outcome>> {
     let selection: Vec<_> = args.filter.iter().chain(&args.libtest).cloned().collect();
-    let mut invocation = Invocation::new(binary, args.patience, selection.clone());
-    let tests = Invocation::new(binary, args.patience, selection).list()?;
+    let mut invocation = Invocation::new(binary, args.timeout, selection.clone());
+    let tests = Invocation::new(binary, args.timeout, selection).list()?;
     if tests.is_empty() {
         return Ok(None);
     }
@@ -105,10 +106,13 @@ fn nothing_to_run(binaries: &[Binary], args: &Args) -> Result<Error> {
     };
     let mut names = Vec::new();
     for binary in binaries {
-        names.extend(Invocation::new(binary, args.patience, vec![]).list()?);
+        names.extend(Invocation::new(binary, args.timeout, vec![]).list()?);
     }
-    let near = suggest::near(&filter, names.iter().map(String::as_str));
-    Ok(Error::NoMatch { filter, near })
+    let suggestions = suggest::similar_names(&filter, names.iter().map(String::as_str));
+    Ok(Error::NoMatch {
+        filter,
+        suggestions,
+    })
 }
 
 impl Args {

@@ -14,11 +14,11 @@ use self::trial::Ending;
 pub use self::trial::{Incident, Trial};
 use crate::cargo::Binary;
 use crate::error::{Context, Error, Result};
-use crate::output::excerpt;
 use crate::process::{Child, Piped, limits};
+use crate::text::excerpt;
 
 /// The variable that makes `#[session_test]`s delay their start.
-pub const JITTER: &str = "SESSION_TEST_JITTER";
+pub const JITTER_VAR: &str = "SESSION_TEST_JITTER";
 /// Libtest's remark on a flag that the user never gave.
 const DEPRECATION: &[u8] = b"warning: `--logfile` is deprecated";
 /// A test that prints in an endless loop must not use up the memory before it times out.
@@ -28,18 +28,18 @@ const LEAST_TIME_TO_LIST: Duration = Duration::from_secs(10);
 
 /// When a binary counts as hung.
 #[derive(Clone, Copy, Debug, clap::Args)]
-pub struct Patience {
+pub struct HangTimeout {
     /// Stop a binary in which no test has ended for this long; 0 waits for ever
     // Twice the default limit of a `#[session_test]`, whose own report says much more.
-    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = humantime::parse_duration)]
-    pub timeout: Duration,
+    #[arg(long = "timeout", value_name = "TIME", default_value = "2m", value_parser = humantime::parse_duration)]
+    pub limit: Duration,
 }
 
 /// One execution of a test binary.
 #[derive(Debug)]
 pub struct Invocation<'a> {
     pub binary: &'a Binary,
-    pub patience: Patience,
+    pub timeout: HangTimeout,
     pub args: Vec<String>,
     pub jitter: Option<u64>,
     /// Whether the user watches the output, which is then not kept.
@@ -47,10 +47,10 @@ pub struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    pub fn new(binary: &'a Binary, patience: Patience, args: Vec<String>) -> Self {
+    pub fn new(binary: &'a Binary, timeout: HangTimeout, args: Vec<String>) -> Self {
         Self {
             binary,
-            patience,
+            timeout,
             args,
             jitter: None,
             live: false,
@@ -60,8 +60,8 @@ impl<'a> Invocation<'a> {
     /// The names of the tests that the arguments select, ignored ones included.
     pub fn list(mut self) -> Result<BTreeSet<String>> {
         self.args.push("--list".into());
-        if !self.patience.timeout.is_zero() {
-            self.patience.timeout = self.patience.timeout.max(LEAST_TIME_TO_LIST);
+        if !self.timeout.limit.is_zero() {
+            self.timeout.limit = self.timeout.limit.max(LEAST_TIME_TO_LIST);
         }
         match self.execute()? {
             (Ending::Exited(status), log, _) if status.success() => Ok(log::names(&log).collect()),
@@ -69,7 +69,7 @@ impl<'a> Invocation<'a> {
                 binary: self.binary.target.to_string(),
                 ending: ending.to_string(),
                 output: excerpt(&output),
-                command: self.binary.cargo_test(&self.args),
+                command: self.binary.shell_command(&self.args),
             }),
         }
     }
@@ -87,7 +87,7 @@ impl<'a> Invocation<'a> {
         let mut log_file = NamedTempFile::new().context("create a temporary file")?;
         let mut child = self.spawn(&log_file)?;
 
-        let timeout = self.patience.timeout;
+        let timeout = self.timeout.limit;
         let mut log = Vec::new();
         let mut output = Vec::new();
         let mut last_progress = Instant::now();
@@ -115,7 +115,7 @@ impl<'a> Invocation<'a> {
         let mut command = self.binary.launch.command();
         command.arg("--logfile").arg(log.path()).args(&self.args);
         if let Some(seed) = self.jitter {
-            command.env(JITTER, seed.to_string());
+            command.env(JITTER_VAR, seed.to_string());
         }
         let piped = if self.live {
             Piped::Stderr

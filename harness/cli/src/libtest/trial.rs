@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 
 use super::log::Verdict;
-use crate::output::{count, some_of};
+use crate::text::{abbreviated_list, count};
 
 /// The status with which libtest reports failed tests.
 const TESTS_FAILED: i32 = 101;
@@ -137,7 +137,7 @@ impl fmt::Display for Incident {
             f,
             "{} while running {}",
             self.ending,
-            some_of(&self.running)
+            abbreviated_list(&self.running)
         )?;
         if self.not_started > 0 {
             write!(f, "; {} never started", count(self.not_started, "test"))?;

@@ -34,7 +34,7 @@ const GRACE: Duration = Duration::from_secs(2);
 static STOP_SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// Turns SIGINT and SIGTERM into [`Error::Interrupted`], and starts adopting orphans.
-pub fn take_charge() -> Result<()> {
+pub fn start_supervising() -> Result<()> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_usize(signal, Arc::clone(&STOP_SIGNAL), signal as usize)
             .context("handle signals")?;

@@ -1,22 +1,23 @@
 //! Finding a smallest set of other tests that makes one test, the victim, fail.
 
-mod lab;
-mod odds;
+mod executor;
 mod report;
-mod scene;
+mod scenario;
 mod search;
 #[cfg(test)]
 mod simulation;
+mod statistics;
 
-use self::lab::BinaryLab;
-use self::report::{Report, Timing, Verdict};
-use self::scene::Scene;
-use self::search::{Budget, Finding, Search};
+use self::executor::BinaryExecutor;
+use self::report::{Conclusion, Report, Timing};
+use self::scenario::Scenario;
+use self::search::{Finding, Search, SearchOptions};
 use crate::cargo;
 use crate::error::{Error, Result};
-use crate::libtest::Patience;
-use crate::output::{self, count, excerpt};
-use crate::suite::{self, Participants, Suite, Tests, Threads};
+use crate::libtest::HangTimeout;
+use crate::output;
+use crate::suite::{self, Selection, Suite, TestSet, Threads};
+use crate::text::{count, excerpt};
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -26,13 +27,13 @@ pub struct Args {
     victim: String,
 
     #[command(flatten)]
-    budget: Budget,
+    options: SearchOptions,
 
     #[command(flatten)]
-    participants: Participants,
+    selection: Selection,
 
     #[command(flatten)]
-    patience: Patience,
+    timeout: HangTimeout,
 
     #[command(flatten)]
     cargo: cargo::Options,
@@ -40,10 +41,10 @@ pub struct Args {
 
 pub fn execute(args: &Args) -> Result<Report> {
     let build = cargo::build(&args.cargo)?;
-    let suites = Suite::list_all(build.binaries, args.patience)?;
-    args.participants.check(&suites)?;
+    let suites = Suite::list_all(build.binaries, args.timeout)?;
+    args.selection.check(&suites)?;
     let (suite, victim) = locate(&args.victim, &suites)?;
-    let mut others = suite.select(&args.participants);
+    let mut others = suite.select(&args.selection);
     others.remove(victim);
 
     let (binary, company) = (&suite.binary.target, count(others.len(), "other test"));
@@ -51,23 +52,23 @@ pub fn execute(args: &Args) -> Result<Report> {
         "Bisecting",
         format!("{victim} against {company} in {binary}"),
     );
-    let mut lab = BinaryLab::new(suite, victim);
-    let mut search = Search::new(&mut lab, victim, args.budget);
+    let mut executor = BinaryExecutor::new(suite, victim);
+    let mut search = Search::new(&mut executor, victim, args.options);
     let finding = search.run(others)?;
     let (alone, in_company) = (search.alone, search.in_company);
 
     let report = Report {
         test: victim.to_owned(),
         binary: binary.clone(),
-        verdict: verdict(&finding, suite, &lab),
-        trials: lab.trials,
+        verdict: verdict(&finding, suite, &executor),
+        trials: executor.trials,
         alone,
         in_company,
-        left_out: owned(&lab.left_out),
-        output: lab.output.take(),
+        left_out: owned(&executor.left_out),
+        output: executor.output.take(),
     };
     // Clears the progress line.
-    drop(lab);
+    drop(executor);
     comment(&finding, &report);
     Ok(report)
 }
@@ -91,31 +92,31 @@ fn locate<'a>(name: &str, suites: &'a [Suite]) -> Result<(&'a Suite, &'a str)> {
     }
 }
 
-fn verdict<'a>(finding: &Finding<'a>, suite: &Suite, lab: &BinaryLab<'a>) -> Verdict {
+fn verdict<'a>(finding: &Finding<'a>, suite: &Suite, executor: &BinaryExecutor<'a>) -> Conclusion {
     match *finding {
         Finding::Culprits {
-            ref scene,
+            ref scenario,
             with_them,
             confidence,
             ..
-        } => Verdict::Culprits {
-            culprits: owned(&scene.company),
-            timing: match scene.threads {
+        } => Conclusion::Culprits {
+            culprits: owned(&scenario.company),
+            timing: match scenario.threads {
                 Threads::SERIAL => Timing::Before,
                 _ => Timing::Concurrent,
             },
             with_culprits: with_them,
             confidence,
-            reproduce: suite.explicit_command(&lab.setup(scene)),
+            reproduce: suite.explicit_command(&executor.setup(scenario)),
         },
-        Finding::FailsAlone { lasting } => Verdict::FailsAlone {
+        Finding::FailsAlone { lasting } => Conclusion::FailsAlone {
             lasting,
-            reproduce: suite.explicit_command(&lab.setup(&Scene::ALONE)),
+            reproduce: suite.explicit_command(&executor.setup(&Scenario::ALONE)),
         },
-        Finding::NeverFails => Verdict::NeverFails,
-        Finding::Inconclusive(ref scene) => Verdict::Inconclusive {
-            suspects: owned(&(&scene.company - &lab.left_out)),
-            reproduce: suite.short_command(&lab.setup(scene)),
+        Finding::NeverFails => Conclusion::NeverFails,
+        Finding::Inconclusive(ref scenario) => Conclusion::Inconclusive {
+            suspects: owned(&(&scenario.company - &executor.left_out)),
+            reproduce: suite.short_command(&executor.setup(scenario)),
         },
     }
 }
@@ -130,12 +131,12 @@ fn comment(finding: &Finding<'_>, report: &Report) {
     }
     match finding {
         Finding::Culprits {
-            scene,
+            scenario,
             with_them,
             passes,
             confidence,
         } => {
-            let (with, without) = match scene.company.len() {
+            let (with, without) = match scenario.company.len() {
                 1 => ("the culprit", "without it"),
                 _ => ("the culprits", "with one missing"),
             };
@@ -157,6 +158,6 @@ fn comment(finding: &Finding<'_>, report: &Report) {
     output::status("Finished", format!("in {}", count(report.trials, "trial")));
 }
 
-fn owned(tests: &Tests<'_>) -> Vec<String> {
+fn owned(tests: &TestSet<'_>) -> Vec<String> {
     tests.iter().map(|&test| test.to_owned()).collect()
 }

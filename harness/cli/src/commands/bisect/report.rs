@@ -5,19 +5,20 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::cargo::Target;
-use crate::commands::tally::Tally;
+use crate::commands::failure_count::FailureCount;
 use crate::error::Exit;
-use crate::output::{self, BAD, BOLD, count};
+use crate::output::{self, BAD, BOLD};
+use crate::text::count;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub test: String,
     pub binary: Target,
     #[serde(flatten)]
-    pub verdict: Verdict,
+    pub verdict: Conclusion,
     pub trials: usize,
-    pub alone: Tally,
-    pub in_company: Tally,
+    pub alone: FailureCount,
+    pub in_company: FailureCount,
     pub left_out: Vec<String>,
     /// The test's output in its latest failure.
     pub output: Option<String>,
@@ -25,11 +26,11 @@ pub struct Report {
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Conclusion {
     Culprits {
         culprits: Vec<String>,
         timing: Timing,
-        with_culprits: Tally,
+        with_culprits: FailureCount,
         confidence: f64,
         reproduce: String,
     },
@@ -55,10 +56,10 @@ pub enum Timing {
 impl output::Report for Report {
     fn exit(&self) -> Exit {
         match self.verdict {
-            Verdict::Culprits { .. } => Exit::Success,
-            Verdict::FailsAlone { .. } => Exit::FailsAlone,
-            Verdict::NeverFails => Exit::NeverFails,
-            Verdict::Inconclusive { .. } => Exit::Inconclusive,
+            Conclusion::Culprits { .. } => Exit::Success,
+            Conclusion::FailsAlone { .. } => Exit::FailsAlone,
+            Conclusion::NeverFails => Exit::NeverFails,
+            Conclusion::Inconclusive { .. } => Exit::Inconclusive,
         }
     }
 }
@@ -67,7 +68,7 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { test, alone, .. } = self;
         let reproduce = match &self.verdict {
-            Verdict::Culprits {
+            Conclusion::Culprits {
                 culprits,
                 timing,
                 reproduce,
@@ -87,7 +88,7 @@ impl fmt::Display for Report {
                 }
                 reproduce
             }
-            Verdict::FailsAlone { lasting, reproduce } => {
+            Conclusion::FailsAlone { lasting, reproduce } => {
                 writeln!(f, "`{test}` fails alone, in {alone} trials.")?;
                 let reading = if *lasting {
                     "It passed until other tests had run, and has failed ever since: one of them \
@@ -100,7 +101,7 @@ impl fmt::Display for Report {
                 writeln!(f, "{reading}")?;
                 reproduce
             }
-            Verdict::NeverFails => {
+            Conclusion::NeverFails => {
                 return writeln!(
                     f,
                     "`{test}` never failed, in {} alone and {} in company.",
@@ -108,7 +109,7 @@ impl fmt::Display for Report {
                     self.in_company.trials,
                 );
             }
-            Verdict::Inconclusive {
+            Conclusion::Inconclusive {
                 suspects,
                 reproduce,
             } => {

@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 
-use super::scene::Scene;
-use super::search::{Budget, Finding, Lab, Search, Step};
+use super::scenario::Scenario;
+use super::search::{Executor, Finding, Progress, Search, SearchOptions};
 use crate::error::Result;
-use crate::suite::{Tests, Threads};
+use crate::suite::{TestSet, Threads};
 
 const VICTIM: &str = "victim";
-const BUDGET: Budget = Budget {
+const OPTIONS: SearchOptions = SearchOptions {
     attempts: 100,
     max_trials: 2000,
     seed: 0,
@@ -19,42 +19,42 @@ const BUDGET: Budget = Budget {
 static NAMES: LazyLock<Vec<String>> =
     LazyLock::new(|| (0..1000).map(|n| format!("t{n:03}")).collect());
 
-impl<F: FnMut(&Scene<'static>) -> bool> Lab<'static> for F {
-    fn fails(&mut self, scene: &Scene<'static>) -> Result<bool> {
-        Ok(self(scene))
+impl<F: FnMut(&Scenario<'static>) -> bool> Executor<'static> for F {
+    fn fails(&mut self, scenario: &Scenario<'static>) -> Result<bool> {
+        Ok(self(scenario))
     }
 
-    fn announce(&mut self, _: Step<'_, 'static>) {}
+    fn announce(&mut self, _: Progress<'_, 'static>) {}
 }
 
 fn name(index: usize) -> &'static str {
     &NAMES[index]
 }
 
-fn has(scene: &Scene<'_>, index: usize) -> bool {
-    scene.company.contains(name(index))
+fn has(scenario: &Scenario<'_>, index: usize) -> bool {
+    scenario.company.contains(name(index))
 }
 
 /// The finding, and the trials that it took.
-fn bisect(mut fails: impl FnMut(&Scene<'static>) -> bool) -> (Finding<'static>, usize) {
-    let mut search = Search::new(&mut fails, VICTIM, BUDGET);
+fn bisect(mut fails: impl FnMut(&Scenario<'static>) -> bool) -> (Finding<'static>, usize) {
+    let mut search = Search::new(&mut fails, VICTIM, OPTIONS);
     let finding = search.run((0..1000).map(name).collect()).unwrap();
     (finding, search.alone.trials + search.in_company.trials)
 }
 
 #[track_caller]
 fn assert_culprits(finding: &Finding<'_>, indices: &[usize], threads: Threads) {
-    let Finding::Culprits { scene, .. } = finding else {
+    let Finding::Culprits { scenario, .. } = finding else {
         panic!("expected {indices:?}, found {finding:?}");
     };
-    let expected: Tests<'_> = indices.iter().copied().map(name).collect();
-    assert_eq!((&scene.company, scene.threads), (&expected, threads));
+    let expected: TestSet<'_> = indices.iter().copied().map(name).collect();
+    assert_eq!((&scenario.company, scenario.threads), (&expected, threads));
 }
 
 #[test]
 fn one_reliable_polluter_takes_at_most_40_trials() {
     for polluter in (0..1000).step_by(37) {
-        let (finding, trials) = bisect(|scene| has(scene, polluter));
+        let (finding, trials) = bisect(|scenario| has(scenario, polluter));
         assert_culprits(&finding, &[polluter], Threads::SERIAL);
         assert!(trials <= 40, "{trials} trials for an earlier {polluter}");
 
@@ -70,7 +70,7 @@ fn unreliable_polluters_are_still_found() {
         for rate in [0.2, 0.5, 0.9] {
             let mut rng = Rng::with_seed(seed);
             let (a, b) = (rng.usize(..500), rng.usize(500..1000));
-            let serial = |scene: &Scene<'_>| scene.threads == Threads::SERIAL;
+            let serial = |scenario: &Scenario<'_>| scenario.threads == Threads::SERIAL;
             let (finding, _) = bisect(|s| serial(s) && has(s, a) && rng.f64() < rate);
             assert_culprits(&finding, &[a], Threads::SERIAL);
             let (finding, _) = bisect(|s| serial(s) && has(s, a) && has(s, b) && rng.f64() < rate);

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use crate::cargo;
-use crate::libtest::Patience;
-use crate::suite::Participants;
+use crate::libtest::HangTimeout;
+use crate::suite::Selection;
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -30,10 +30,10 @@ pub struct Args {
     pub replay: Option<NonZeroUsize>,
 
     #[command(flatten)]
-    pub participants: Participants,
+    pub selection: Selection,
 
     #[command(flatten)]
-    pub patience: Patience,
+    pub timeout: HangTimeout,
 
     #[command(flatten)]
     pub cargo: cargo::Options,

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::suite::{Setup, Tests, Threads};
+use crate::suite::{Setup, TestSet, Threads};
 
 /// One thread shows order dependence without fail. All at once overlaps tests that are far apart
 /// in name order. The counts between let some tests end while others run, as in CI.
@@ -23,7 +23,7 @@ const SHARES: [f64; 5] = [1.0, 1.0, 0.75, 0.5, 0.25];
 const RUNS_PER_STEADY_RUN: usize = 4;
 
 /// Runs count from 1.
-pub fn setup<'a>(seed: u64, run: usize, tests: &Tests<'a>) -> Setup<'a> {
+pub fn setup<'a>(seed: u64, run: usize, tests: &TestSet<'a>) -> Setup<'a> {
     let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ run as u64).fork();
     let (threads, share) = match run {
         // The two extremes find most faults, so they come first.

@@ -5,10 +5,11 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::cargo::Target;
-use crate::commands::tally::Tally;
+use crate::commands::failure_count::FailureCount;
 use crate::error::Exit;
 use crate::libtest::Incident;
-use crate::output::{self, BAD, BOLD, GOOD, count, excerpt};
+use crate::output::{self, BAD, BOLD, GOOD};
+use crate::text::{count, excerpt};
 
 /// In a binary with more tests than this, those that never failed share one line.
 const MOST_ROWS: usize = 30;
@@ -34,8 +35,8 @@ pub struct BinaryReport {
 #[derive(Debug, Default, Serialize)]
 pub struct TestReport {
     pub name: String,
-    pub alone: Tally,
-    in_company: Tally,
+    pub alone: FailureCount,
+    in_company: FailureCount,
     /// It hung or ended the process alone, and was left out of later runs.
     pub retired: bool,
     first_failure: Option<Failure>,
@@ -110,7 +111,7 @@ impl TestReport {
     }
 
     fn diagnosis(&self) -> &'static str {
-        let always = |tally: Tally| tally.failures == tally.trials;
+        let always = |tally: FailureCount| tally.failures == tally.trials;
         if self.retired {
             "takes the binary down"
         } else if self.fails_only_in_company() {
@@ -230,8 +231,8 @@ impl fmt::Display for Failure {
     }
 }
 
-fn cell(tally: Tally) -> String {
-    let Tally { failures, trials } = tally;
+fn cell(tally: FailureCount) -> String {
+    let FailureCount { failures, trials } = tally;
     let percent = match (tally.rate() * 100.0).round() {
         _ if trials == 0 => return "-".to_owned(),
         0.0 if failures > 0 => "<1".to_owned(),

@@ -2,21 +2,22 @@
 
 use indicatif::ProgressBar;
 
-use super::scene::Scene;
-use super::search::{Lab, Step};
+use super::scenario::Scenario;
+use super::search::{Executor, Progress};
 use crate::error::Result;
 use crate::libtest::{Incident, Verdict};
-use crate::output::{self, count};
-use crate::suite::{Setup, Suite, Tests, Threads};
+use crate::output;
+use crate::suite::{Setup, Suite, TestSet, Threads};
+use crate::text::count;
 
 #[derive(Debug)]
-pub struct BinaryLab<'a> {
+pub struct BinaryExecutor<'a> {
     suite: &'a Suite,
     victim: &'a str,
     /// Tests that are known to finish when alone.
-    vetted: Tests<'a>,
+    vetted: TestSet<'a>,
     /// Tests that take the binary down before the victim has a verdict.
-    pub left_out: Tests<'a>,
+    pub left_out: TestSet<'a>,
     /// The victim's output in its latest failure.
     pub output: Option<String>,
     /// Every execution of the binary so far.
@@ -24,22 +25,22 @@ pub struct BinaryLab<'a> {
     bar: ProgressBar,
 }
 
-impl<'a> BinaryLab<'a> {
+impl<'a> BinaryExecutor<'a> {
     pub fn new(suite: &'a Suite, victim: &'a str) -> Self {
         Self {
             suite,
             victim,
-            vetted: Tests::new(),
-            left_out: Tests::new(),
+            vetted: TestSet::new(),
+            left_out: TestSet::new(),
             output: None,
             trials: 0,
             bar: output::progress("Trying", "{spinner} {elapsed:>3} {wide_msg}", 0),
         }
     }
 
-    /// The set-up for `scene`, less the tests that have been left out.
-    pub fn setup(&self, scene: &Scene<'a>) -> Setup<'a> {
-        let mut setup = scene.setup(self.victim);
+    /// The set-up for `scenario`, less the tests that have been left out.
+    pub fn setup(&self, scenario: &Scenario<'a>) -> Setup<'a> {
+        let mut setup = scenario.setup(self.victim);
         setup.tests.retain(|test| !self.left_out.contains(test));
         setup
     }
@@ -47,10 +48,10 @@ impl<'a> BinaryLab<'a> {
     /// Leaves out the other tests that are to blame for an incident, and says if there were any.
     fn leave_out_wreckers(&mut self, incident: &Incident) -> Result<bool> {
         let running = incident.running.iter();
-        let mut others: Tests<'a> = running.filter_map(|name| self.suite.find(name)).collect();
+        let mut others: TestSet<'a> = running.filter_map(|name| self.suite.find(name)).collect();
         let victim_started = others.remove(self.victim);
 
-        let mut wreckers = Tests::new();
+        let mut wreckers = TestSet::new();
         if victim_started || others.len() > 1 {
             for &test in &others {
                 if self.vetted.insert(test) && !self.finishes_alone(test)? {
@@ -77,13 +78,13 @@ impl<'a> BinaryLab<'a> {
     }
 }
 
-impl<'a> Lab<'a> for BinaryLab<'a> {
-    fn fails(&mut self, scene: &Scene<'a>) -> Result<bool> {
+impl<'a> Executor<'a> for BinaryExecutor<'a> {
+    fn fails(&mut self, scenario: &Scenario<'a>) -> Result<bool> {
         loop {
             self.trials += 1;
-            let message = format!("trial {}: {}", self.trials, describe(scene));
+            let message = format!("trial {}: {}", self.trials, describe(scenario));
             self.bar.set_message(message);
-            let trial = self.suite.run(&self.setup(scene))?;
+            let trial = self.suite.run(&self.setup(scenario))?;
             match (trial.verdict(self.victim), &trial.incident) {
                 (Some(Verdict::Passed | Verdict::Ignored), _) => return Ok(false),
                 (None, Some(incident)) if self.leave_out_wreckers(incident)? => {}
@@ -96,12 +97,14 @@ impl<'a> Lab<'a> for BinaryLab<'a> {
         }
     }
 
-    fn announce(&mut self, step: Step<'_, 'a>) {
+    fn announce(&mut self, step: Progress<'_, 'a>) {
         let (verb, message) = match step {
-            Step::PassesAlone(trials) => ("Passes", format!("alone, {}", count(trials, "time"))),
-            Step::Reproduced(scene) => ("Fails", describe(scene)),
-            Step::Narrowed(scene) => {
-                let suspects = count(scene.company.len(), "suspect");
+            Progress::PassesAlone(trials) => {
+                ("Passes", format!("alone, {}", count(trials, "time")))
+            }
+            Progress::Reproduced(scenario) => ("Fails", describe(scenario)),
+            Progress::Narrowed(scenario) => {
+                let suspects = count(scenario.company.len(), "suspect");
                 let trials = count(self.trials, "trial");
                 ("Narrowed", format!("to {suspects} after {trials}"))
             }
@@ -110,10 +113,10 @@ impl<'a> Lab<'a> for BinaryLab<'a> {
     }
 }
 
-fn describe(scene: &Scene<'_>) -> String {
-    let company = count(scene.company.len(), "other test");
-    match scene.threads {
-        _ if scene.company.is_empty() => "alone".to_owned(),
+fn describe(scenario: &Scenario<'_>) -> String {
+    let company = count(scenario.company.len(), "other test");
+    match scenario.threads {
+        _ if scenario.company.is_empty() => "alone".to_owned(),
         Threads::SERIAL => format!("after {company}"),
         Threads::AtMost(threads) => format!("with {company} on {threads} threads"),
         Threads::All => format!("alongside {company}"),

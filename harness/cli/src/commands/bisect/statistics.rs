@@ -3,7 +3,7 @@
 //! The noise is one-sided: a failure shows that a set of tests is enough, but a pass shows little
 //! unless the failure is reliable.
 
-use crate::commands::tally::Tally;
+use crate::commands::failure_count::FailureCount;
 
 /// The accepted chance of missing a failure at one step of the search. A miss costs only trials,
 /// since the result is checked afterwards.
@@ -11,7 +11,7 @@ const MISS: f64 = 0.05;
 const MOST_REPEATS: usize = 50;
 
 /// How many passes in a row clear a set, when sets that hold the culprits fail as in `seen`.
-pub fn repeats(seen: Tally) -> usize {
+pub fn repeats(seen: FailureCount) -> usize {
     if seen.failures == seen.trials {
         return 1;
     }
@@ -22,7 +22,7 @@ pub fn repeats(seen: Tally) -> usize {
 
 /// If a test made no difference, the chance that every failure would still land in the trials
 /// `with` it, and none in the `passes` without it. This is Fisher's exact test.
-pub fn coincidence(with: Tally, passes: usize) -> f64 {
+pub fn coincidence(with: FailureCount, passes: usize) -> f64 {
     (0..with.failures)
         .map(|drawn| (with.trials - drawn) as f64 / (with.trials + passes - drawn) as f64)
         .product()
@@ -32,8 +32,8 @@ pub fn coincidence(with: Tally, passes: usize) -> f64 {
 mod tests {
     use super::*;
 
-    fn tally(failures: usize, trials: usize) -> Tally {
-        Tally { failures, trials }
+    fn tally(failures: usize, trials: usize) -> FailureCount {
+        FailureCount { failures, trials }
     }
 
     #[test]

@@ -2,22 +2,22 @@
 
 use fastrand::Rng;
 
-use crate::suite::{Setup, Tests, Threads};
+use crate::suite::{Setup, TestSet, Threads};
 
 /// For each round of candidates: a thread count such as CI has, and how many parts to make.
 const ROUNDS: [(usize, usize); 3] = [(2, 16), (4, 2), (8, 4)];
 
 /// The victim's company, and how it is run.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Scene<'a> {
-    pub company: Tests<'a>,
+pub struct Scenario<'a> {
+    pub company: TestSet<'a>,
     pub threads: Threads,
     pub jitter: Option<u64>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Scenario<'a> {
     pub const ALONE: Self = Self {
-        company: Tests::new(),
+        company: TestSet::new(),
         threads: Threads::SERIAL,
         jitter: None,
     };
@@ -43,15 +43,15 @@ impl<'a> Scene<'a> {
     }
 }
 
-/// Scenes in which the victim might fail, likeliest first. It is endless unless `others` is empty.
+/// Scenarios in which the victim might fail, likeliest first. It is endless unless `others` is empty.
 pub fn candidates<'a>(
     victim: &'a str,
-    others: Tests<'a>,
+    others: TestSet<'a>,
     seed: u64,
-) -> impl Iterator<Item = Scene<'a>> {
+) -> impl Iterator<Item = Scenario<'a>> {
     // On one thread, the tests that sort later start only after the victim has ended.
-    let before = Scene::ALONE.with(others.range(..victim).copied());
-    let together = Scene {
+    let before = Scenario::ALONE.with(others.range(..victim).copied());
+    let together = Scenario {
         company: others,
         threads: Threads::All,
         jitter: None,
@@ -61,42 +61,44 @@ pub fn candidates<'a>(
         .into_iter()
         .cycle()
         .map(move |(threads, pieces)| round(&before, &together, threads, pieces, &mut rng))
-        .take_while(|scenes| !scenes.is_empty())
+        .take_while(|scenarios| !scenarios.is_empty())
         .flatten()
 }
 
 /// Whole suites take turns with parts of them. In a whole suite, a later test may repair what the
 /// polluter broke, and a short test may end before a distant one starts.
 fn round<'a>(
-    before: &Scene<'a>,
-    together: &Scene<'a>,
+    before: &Scenario<'a>,
+    together: &Scenario<'a>,
     threads: usize,
     pieces: usize,
     rng: &mut Rng,
-) -> Vec<Scene<'a>> {
-    let few_threads = Scene {
+) -> Vec<Scenario<'a>> {
+    let few_threads = Scenario {
         threads: Threads::AtMost(threads),
         ..together.clone()
     };
-    let jittered = Scene {
+    let jittered = Scenario {
         jitter: Some(rng.u32(..).into()),
         ..together.clone()
     };
     let wholes = [&few_threads, before, &jittered, before, together];
     let parts = [split(together, pieces, rng), split(before, pieces, rng)].concat();
 
-    let mut scenes = vec![before.clone(), together.clone()];
+    let mut scenarios = vec![before.clone(), together.clone()];
     for (whole, part) in wholes.into_iter().cycle().zip(parts) {
-        scenes.extend([whole.clone(), part]);
+        scenarios.extend([whole.clone(), part]);
     }
-    scenes.retain(|scene| !scene.company.is_empty());
-    scenes
+    scenarios.retain(|scenario| !scenario.company.is_empty());
+    scenarios
 }
 
-/// Deals the company out at random into at most `pieces` scenes.
-fn split<'a>(scene: &Scene<'a>, pieces: usize, rng: &mut Rng) -> Vec<Scene<'a>> {
-    let mut tests: Vec<_> = scene.company.iter().copied().collect();
+/// Deals the company out at random into at most `pieces` scenarios.
+fn split<'a>(scenario: &Scenario<'a>, pieces: usize, rng: &mut Rng) -> Vec<Scenario<'a>> {
+    let mut tests: Vec<_> = scenario.company.iter().copied().collect();
     rng.shuffle(&mut tests);
     let hands = tests.chunks(tests.len().div_ceil(pieces).max(1));
-    hands.map(|hand| scene.with(hand.iter().copied())).collect()
+    hands
+        .map(|hand| scenario.with(hand.iter().copied()))
+        .collect()
 }

@@ -8,7 +8,7 @@ use super::report::{BinaryReport, Failure, IncidentReport, TestReport};
 use crate::error::Result;
 use crate::libtest::{Incident, Verdict};
 use crate::shell;
-use crate::suite::{Setup, Suite, Tests};
+use crate::suite::{Setup, Suite, TestSet};
 
 /// How many tests that have never failed also run alone in each run. Running them all would cost
 /// a process for each test, and teach little.
@@ -19,22 +19,22 @@ const MOST_TRIALS_ALONE: usize = 100;
 const LONGEST_COMMAND: usize = 1000;
 
 #[derive(Debug)]
-pub struct Campaign<'a> {
+pub struct StressedBinary<'a> {
     suite: &'a Suite,
     args: &'a Args,
     seed: u64,
     /// The tests that take part in runs.
-    active: Tests<'a>,
+    active: TestSet<'a>,
     /// Tests that end the whole process even alone, and would cut every run short.
     retired: BTreeMap<&'a str, Incident>,
     tests: BTreeMap<&'a str, TestReport>,
     incidents: Vec<IncidentReport>,
 }
 
-impl<'a> Campaign<'a> {
+impl<'a> StressedBinary<'a> {
     /// `None` if the arguments select none of the suite's tests.
     pub fn new(suite: &'a Suite, args: &'a Args, seed: u64) -> Option<Self> {
-        let mut active = suite.select(&args.participants);
+        let mut active = suite.select(&args.selection);
         active.retain(|name| args.filter.as_ref().is_none_or(|part| name.contains(part)));
         (!active.is_empty()).then(|| Self {
             suite,
@@ -168,18 +168,18 @@ impl<'a> Campaign<'a> {
 
     /// A command that works out the same set-up again from the seed.
     fn replay_command(&self, run: usize) -> String {
-        let participants = &self.args.participants;
-        let left_out = participants.without.iter();
+        let selection = &self.args.selection;
+        let left_out = selection.without.iter();
         let left_out = left_out.filter_map(|name| self.suite.find(name));
         let left_out = left_out.chain(self.retired.keys().copied());
-        let timeout = humantime::format_duration(self.args.patience.timeout).to_string();
+        let timeout = humantime::format_duration(self.args.timeout.limit).to_string();
 
         let mut words = shell::this_program();
         words.push("stress".into());
         words.extend(self.args.filter.clone());
         words.extend_from_slice(&self.suite.binary.flags);
         words.extend(
-            participants
+            selection
                 .include_ignored
                 .then(|| "--include-ignored".into()),
         );
@@ -197,7 +197,7 @@ impl<'a> Campaign<'a> {
                 let mut words = shell::this_program();
                 words.extend(["bisect".into(), test.name.clone()]);
                 words.extend_from_slice(&self.suite.binary.flags);
-                let include_ignored = self.args.participants.include_ignored;
+                let include_ignored = self.args.selection.include_ignored;
                 words.extend(include_ignored.then(|| "--include-ignored".into()));
                 test.bisect = Some(shell::join(words));
             }

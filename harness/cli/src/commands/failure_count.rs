@@ -5,12 +5,12 @@ use std::fmt;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Tally {
+pub struct FailureCount {
     pub failures: usize,
     pub trials: usize,
 }
 
-impl Tally {
+impl FailureCount {
     pub fn record(&mut self, failed: bool) {
         self.failures += usize::from(failed);
         self.trials += 1;
@@ -22,7 +22,7 @@ impl Tally {
     }
 }
 
-impl fmt::Display for Tally {
+impl fmt::Display for FailureCount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} of {}", self.failures, self.trials)
     }
