@@ -10,7 +10,7 @@ pub use self::options::Options;
 use self::probe::Launch;
 pub use self::target::Target;
 use crate::error::{Context, Error, Result};
-use crate::process::{Child, Piped};
+use crate::process::{Child, Finished, Piped};
 use crate::{output, shell};
 
 /// A libtest executable.
@@ -86,7 +86,10 @@ fn compile(options: &Options) -> Result<Vec<Artifact>> {
     let mut cargo = options.cargo_test();
     cargo.args(["--no-run", "--message-format=json-render-diagnostics"]);
     let child = Child::spawn(cargo, Piped::Stdout).context("run cargo")?;
-    let (status, messages) = child.finish()?;
+    let Finished {
+        status,
+        output: messages,
+    } = child.finish()?;
     if !status.success() {
         return Err(Error::Build);
     }

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 
 use super::Options;
 use crate::error::{Context, Error, Result};
-use crate::process::{Child, Piped};
+use crate::process::{Child, Finished, Piped};
 use crate::text::excerpt;
 
 /// The first argument when this program is the runner, and the start of each line it prints.
@@ -91,7 +91,7 @@ pub fn launches(options: &Options) -> Result<BTreeMap<PathBuf, Launch>> {
         cargo.arg("--tests");
     }
     let child = Child::spawn(cargo, Piped::Both).context("run cargo")?;
-    let (status, output) = child.finish()?;
+    let Finished { status, output } = child.finish()?;
 
     let mut launches = BTreeMap::new();
     let mut remarks = Vec::new();

@@ -8,35 +8,39 @@ const DESCRIPTORS_PER_TEST: u64 = 16;
 const DESCRIPTORS_SHARED: u64 = 32;
 /// Each test may start threads of its own, and Linux's default limit on memory maps is reached at
 /// about 16,000 threads.
-const MOST_THREADS: usize = 4096;
+const MAX_THREADS: usize = 4096;
 /// Linux gives arguments a quarter of the stack limit, up to 6 MiB.
-const STACK_FOR_MOST_ARGUMENTS: u64 = 24 << 20;
+const STACK_FOR_MAX_ARGUMENTS: u64 = 24 << 20;
 
-/// The number of tests that fit within the descriptor limit.
+/// Returns the number of tests that fit within the descriptor limit.
 pub fn tests_at_once() -> usize {
     let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     let tests = limit.saturating_sub(DESCRIPTORS_SHARED) / DESCRIPTORS_PER_TEST;
-    tests.clamp(1, MOST_THREADS as u64) as usize
+    tests.clamp(1, MAX_THREADS as u64) as usize
 }
 
 /// Raises the descriptor limit as far as `tests` need and the system allows.
 pub fn make_room_for_tests(tests: usize) {
-    let needed = DESCRIPTORS_SHARED + DESCRIPTORS_PER_TEST * tests.min(MOST_THREADS) as u64;
-    raise(Resource::Nofile, needed);
+    let needed = DESCRIPTORS_SHARED + DESCRIPTORS_PER_TEST * tests.min(MAX_THREADS) as u64;
+    raise_soft_limit(Resource::Nofile, needed);
 }
 
-/// Makes all the room for arguments that the system allows, and says whether there is now more.
+/// Makes all the room for arguments that the system allows. Returns whether there is now more.
 pub fn make_room_for_arguments() -> bool {
-    raise(Resource::Stack, STACK_FOR_MOST_ARGUMENTS)
+    raise_soft_limit(Resource::Stack, STACK_FOR_MAX_ARGUMENTS)
 }
 
-/// Raises a soft limit, which children inherit, towards `wanted`, and says whether it rose.
-fn raise(resource: Resource, wanted: u64) -> bool {
+/// Raises a soft limit, which children inherit, towards `wanted`. Returns whether it rose.
+fn raise_soft_limit(resource: Resource, wanted: u64) -> bool {
     let Rlimit { current, maximum } = getrlimit(resource);
     let wanted = wanted.min(maximum.unwrap_or(u64::MAX));
+    // `None` means that there is no limit.
+    if current.is_none_or(|current| current >= wanted) {
+        return false;
+    }
     let raised = Rlimit {
         current: Some(wanted),
         maximum,
     };
-    current.is_some_and(|current| current < wanted) && setrlimit(resource, raised).is_ok()
+    setrlimit(resource, raised).is_ok()
 }

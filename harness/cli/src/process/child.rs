@@ -1,0 +1,209 @@
+//! Running one program: reading its output, reaping it, and stopping whatever it leaves behind.
+
+use std::io::{self, PipeReader, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions};
+
+use super::{interrupt, orphans};
+use crate::error::{Context, Result};
+use crate::output;
+
+/// The longest that [`Child::poll`] blocks, and the pause between checks for survivors.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// Time for the descendants of a process that has exited to notice, and to clean up after it.
+const CLEANUP_WAIT: Duration = Duration::from_millis(100);
+/// Time between SIGTERM and SIGKILL, and again between SIGKILL and giving up.
+const SIGNAL_WAIT: Duration = Duration::from_secs(2);
+
+/// Which of a child's output streams are read. A stream that is not read is inherited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Piped {
+    Stdout,
+    Stderr,
+    Both,
+}
+
+/// The status of a program that has run to its end, and what it wrote to the piped streams.
+#[derive(Debug)]
+pub struct Finished {
+    pub status: ExitStatus,
+    pub output: Vec<u8>,
+}
+
+/// A running program. Dropping it stops the program and its descendants.
+///
+/// Only one may exist at a time, because each reaps every child of this process.
+#[derive(Debug)]
+pub struct Child {
+    pid: Pid,
+    /// `None` until the program has been reaped.
+    status: Option<ExitStatus>,
+    /// `None` once every writer has closed the pipe.
+    pipe: Option<PipeReader>,
+    /// Children of this process that must be left running, such as a compiler cache's server.
+    spared: Vec<Pid>,
+}
+
+impl Child {
+    pub fn spawn(mut command: Command, piped: Piped) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        command.stdin(Stdio::null());
+        match piped {
+            Piped::Stdout => command.stdout(writer),
+            Piped::Stderr => command.stderr(writer),
+            Piped::Both => command.stdout(writer.try_clone()?).stderr(writer),
+        };
+        // The children that exist already cannot be this program's descendants.
+        let spared = orphans::children();
+        let pid = Pid::from_child(&command.spawn()?);
+        Ok(Self {
+            pid,
+            status: None,
+            pipe: Some(reader),
+            spared,
+        })
+    }
+
+    /// Waits briefly, and appends any new output to `output`. Returns the exit status, or `None`
+    /// if the program is still running.
+    ///
+    /// This never waits for the end of the output, because a descendant may hold the pipe open.
+    pub fn poll(&mut self, output: &mut Vec<u8>) -> Result<Option<ExitStatus>> {
+        self.read_available(POLL_INTERVAL, output)
+            .context("read a child's output")?;
+        self.reap();
+        if self.status.is_some() {
+            // The program may have written more between the first read and its exit.
+            self.read_available(Duration::ZERO, output)
+                .context("read a child's output")?;
+        }
+        // This check comes last. Ctrl-C reaches the child too, and its death must not be reported
+        // as a crash.
+        interrupt::check()?;
+        Ok(self.status)
+    }
+
+    /// Waits for the program to exit, and leaves running any server that it started for later use.
+    pub fn finish(mut self) -> Result<Finished> {
+        let mut output = Vec::new();
+        loop {
+            if let Some(status) = self.poll(&mut output)? {
+                self.spared = orphans::children();
+                return Ok(Finished { status, output });
+            }
+        }
+    }
+
+    /// Reads all that the pipe holds, after waiting at most `timeout` for it to hold anything.
+    fn read_available(&mut self, timeout: Duration, output: &mut Vec<u8>) -> io::Result<()> {
+        let Some(pipe) = &mut self.pipe else {
+            // The sleep is short because a process closes its descriptors just before it can be
+            // reaped.
+            thread::sleep(timeout / 20);
+            return Ok(());
+        };
+        if !wait_until_readable(pipe, timeout)? {
+            return Ok(());
+        }
+        let available = rustix::io::ioctl_fionread(&*pipe)?;
+        if available == 0 {
+            // A pipe that is readable and empty has no writers left.
+            self.pipe = None;
+        } else {
+            pipe.take(available).read_to_end(output)?;
+        }
+        Ok(())
+    }
+
+    /// Reaps every child that has exited, and records the program's status if it is among them.
+    ///
+    /// Orphans are reaped too, or a test that checks whether a process is gone would see a zombie.
+    fn reap(&mut self) {
+        while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
+            if pid == self.pid {
+                self.status = Some(ExitStatus::from_raw(status.as_raw()));
+            }
+        }
+    }
+
+    /// Returns the program's orphaned descendants, and the program itself if it is still running.
+    fn survivors(&mut self) -> Vec<Pid> {
+        self.reap();
+        let mut survivors = orphans::children();
+        survivors.retain(|pid| *pid != self.pid && !self.spared.contains(pid));
+        // The program is added separately because only Linux can list children.
+        if self.status.is_none() {
+            survivors.push(self.pid);
+        }
+        survivors
+    }
+
+    /// Waits at most `timeout` for every survivor to exit, and returns whether they all did.
+    ///
+    /// Each survivor gets `signal` once, if there is one. The survivors are listed afresh in each
+    /// round, because the death of one orphans its children.
+    fn wait_for_survivors(&mut self, signal: Option<Signal>, timeout: Duration) -> bool {
+        let deadline = Instant::now() + timeout;
+        let mut signalled = Vec::new();
+        loop {
+            let survivors = self.survivors();
+            if survivors.is_empty() {
+                return true;
+            }
+            if Instant::now() >= deadline {
+                return false;
+            }
+            if let Some(signal) = signal {
+                signal_once(&survivors, signal, &mut signalled);
+            }
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        let has_exited = self.status.is_some();
+        if has_exited && self.wait_for_survivors(None, CLEANUP_WAIT) {
+            return;
+        }
+        for signal in [Signal::TERM, Signal::KILL] {
+            if self.wait_for_survivors(Some(signal), SIGNAL_WAIT) {
+                return;
+            }
+        }
+        for pid in self.survivors() {
+            output::warn(format!("could not stop process {pid}; end it yourself"));
+        }
+    }
+}
+
+/// Returns whether the pipe became readable before `timeout` passed or a signal arrived.
+fn wait_until_readable(pipe: &PipeReader, timeout: Duration) -> io::Result<bool> {
+    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+    let mut watched = [PollFd::new(pipe, PollFlags::IN)];
+    match rustix::event::poll(&mut watched, Some(&timeout)) {
+        Ok(ready) => Ok(ready > 0),
+        Err(Errno::INTR) => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Sends `signal` to those of `pids` that are not yet in `signalled`, and adds them to it.
+fn signal_once(pids: &[Pid], signal: Signal, signalled: &mut Vec<Pid>) {
+    for &pid in pids {
+        if signalled.contains(&pid) {
+            continue;
+        }
+        let sent = rustix::process::kill_process(pid, signal);
+        if sent.is_ok() {
+            signalled.push(pid);
+        }
+    }
+}
