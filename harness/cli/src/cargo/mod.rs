@@ -1,38 +1,23 @@
 //! Building the test binaries.
+//!
+//! Cargo runs twice: once to compile, and once with [`probe`] as its runner, to learn how it would
+//! start each binary.
 
+mod binary;
 mod options;
 pub mod probe;
 mod target;
 
 use cargo_metadata::{Artifact, Message};
 
+pub use self::binary::Binary;
+use self::binary::Launch;
 pub use self::options::Options;
-use self::probe::Launch;
+use self::target::Manifest;
 pub use self::target::Target;
 use crate::error::{Context, Error, Result};
+use crate::output;
 use crate::process::{Child, Finished, Piped};
-use crate::{output, shell};
-
-/// A libtest executable.
-#[derive(Debug)]
-pub struct Binary {
-    pub target: Target,
-    pub launch: Launch,
-    /// The flags with which cargo builds and runs this binary and no other.
-    pub flags: Vec<String>,
-}
-
-impl Binary {
-    /// A command for the user that runs this binary with `args`.
-    pub fn shell_command(&self, args: &[String]) -> String {
-        let mut words = shell::cargo();
-        words.push("test".into());
-        words.extend_from_slice(&self.flags);
-        words.push("--".into());
-        words.extend_from_slice(args);
-        shell::join(words)
-    }
-}
 
 #[derive(Debug)]
 pub struct Build {
@@ -41,44 +26,66 @@ pub struct Build {
     pub skipped: Vec<Target>,
 }
 
+/// An executable that `cargo test` would run, whatever its harness.
+struct Executable {
+    target: Target,
+    launch: Launch,
+    /// The features of its package that were active in the build.
+    features: Vec<String>,
+    uses_libtest: bool,
+}
+
+/// Builds the selected targets, and warns of those that libtest does not run.
 pub fn build(options: &Options) -> Result<Build> {
+    let executables = build_executables(options)?;
+    let all_targets: Vec<_> = executables
+        .iter()
+        .map(|executable| executable.target.clone())
+        .collect();
+
+    let mut binaries = Vec::new();
+    let mut skipped = Vec::new();
+    for executable in executables {
+        if executable.uses_libtest {
+            binaries.push(Binary {
+                flags: isolating_flags(options, &executable, &all_targets),
+                target: executable.target,
+                launch: executable.launch,
+            });
+        } else {
+            warn_of_custom_harness(&executable.target);
+            skipped.push(executable.target);
+        }
+    }
+    Ok(Build { binaries, skipped })
+}
+
+/// Returns the executables that `cargo test` would run, sorted by target.
+fn build_executables(options: &Options) -> Result<Vec<Executable>> {
     let artifacts = compile(options)?;
     let mut launches = probe::launches(options)?;
 
-    let mut found = Vec::new();
-    let mut skipped = Vec::new();
+    let mut executables = Vec::new();
     for artifact in artifacts {
-        let executable = artifact.executable.as_ref();
-        let Some(launch) = executable.and_then(|path| launches.remove(path.as_std_path())) else {
+        let Some(path) = &artifact.executable else {
             continue;
         };
-        match Target::of(&artifact)? {
-            (target, true) => found.push((target, launch, artifact.features)),
-            (target, false) => skipped.push(target),
-        }
+        // Cargo also builds programs that it does not run as tests, such as examples.
+        let Some(launch) = launches.remove(path.as_std_path()) else {
+            continue;
+        };
+        let manifest = Manifest::read(&artifact)?;
+        let target = Target::new(&artifact, &manifest);
+        executables.push(Executable {
+            uses_libtest: manifest.uses_libtest(&target),
+            target,
+            launch,
+            features: artifact.features,
+        });
     }
     // Cargo reports artifacts in the order in which they happen to finish.
-    found.sort_by(|a, b| a.0.cmp(&b.0));
-    skipped.sort();
-    for target in &skipped {
-        output::warn(format_args!(
-            "skipping {target}: it has `harness = false`, so its tests cannot be listed or chosen; \
-             run it with `cargo test {}`",
-            target.selector()
-        ));
-    }
-
-    let mut all = skipped.clone();
-    all.extend(found.iter().map(|(target, ..)| target.clone()));
-    let binaries = found.into_iter().map(|(target, launch, features)| Binary {
-        flags: isolating_flags(options, &target, &features, &all),
-        target,
-        launch,
-    });
-    Ok(Build {
-        binaries: binaries.collect(),
-        skipped,
-    })
+    executables.sort_by(|a, b| a.target.cmp(&b.target));
+    Ok(executables)
 }
 
 /// Builds what `cargo test` would, with cargo's diagnostics on standard error.
@@ -86,41 +93,50 @@ fn compile(options: &Options) -> Result<Vec<Artifact>> {
     let mut cargo = options.cargo_test();
     cargo.args(["--no-run", "--message-format=json-render-diagnostics"]);
     let child = Child::spawn(cargo, Piped::Stdout).context("run cargo")?;
-    let Finished {
-        status,
-        output: messages,
-    } = child.finish()?;
+    let Finished { status, output } = child.finish()?;
     if !status.success() {
         return Err(Error::Build);
     }
     let mut artifacts = Vec::new();
-    for message in Message::parse_stream(messages.as_slice()) {
-        if let Message::CompilerArtifact(artifact) = message.context("read cargo's messages")? {
+    for message in Message::parse_stream(output.as_slice()) {
+        let message = message.context("read cargo's messages")?;
+        if let Message::CompilerArtifact(artifact) = message {
             artifacts.push(artifact);
         }
     }
     Ok(artifacts)
 }
 
-/// Flags that select `target` alone out of `all`.
+/// Returns the flags that select `executable` alone out of `all_targets`.
 ///
-/// The selected packages decide how features are unified, so the user's selection is kept unless
-/// it holds a namesake of the target.
+/// The selected packages decide how features are unified. So the user's selection is kept, unless
+/// another of its packages has a target that the same flags would select.
 fn isolating_flags(
     options: &Options,
-    target: &Target,
-    features: &[String],
-    all: &[Target],
+    executable: &Executable,
+    all_targets: &[Target],
 ) -> Vec<String> {
-    let is_namesake = |other: &Target| other != target && other.flags() == target.flags();
+    let target = &executable.target;
+    let is_ambiguous = all_targets
+        .iter()
+        .any(|other| other != target && other.flags() == target.flags());
+
     let mut flags = options.compilation.flags();
-    if all.iter().any(is_namesake) {
+    if is_ambiguous {
         flags.extend(["-p".into(), target.package.clone()]);
-        flags.extend(options.features.flags_for(features));
+        flags.extend(options.features.flags_for_package(&executable.features));
     } else {
         flags.extend(options.packages.flags());
         flags.extend(options.features.flags());
     }
     flags.extend(target.flags());
     flags
+}
+
+fn warn_of_custom_harness(target: &Target) {
+    output::warn(format_args!(
+        "skipping {target}: it has `harness = false`, so its tests cannot be listed or chosen; \
+         run it with `cargo test {}`",
+        target.selector()
+    ));
 }

@@ -103,9 +103,10 @@ pub struct Compilation {
 }
 
 impl Options {
-    /// `cargo test` with all these flags.
+    /// Returns a `cargo test` command with all these flags.
     pub(super) fn cargo_test(&self) -> Command {
-        let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+        let mut command = Command::new(cargo);
         command
             .arg("test")
             .args(self.compilation.flags())
@@ -118,74 +119,92 @@ impl Options {
 
 impl Packages {
     pub(super) fn flags(&self) -> Vec<String> {
-        values("-p", &self.package)
-            .chain(switch("--workspace", self.workspace))
-            .chain(values("--exclude", &self.exclude))
-            .collect()
+        let mut flags = Flags::default();
+        flags.add_values("-p", &self.package);
+        flags.add_if("--workspace", self.workspace);
+        flags.add_values("--exclude", &self.exclude);
+        flags.words
     }
 }
 
 impl Targets {
     pub(super) fn flags(&self) -> Vec<String> {
-        switch("--lib", self.lib)
-            .chain(values("--bin", &self.bin))
-            .chain(switch("--bins", self.bins))
-            .chain(values("--test", &self.test_target))
-            .chain(switch("--tests", self.tests))
-            .chain(values("--example", &self.example))
-            .chain(values("--bench", &self.bench))
-            .chain(switch("--all-targets", self.all_targets))
-            .collect()
+        let mut flags = Flags::default();
+        flags.add_if("--lib", self.lib);
+        flags.add_values("--bin", &self.bin);
+        flags.add_if("--bins", self.bins);
+        flags.add_values("--test", &self.test_target);
+        flags.add_if("--tests", self.tests);
+        flags.add_values("--example", &self.example);
+        flags.add_values("--bench", &self.bench);
+        flags.add_if("--all-targets", self.all_targets);
+        flags.words
     }
 }
 
 impl Features {
     pub(super) fn flags(&self) -> Vec<String> {
-        values("--features", &self.features)
-            .chain(switch("--all-features", self.all_features))
-            .chain(switch("--no-default-features", self.no_default_features))
-            .collect()
+        let mut flags = Flags::default();
+        flags.add_values("--features", &self.features);
+        flags.add_if("--all-features", self.all_features);
+        flags.add_if("--no-default-features", self.no_default_features);
+        flags.words
     }
 
-    /// Flags that give one package the features that were `active` in it. The user's own flags
-    /// may name features of other packages, which cargo rejects once those are not selected.
-    pub(super) fn flags_for(&self, active: &[String]) -> Vec<String> {
+    /// Returns the flags that give one package the features that were `active` in it.
+    ///
+    /// The user's own flags cannot be reused. They may name features of other packages, which
+    /// cargo rejects once those packages are not selected.
+    pub(super) fn flags_for_package(&self, active: &[String]) -> Vec<String> {
+        let has_default = active.iter().any(|feature| feature == "default");
         let mut named = active.to_vec();
         named.retain(|feature| feature != "default");
-        let list = (!named.is_empty()).then(|| named.join(","));
-        let had_default = named.len() < active.len();
-        values("--features", &list)
-            .chain(switch(
-                "--no-default-features",
-                self.no_default_features && !had_default,
-            ))
-            .collect()
+
+        let mut flags = Vec::new();
+        if !named.is_empty() {
+            flags.push("--features".into());
+            flags.push(named.join(","));
+        }
+        if self.no_default_features && !has_default {
+            flags.push("--no-default-features".into());
+        }
+        flags
     }
 }
 
 impl Compilation {
     pub(super) fn flags(&self) -> Vec<String> {
-        values("--manifest-path", &self.manifest_path)
-            .chain(switch("--release", self.release))
-            .chain(values("--profile", &self.profile))
-            .chain(values("--target", &self.target))
-            .chain(values("--target-dir", &self.target_dir))
-            .chain(switch("--locked", self.locked))
-            .chain(switch("--offline", self.offline))
-            .chain(switch("--frozen", self.frozen))
-            .collect()
+        let mut flags = Flags::default();
+        flags.add_values("--manifest-path", &self.manifest_path);
+        flags.add_if("--release", self.release);
+        flags.add_values("--profile", &self.profile);
+        flags.add_values("--target", &self.target);
+        flags.add_values("--target-dir", &self.target_dir);
+        flags.add_if("--locked", self.locked);
+        flags.add_if("--offline", self.offline);
+        flags.add_if("--frozen", self.frozen);
+        flags.words
     }
 }
 
-fn switch(flag: &str, on: bool) -> impl Iterator<Item = String> {
-    on.then(|| flag.to_owned()).into_iter()
+/// Parsed options, turned back into the words of a command line.
+#[derive(Default)]
+struct Flags {
+    words: Vec<String>,
 }
 
-fn values<'a>(
-    flag: &'a str,
-    values: impl IntoIterator<Item = &'a String>,
-) -> impl Iterator<Item = String> {
-    values
-        .into_iter()
-        .flat_map(move |value| [flag.to_owned(), value.clone()])
+impl Flags {
+    fn add_if(&mut self, flag: &str, is_set: bool) {
+        if is_set {
+            self.words.push(flag.to_owned());
+        }
+    }
+
+    /// Adds `flag value` for each value of a `Vec` or an `Option`.
+    fn add_values<'a>(&mut self, flag: &str, values: impl IntoIterator<Item = &'a String>) {
+        for value in values {
+            self.words.push(flag.to_owned());
+            self.words.push(value.clone());
+        }
+    }
 }

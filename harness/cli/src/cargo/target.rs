@@ -1,7 +1,6 @@
 //! Which target a test executable was built from.
 
-use std::fmt;
-use std::{fs, io};
+use std::{fmt, fs, io};
 
 use cargo_metadata::{Artifact, TargetKind};
 use serde::Serialize;
@@ -18,36 +17,23 @@ pub struct Target {
 }
 
 impl Target {
-    /// The artifact's target, and whether libtest is its harness.
-    ///
-    /// Cargo reports `harness` neither in its messages nor in its metadata, and asking the
-    /// executable would run a custom harness's tests, so the manifest has to be read.
-    pub(super) fn of(artifact: &Artifact) -> Result<(Self, bool)> {
-        let path = &artifact.manifest_path;
-        let manifest = fs::read_to_string(path)
-            .and_then(|text| text.parse::<Table>().map_err(io::Error::other))
-            .context(format!("read {path}"))?;
-        let package = manifest.get("package").and_then(name_in);
-        let target = Self {
-            package: package.unwrap_or(&artifact.package_id.repr).to_owned(),
-            kind: match artifact.target.kind.first() {
-                Some(TargetKind::Bin) => "bin",
-                Some(TargetKind::Test) => "test",
-                Some(TargetKind::Example) => "example",
-                Some(TargetKind::Bench) => "bench",
-                _ => "lib",
-            },
+    pub(super) fn new(artifact: &Artifact, manifest: &Manifest) -> Self {
+        let package = manifest.package_name().unwrap_or(&artifact.package_id.repr);
+        let kind = match artifact.target.kind.first() {
+            Some(TargetKind::Bin) => "bin",
+            Some(TargetKind::Test) => "test",
+            Some(TargetKind::Example) => "example",
+            Some(TargetKind::Bench) => "bench",
+            _ => "lib",
+        };
+        Self {
+            package: package.to_owned(),
+            kind,
             name: artifact.target.name.clone(),
-        };
-        let section = match manifest.get(target.kind) {
-            Some(Value::Array(all)) => all.iter().find(|one| name_in(one) == Some(&target.name)),
-            library => library,
-        };
-        let harness = section.and_then(|section| section.get("harness")?.as_bool());
-        Ok((target, harness.unwrap_or(true)))
+        }
     }
 
-    /// The flags that pick this target out of its package.
+    /// Returns the flags that pick this target out of its package.
     pub(super) fn flags(&self) -> Vec<String> {
         match self.kind {
             "lib" => vec!["--lib".into()],
@@ -55,7 +41,7 @@ impl Target {
         }
     }
 
-    /// The flags that pick this target out of its workspace.
+    /// Returns the flags that pick this target out of its workspace.
     pub fn selector(&self) -> String {
         format!("-p {} {}", self.package, self.flags().join(" "))
     }
@@ -66,6 +52,48 @@ impl fmt::Display for Target {
         match self.kind {
             "lib" => write!(f, "{} (lib)", self.package),
             kind => write!(f, "{} ({kind} \"{}\")", self.package, self.name),
+        }
+    }
+}
+
+/// A package's `Cargo.toml`.
+pub struct Manifest {
+    table: Table,
+}
+
+impl Manifest {
+    pub fn read(artifact: &Artifact) -> Result<Self> {
+        let path = &artifact.manifest_path;
+        let action = format!("read {path}");
+        let text = fs::read_to_string(path).context(&action)?;
+        let table = text.parse().map_err(io::Error::other).context(&action)?;
+        Ok(Self { table })
+    }
+
+    fn package_name(&self) -> Option<&str> {
+        name_in(self.table.get("package")?)
+    }
+
+    /// Returns whether libtest is the target's harness.
+    ///
+    /// Only the manifest can tell. Cargo reports `harness` neither in its messages nor in its
+    /// metadata, and asking the executable would run a custom harness's tests.
+    pub fn uses_libtest(&self, target: &Target) -> bool {
+        let Some(section) = self.section_of(target) else {
+            return true;
+        };
+        let harness = section.get("harness").and_then(Value::as_bool);
+        harness.unwrap_or(true)
+    }
+
+    /// Returns the section that declares the target, or `None` if cargo found it by its path.
+    fn section_of(&self, target: &Target) -> Option<&Value> {
+        match self.table.get(target.kind)? {
+            Value::Array(sections) => sections
+                .iter()
+                .find(|section| name_in(section) == Some(&target.name)),
+            // `[lib]` is a single table.
+            library => Some(library),
         }
     }
 }
