@@ -4,6 +4,8 @@
 //! processes write into the middle of libtest's lines. The log is the only other channel that
 //! stable Rust has, and libtest appends to it as each test ends, so it survives a crash.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -14,33 +16,67 @@ pub enum Verdict {
     Ignored,
 }
 
-/// Each test's name and verdict, in the order in which they ended.
+/// The log's entry for one test.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Record {
+    pub name: String,
+    pub verdict: Verdict,
+}
+
+impl Record {
+    pub fn failed(&self) -> bool {
+        self.verdict == Verdict::Failed
+    }
+}
+
+/// Returns the log's records, in the order in which the tests ended.
 ///
-/// A record is a verdict, an optional message of one or more lines, and the name.
-pub fn verdicts(log: &str) -> Vec<(String, Verdict)> {
-    let mut records: Vec<(String, Verdict)> = Vec::new();
-    // A line without its newline was cut short by a crash.
-    let lines = log.split_inclusive('\n');
-    for line in lines.filter_map(|line| line.strip_suffix('\n')) {
-        let name = line.rsplit(' ').next().unwrap_or(line).to_owned();
-        match line.split([' ', ':']).next() {
-            Some("ok") => records.push((name, Verdict::Passed)),
-            Some("failed") => records.push((name, Verdict::Failed)),
-            Some("ignored") => records.push((name, Verdict::Ignored)),
-            _ => {
-                if let Some(unfinished) = records.last_mut() {
-                    unfinished.0 = name;
-                }
-            }
+/// A record is a verdict, an optional message of one or more lines, and the name. So the name is
+/// the last word of the record's last line.
+pub fn parse_records(log: &str) -> Vec<Record> {
+    let mut records = Vec::new();
+    for line in log.split_inclusive('\n') {
+        let Some(line) = line.strip_suffix('\n') else {
+            // A crash cut the last line short.
+            break;
+        };
+        let name = last_word(line).to_owned();
+        if let Some(verdict) = leading_verdict(line) {
+            records.push(Record { name, verdict });
+        } else if let Some(record) = records.last_mut() {
+            // This line continues a message, so the previous line did not end in the name.
+            record.name = name;
         }
     }
     records
 }
 
-/// The names that `--list` logged.
-pub fn names(log: &str) -> impl Iterator<Item = String> {
-    log.lines()
-        .filter_map(|line| Some(line.split_once(' ')?.1.to_owned()))
+fn leading_verdict(line: &str) -> Option<Verdict> {
+    let first_word = line.split([' ', ':']).next()?;
+    match first_word {
+        "ok" => Some(Verdict::Passed),
+        "failed" => Some(Verdict::Failed),
+        "ignored" => Some(Verdict::Ignored),
+        _ => None,
+    }
+}
+
+fn last_word(line: &str) -> &str {
+    match line.rsplit_once(' ') {
+        Some((_, last)) => last,
+        None => line,
+    }
+}
+
+/// Returns the names that `--list` logged, in lines such as `test a::b`.
+pub fn parse_names(log: &str) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for line in log.lines() {
+        if let Some((_kind, name)) = line.split_once(' ') {
+            names.insert(name.to_owned());
+        }
+    }
+    names
 }
 
 #[cfg(test)]
@@ -62,6 +98,10 @@ mod tests {
             ("slow", Ignored),
             ("ok", Failed),
         ];
-        assert_eq!(verdicts(log), expected.map(|(n, v)| (n.to_owned(), v)));
+        let expected = expected.map(|(name, verdict)| Record {
+            name: name.to_owned(),
+            verdict,
+        });
+        assert_eq!(parse_records(log), expected);
     }
 }

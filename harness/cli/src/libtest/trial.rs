@@ -1,164 +1,116 @@
-//! What came of one execution of a test binary.
+//! The result of one execution of a test binary.
 
 use std::collections::BTreeSet;
-use std::fmt;
-use std::process::ExitStatus;
-use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use super::incident::{Ending, Incident};
+use super::log::{Record, Verdict};
 
-use super::log::Verdict;
-use crate::text::{abbreviated_list, count};
-
-/// The status with which libtest reports failed tests.
+/// The exit code with which libtest reports failed tests.
 const TESTS_FAILED: i32 = 101;
 
 #[derive(Debug)]
 pub struct Trial {
-    /// In the order in which the tests ended.
-    pub verdicts: Vec<(String, Verdict)>,
+    /// The tests that have a verdict, in the order in which they ended.
+    pub records: Vec<Record>,
     pub incident: Option<Incident>,
     output: String,
 }
 
 impl Trial {
+    /// Checks the log and the ending against the `expected` tests.
+    ///
+    /// There is an incident unless every test has a verdict and libtest exited in its usual way.
+    /// So a test that calls `exit(0)` cannot make the binary pass.
     pub(super) fn new(
         expected: &BTreeSet<&str>,
         threads: usize,
-        mut verdicts: Vec<(String, Verdict)>,
+        log: Vec<Record>,
         ending: Ending,
         output: String,
     ) -> Self {
         let mut unfinished = expected.clone();
-        verdicts.retain(|(name, _)| unfinished.remove(name.as_str()));
+        let mut records = Vec::new();
+        for record in log {
+            // Only the first record of an expected test counts.
+            let was_awaited = unfinished.remove(record.name.as_str());
+            if was_awaited {
+                records.push(record);
+            }
+        }
 
-        let any_failed = verdicts.iter().any(|(_, v)| *v == Verdict::Failed);
-        let orderly = unfinished.is_empty()
-            && matches!(ending, Ending::Exited(status)
-                if status.success() || (any_failed && status.code() == Some(TESTS_FAILED)));
-        // Libtest starts tests in name order, whenever it has a thread to spare.
-        let incident = (!orderly).then(|| Incident {
-            ending,
-            running: unfinished.iter().take(threads).map(|&n| n.into()).collect(),
-            not_started: unfinished.len().saturating_sub(threads),
-        });
+        let incident = if unfinished.is_empty() && is_usual_exit(ending, &records) {
+            None
+        } else {
+            // Libtest starts tests in name order whenever it has a thread to spare, so the first
+            // of the unfinished tests are the ones that were running.
+            let running = unfinished.iter().take(threads);
+            Some(Incident {
+                ending,
+                running: running.map(|&name| name.to_owned()).collect(),
+                not_started: unfinished.len().saturating_sub(threads),
+            })
+        };
         Self {
-            verdicts,
+            records,
             incident,
             output,
         }
     }
 
+    /// Returns the test's verdict, or `None` if it did not end.
     pub fn verdict(&self, test: &str) -> Option<Verdict> {
-        let (_, verdict) = self.verdicts.iter().find(|(name, _)| name == test)?;
-        Some(*verdict)
+        let record = self.records.iter().find(|record| record.name == test)?;
+        Some(record.verdict)
     }
 
-    pub fn tests_that(&self, verdict: Verdict) -> impl Iterator<Item = &str> {
-        let records = self.verdicts.iter().filter(move |(_, v)| *v == verdict);
-        records.map(|(name, _)| name.as_str())
-    }
-
-    /// All that the binary printed.
+    /// Returns all that the binary printed.
     pub fn output(&self) -> &str {
         &self.output
     }
 
-    /// What libtest captured from a failed test, or else all that the binary printed.
+    /// Returns what libtest captured from a failed test, or else all that the binary printed.
     pub fn output_of(&self, test: &str) -> String {
-        match (self.section(test), &self.incident) {
-            (Some(section), _) => section.trim_matches('\n').to_owned(),
-            (None, None) => self.output.clone(),
-            (None, Some(incident)) => format!("{}\nThe binary {incident}.", self.output.trim_end()),
+        if let Some(section) = self.failure_section(test) {
+            return section.trim_matches('\n').to_owned();
+        }
+        match &self.incident {
+            Some(incident) => format!("{}\nThe binary {incident}.", self.output.trim_end()),
+            None => self.output.clone(),
         }
     }
 
-    /// Libtest prints a section for each failure, in the order of the log, and then their names.
-    /// Only the headings that are due end a section, so a test may print look-alikes.
-    fn section(&self, test: &str) -> Option<&str> {
-        let heading = |test| format!("\n---- {test} stdout ----\n");
-        let (_, rest) = self.output.split_once(&heading(test))?;
-        let mut later = self.tests_that(Verdict::Failed).skip_while(|&n| n != test);
-        later.next();
-        let end = later
-            .find_map(|next| rest.find(&heading(next)))
-            .or_else(|| rest.rfind("\nfailures:\n"))?;
+    /// Returns the section that libtest printed for a failed test, or `None` if there is none.
+    ///
+    /// Libtest prints a section for each failure, in the order of the log, and then a list of their
+    /// names. A test may print lines that look like headings, so a section ends only at the heading
+    /// of a test that failed later, or at the last such list.
+    fn failure_section(&self, test: &str) -> Option<&str> {
+        let (_, rest) = self.output.split_once(&section_heading(test))?;
+        let later_failures = self
+            .records
+            .iter()
+            .filter(|record| record.failed())
+            .skip_while(|record| record.name != test)
+            .skip(1);
+        for later in later_failures {
+            if let Some(end) = rest.find(&section_heading(&later.name)) {
+                return Some(&rest[..end]);
+            }
+        }
+        let end = rest.rfind("\nfailures:\n")?;
         Some(&rest[..end])
     }
 }
 
-/// How a process came to an end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Exited(ExitStatus),
-    /// It was stopped because no test ended for this long.
-    Hung(Duration),
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Hung(limit) => {
-                write!(
-                    f,
-                    "hung (no test ended within the --timeout of {})",
-                    humantime::format_duration(limit)
-                )
-            }
-            Self::Exited(status) => match status.code() {
-                Some(code) => write!(f, "exited with status {code}"),
-                None => write!(f, "crashed with {status}"),
-            },
-        }
+/// Returns whether the binary exited with success, or with libtest's code after a test had failed.
+fn is_usual_exit(ending: Ending, records: &[Record]) -> bool {
+    match ending.code() {
+        Some(0) => true,
+        Some(TESTS_FAILED) => records.iter().any(Record::failed),
+        _ => false,
     }
 }
 
-/// A binary hung, crashed, exited before its tests were done, or failed after they had passed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Incident {
-    pub ending: Ending,
-    pub running: Vec<String>,
-    pub not_started: usize,
-}
-
-impl Incident {
-    pub fn is_hang(&self) -> bool {
-        matches!(self.ending, Ending::Hung(_))
-    }
-}
-
-/// Completes "The binary …".
-impl fmt::Display for Incident {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.running.is_empty() {
-            return write!(f, "{} after its last test had ended", self.ending);
-        }
-        write!(
-            f,
-            "{} while running {}",
-            self.ending,
-            abbreviated_list(&self.running)
-        )?;
-        if self.not_started > 0 {
-            write!(f, "; {} never started", count(self.not_started, "test"))?;
-        }
-        Ok(())
-    }
-}
-
-impl Serialize for Incident {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let kind = match self.ending {
-            Ending::Hung(_) => "hung",
-            Ending::Exited(status) if status.code().is_some() => "exited",
-            Ending::Exited(_) => "crashed",
-        };
-        let fields = serde_json::json!({
-            "kind": kind,
-            "message": self.to_string(),
-            "running": self.running,
-            "not_started": self.not_started,
-        });
-        fields.serialize(serializer)
-    }
+fn section_heading(test: &str) -> String {
+    format!("\n---- {test} stdout ----\n")
 }

@@ -6,7 +6,7 @@ use super::args::Args;
 use super::plan;
 use super::report::{BinaryReport, Failure, IncidentReport, TestReport};
 use crate::error::Result;
-use crate::libtest::{Incident, Verdict};
+use crate::libtest::Incident;
 use crate::shell;
 use crate::suite::{Setup, Suite, TestSet};
 
@@ -109,8 +109,8 @@ impl<'a> StressedBinary<'a> {
         let trial = self.suite.run(setup)?;
         let alone = setup.tests.len() == 1;
 
-        let verdicts = trial.verdicts.iter();
-        let mut results: Vec<_> = verdicts.map(|(n, v)| (n, *v == Verdict::Failed)).collect();
+        let verdicts = trial.records.iter();
+        let mut results: Vec<_> = verdicts.map(|r| (&r.name, r.failed())).collect();
         if let Some(incident) = &trial.incident {
             match incident.running.as_slice() {
                 [only] => results.push((only, true)),
