@@ -6,7 +6,7 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `cli`, `commands` | One module for each command, with its arguments and its report |
-//! | `suite` | The tests of one binary, and the set-ups in which they can run |
+//! | `suite`, `setup` | The tests of one binary, and the set-ups in which they can run |
 //! | `libtest`, `cargo` | Talking to a test binary, and to cargo |
 //! | `process` | Children that cannot outlive their run |
 //! | `output`, `error`, `shell`, `suggest`, `text` | What the user reads |
@@ -21,6 +21,7 @@ mod error;
 mod libtest;
 mod output;
 mod process;
+mod setup;
 mod shell;
 mod suggest;
 mod suite;

@@ -1,52 +1,12 @@
-//! The tests of one binary, and the set-ups in which they can run.
+//! The tests of one binary, and the arguments that run any subset of them.
 
 use std::collections::BTreeSet;
 
 use crate::cargo::Binary;
 use crate::error::{Error, Result};
 use crate::libtest::{HangTimeout, Invocation, JITTER_VAR, Trial, threads_flag};
-use crate::process::limits;
+use crate::setup::{Setup, TestSet};
 use crate::suggest;
-
-/// Test names, in the order in which libtest starts them.
-pub type TestSet<'a> = BTreeSet<&'a str>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Threads {
-    AtMost(usize),
-    /// One for each test, as far as the descriptor limit allows.
-    All,
-}
-
-impl Threads {
-    pub const SERIAL: Self = Self::AtMost(1);
-}
-
-/// Everything about a trial that this program controls.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setup<'a> {
-    pub tests: TestSet<'a>,
-    pub threads: Threads,
-    pub jitter: Option<u64>,
-}
-
-impl<'a> Setup<'a> {
-    pub fn alone(test: &'a str) -> Self {
-        Self {
-            tests: [test].into(),
-            threads: Threads::SERIAL,
-            jitter: None,
-        }
-    }
-
-    pub fn thread_count(&self) -> usize {
-        let most = match self.threads {
-            Threads::AtMost(threads) => threads,
-            Threads::All => limits::tests_at_once(),
-        };
-        most.min(self.tests.len()).max(1)
-    }
-}
 
 /// The flags that say which of a binary's tests take part in trials.
 #[derive(Debug, clap::Args)]
@@ -61,118 +21,157 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Rejects a `--without` that would silently leave nothing out.
+    /// Rejects a `--without` that names no test, because it would silently leave nothing out.
     pub fn check(&self, suites: &[Suite]) -> Result<()> {
-        let is_unknown = |name: &&String| !suites.iter().any(|suite| suite.find(name).is_some());
-        match self.without.iter().find(is_unknown) {
-            Some(name) => Err(unknown_test(name, suites)),
-            None => Ok(()),
+        for name in &self.without {
+            let exists = suites.iter().any(|suite| suite.find(name).is_some());
+            if !exists {
+                return Err(unknown_test(name, suites));
+            }
         }
+        Ok(())
     }
 }
 
+/// Returns the error for a name that no suite has, with the names that may have been meant.
 pub fn unknown_test(name: &str, suites: &[Suite]) -> Error {
+    let all_names = suites.iter().flat_map(Suite::names);
     Error::UnknownTest {
         name: name.to_owned(),
-        suggestions: suggest::similar_names(name, suites.iter().flat_map(Suite::names)),
+        suggestions: suggest::similar_names(name, all_names),
     }
 }
 
+/// A binary whose tests have been listed.
 #[derive(Debug)]
 pub struct Suite {
     pub binary: Binary,
     timeout: HangTimeout,
+    /// Every test, ignored ones included.
     names: BTreeSet<String>,
     ignored: BTreeSet<String>,
 }
 
 impl Suite {
+    /// Lists the tests of each binary.
     pub fn list_all(binaries: Vec<Binary>, timeout: HangTimeout) -> Result<Vec<Self>> {
-        let list = |binary| {
-            Ok(Self {
-                names: Invocation::new(&binary, timeout, vec![]).list()?,
-                ignored: Invocation::new(&binary, timeout, vec!["--ignored".into()]).list()?,
+        let mut suites = Vec::new();
+        for binary in binaries {
+            let names = Invocation::new(&binary, timeout, vec![]).list()?;
+            let ignored = Invocation::new(&binary, timeout, vec!["--ignored".into()]).list()?;
+            suites.push(Self {
                 binary,
                 timeout,
-            })
-        };
-        binaries.into_iter().map(list).collect()
+                names,
+                ignored,
+            });
+        }
+        Ok(suites)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.names.iter().map(String::as_str)
     }
 
+    /// Returns the suite's own copy of `name`, or `None` if it has no such test.
     pub fn find(&self, name: &str) -> Option<&str> {
         self.names.get(name).map(String::as_str)
     }
 
+    /// Returns the tests that take part in trials.
     pub fn select(&self, selection: &Selection) -> TestSet<'_> {
+        let mut tests = self.runnable(selection.include_ignored);
+        for name in &selection.without {
+            tests.remove(name.as_str());
+        }
+        tests
+    }
+
+    /// Returns the tests that libtest runs when it is given no filter.
+    fn runnable(&self, include_ignored: bool) -> TestSet<'_> {
         self.names()
-            .filter(|&name| selection.include_ignored || !self.ignored.contains(name))
-            .filter(|&name| !selection.without.iter().any(|left_out| left_out == name))
+            .filter(|&name| include_ignored || !self.ignored.contains(name))
             .collect()
     }
 
+    /// Runs the binary once.
     pub fn run(&self, setup: &Setup<'_>) -> Result<Trial> {
-        let mut invocation = Invocation::new(&self.binary, self.timeout, self.shortest(setup));
+        let args = self.shortest_args(setup);
+        let mut invocation = Invocation::new(&self.binary, self.timeout, args);
         invocation.jitter = setup.jitter;
         invocation.run(&setup.tests, setup.thread_count())
     }
 
-    /// A shell command that runs `setup`, and names each of its tests.
+    /// Returns a shell command that runs `setup`, and names each of its tests.
     pub fn explicit_command(&self, setup: &Setup<'_>) -> String {
-        self.command(setup, self.by_naming(setup))
+        self.shell_command(setup, self.naming_args(setup))
     }
 
-    /// The shortest shell command that runs `setup`.
+    /// Returns the shortest shell command that runs `setup`.
     pub fn short_command(&self, setup: &Setup<'_>) -> String {
-        self.command(setup, self.shortest(setup))
+        self.shell_command(setup, self.shortest_args(setup))
     }
 
-    fn command(&self, setup: &Setup<'_>, mut args: Vec<String>) -> String {
+    fn shell_command(&self, setup: &Setup<'_>, mut args: Vec<String>) -> String {
         args.push(threads_flag(setup.thread_count()));
         let command = self.binary.shell_command(&args);
-        let inherited = || self.binary.launch.var(JITTER_VAR)?.parse().ok();
-        match setup.jitter.or_else(inherited) {
+        match setup.jitter.or_else(|| self.inherited_jitter()) {
             Some(seed) => format!("{JITTER_VAR}={seed} {command}"),
             None => command,
         }
     }
 
-    /// Libtest takes names only as arguments, whose total size the system limits. Naming either
-    /// the chosen tests or the others never takes much more than half of the names.
-    fn shortest(&self, setup: &Setup<'_>) -> Vec<String> {
-        let size = |args: &Vec<String>| args.iter().map(|arg| arg.len() + 1).sum::<usize>();
-        std::cmp::min_by_key(self.by_naming(setup), self.by_skipping(setup), size)
+    /// Returns the seed in the user's environment, which applies when a set-up has none.
+    fn inherited_jitter(&self) -> Option<u64> {
+        let seed = self.binary.launch.var(JITTER_VAR)?;
+        seed.parse().ok()
     }
 
-    fn by_naming(&self, setup: &Setup<'_>) -> Vec<String> {
-        let names = setup.tests.iter().map(|&name| name.to_owned());
-        self.exactly(setup, names.collect())
+    /// Returns the arguments that name the set-up's tests or skip the others, whichever is shorter.
+    ///
+    /// Libtest takes names only as arguments, whose total size the system limits. The shorter list
+    /// never holds much more than half of the names.
+    fn shortest_args(&self, setup: &Setup<'_>) -> Vec<String> {
+        let naming = self.naming_args(setup);
+        let skipping = self.skipping_args(setup);
+        if size_in_bytes(&naming) <= size_in_bytes(&skipping) {
+            naming
+        } else {
+            skipping
+        }
     }
 
-    fn by_skipping(&self, setup: &Setup<'_>) -> Vec<String> {
-        let runs_ignored = self.has_ignored(setup);
-        let skips = self
-            .names()
-            .filter(|&name| runs_ignored || !self.ignored.contains(name))
-            .filter(|name| !setup.tests.contains(name))
-            .map(|name| format!("--skip={name}"));
-        self.exactly(setup, skips.collect())
+    fn naming_args(&self, setup: &Setup<'_>) -> Vec<String> {
+        let names = setup.tests.iter().map(|&name| name.to_owned()).collect();
+        self.add_filter_flags(setup, names)
     }
 
-    fn exactly(&self, setup: &Setup<'_>, mut filters: Vec<String>) -> Vec<String> {
+    fn skipping_args(&self, setup: &Setup<'_>) -> Vec<String> {
+        let runnable = self.runnable(self.has_ignored_test(setup));
+        let skips = runnable
+            .difference(&setup.tests)
+            .map(|name| format!("--skip={name}"))
+            .collect();
+        self.add_filter_flags(setup, skips)
+    }
+
+    /// Adds the flags that make `filters` match whole names, and let any ignored tests run.
+    fn add_filter_flags(&self, setup: &Setup<'_>, mut filters: Vec<String>) -> Vec<String> {
         if !filters.is_empty() {
             filters.insert(0, "--exact".into());
         }
-        if self.has_ignored(setup) {
+        if self.has_ignored_test(setup) {
             filters.push("--include-ignored".into());
         }
         filters
     }
 
-    fn has_ignored(&self, setup: &Setup<'_>) -> bool {
+    fn has_ignored_test(&self, setup: &Setup<'_>) -> bool {
         setup.tests.iter().any(|&name| self.ignored.contains(name))
     }
+}
+
+/// Returns the size of the arguments, each with its terminating NUL.
+fn size_in_bytes(args: &[String]) -> usize {
+    args.iter().map(|arg| arg.len() + 1).sum()
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use session_test::__private::leftovers::{self, Kind, Leftovers};
 
 use crate::error::{Error, Exit, Result};
-use crate::output::{self, BOLD};
+use crate::output::{self, BOLD, Report};
 use crate::text::count;
 
 #[derive(Debug, clap::Args)]
@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct CleanReport {
     dry_run: bool,
     state_dir: String,
     files: Vec<File>,
@@ -27,6 +27,7 @@ pub struct Report {
     errors: Vec<String>,
 }
 
+/// A directory or journal that an ended run left behind.
 #[derive(Debug, Serialize)]
 struct File {
     path: String,
@@ -34,56 +35,64 @@ struct File {
     removed: bool,
 }
 
+/// A journalled session that is still open. Only its manager can close it.
 #[derive(Debug, Serialize)]
 struct Session {
     proxy: String,
     id: Value,
+    /// The number of runs that have failed to close it.
     tries: u8,
     journal: String,
 }
 
-pub fn execute(args: &Args) -> Result<Report> {
-    let Leftovers {
-        state_dir,
-        files,
-        sessions,
-        warnings,
-        errors,
-    } = leftovers::clean(args.dry_run).map_err(Error::State)?;
-    warnings.iter().for_each(output::warn);
-    errors.iter().for_each(output::error);
-
-    let files = files.into_iter().map(|file| File {
-        path: file.path.display().to_string(),
-        kind: match file.kind {
-            Kind::Kept => "kept",
-            Kind::Abandoned => "abandoned",
-            Kind::DamagedJournal => "damaged",
-        },
-        removed: file.removed,
-    });
-    let sessions = sessions.into_iter().map(|session| Session {
-        proxy: session.proxy,
-        id: session.id,
-        tries: session.tries,
-        journal: session.journal.display().to_string(),
-    });
-    let (state_dir, files, sessions) = (
-        state_dir.display().to_string(),
-        files.collect(),
-        sessions.collect(),
-    );
-    Ok(Report {
-        dry_run: args.dry_run,
-        state_dir,
-        files,
-        sessions,
-        warnings,
-        errors,
-    })
+pub fn execute(args: &Args) -> Result<CleanReport> {
+    let found = leftovers::clean(args.dry_run).map_err(Error::State)?;
+    let report = CleanReport::new(found, args.dry_run);
+    for warning in &report.warnings {
+        output::warn(warning);
+    }
+    for error in &report.errors {
+        output::error(error);
+    }
+    Ok(report)
 }
 
-impl output::Report for Report {
+impl CleanReport {
+    fn new(found: Leftovers, dry_run: bool) -> Self {
+        let Leftovers {
+            state_dir,
+            files,
+            sessions,
+            warnings,
+            errors,
+        } = found;
+        let files = files.into_iter().map(|file| File {
+            path: file.path.display().to_string(),
+            kind: match file.kind {
+                Kind::Kept => "kept",
+                Kind::Abandoned => "abandoned",
+                Kind::DamagedJournal => "damaged",
+            },
+            removed: file.removed,
+        });
+        let sessions = sessions.into_iter().map(|session| Session {
+            proxy: session.proxy,
+            id: session.id,
+            tries: session.tries,
+            journal: session.journal.display().to_string(),
+        });
+        Self {
+            dry_run,
+            state_dir: state_dir.display().to_string(),
+            files: files.collect(),
+            sessions: sessions.collect(),
+            warnings,
+            errors,
+        }
+    }
+}
+
+impl Report for CleanReport {
     fn exit(&self) -> Exit {
         if self.errors.is_empty() {
             Exit::Success
@@ -93,50 +102,50 @@ impl output::Report for Report {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for CleanReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.files.is_empty() {
             writeln!(f, "Nothing to remove in {}", self.state_dir)?;
         }
-        let unremoved = if self.dry_run {
-            "Would remove"
+        let removed: Vec<_> = self.files.iter().filter(|file| file.removed).collect();
+        let remaining: Vec<_> = self.files.iter().filter(|file| !file.removed).collect();
+        write_files(f, "Removed", &removed)?;
+        if self.dry_run {
+            write_files(f, "Would remove", &remaining)?;
         } else {
-            "Could not remove"
-        };
-        for (heading, removed) in [("Removed", true), (unremoved, false)] {
-            let files: Vec<_> = self
-                .files
-                .iter()
-                .filter(|file| file.removed == removed)
-                .collect();
-            if !files.is_empty() {
-                writeln!(
-                    f,
-                    "{BOLD}{heading} {}:{BOLD:#}",
-                    count(files.len(), "leftover")
-                )?;
-            }
-            files
-                .iter()
-                .try_for_each(|File { kind, path, .. }| writeln!(f, "    {kind:<9}  {path}"))?;
+            write_files(f, "Could not remove", &remaining)?;
         }
-
-        if !self.sessions.is_empty() {
-            let sessions = count(self.sessions.len(), "session");
-            writeln!(
-                f,
-                "{BOLD}The next run that starts their manager closes {sessions}:{BOLD:#}"
-            )?;
-        }
-        for Session {
-            proxy, id, tries, ..
-        } in &self.sessions
-        {
-            match usize::from(*tries) {
-                0 => writeln!(f, "    {proxy} {id}")?,
-                tries => writeln!(f, "    {proxy} {id} ({} failed)", count(tries, "attempt"))?,
-            }
-        }
-        Ok(())
+        write_sessions(f, &self.sessions)
     }
+}
+
+fn write_files(f: &mut fmt::Formatter<'_>, heading: &str, files: &[&File]) -> fmt::Result {
+    if files.is_empty() {
+        return Ok(());
+    }
+    let how_many = count(files.len(), "leftover");
+    writeln!(f, "{BOLD}{heading} {how_many}:{BOLD:#}")?;
+    for file in files {
+        writeln!(f, "    {:<9}  {}", file.kind, file.path)?;
+    }
+    Ok(())
+}
+
+fn write_sessions(f: &mut fmt::Formatter<'_>, sessions: &[Session]) -> fmt::Result {
+    if sessions.is_empty() {
+        return Ok(());
+    }
+    let how_many = count(sessions.len(), "session");
+    writeln!(
+        f,
+        "{BOLD}The next run that starts their manager closes {how_many}:{BOLD:#}"
+    )?;
+    for session in sessions {
+        write!(f, "    {} {}", session.proxy, session.id)?;
+        if session.tries > 0 {
+            write!(f, " ({} failed)", count(session.tries.into(), "attempt"))?;
+        }
+        writeln!(f)?;
+    }
+    Ok(())
 }

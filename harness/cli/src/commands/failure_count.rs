@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+/// How many trials there were, and how many of them failed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct FailureCount {
     pub failures: usize,
@@ -16,7 +17,16 @@ impl FailureCount {
         self.trials += 1;
     }
 
-    /// The share of trials that failed, or 0 if there were none.
+    pub fn passes(self) -> usize {
+        self.trials - self.failures
+    }
+
+    /// Returns whether no trial passed. That holds if there were no trials.
+    pub fn all_failed(self) -> bool {
+        self.passes() == 0
+    }
+
+    /// Returns the share of trials that failed, or 0 if there were none.
     pub fn rate(self) -> f64 {
         self.failures as f64 / self.trials.max(1) as f64
     }

@@ -7,7 +7,8 @@ use super::search::{Executor, Progress};
 use crate::error::Result;
 use crate::libtest::{Incident, Verdict};
 use crate::output;
-use crate::suite::{Setup, Suite, TestSet, Threads};
+use crate::setup::{Setup, TestSet, Threads};
+use crate::suite::Suite;
 use crate::text::count;
 
 #[derive(Debug)]

@@ -16,7 +16,8 @@ use crate::cargo;
 use crate::error::{Error, Result};
 use crate::libtest::HangTimeout;
 use crate::output;
-use crate::suite::{self, Selection, Suite, TestSet, Threads};
+use crate::setup::{TestSet, Threads};
+use crate::suite::{self, Selection, Suite};
 use crate::text::{count, excerpt};
 
 #[derive(Debug, clap::Args)]

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::suite::{Setup, TestSet, Threads};
+use crate::setup::{Setup, TestSet, Threads};
 
 /// For each round of candidates: a thread count such as CI has, and how many parts to make.
 const ROUNDS: [(usize, usize); 3] = [(2, 16), (4, 2), (8, 4)];

@@ -8,7 +8,7 @@ use super::scenario::{self, Scenario};
 use super::statistics;
 use crate::commands::failure_count::FailureCount;
 use crate::error::{Error, Result};
-use crate::suite::TestSet;
+use crate::setup::TestSet;
 
 /// Trials alone before the search. A rarer flake shows when the result is confirmed.
 const FIRST_TRIALS_ALONE: usize = 5;

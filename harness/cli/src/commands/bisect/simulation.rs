@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::scenario::Scenario;
 use super::search::{Executor, Finding, Progress, Search, SearchOptions};
 use crate::error::Result;
-use crate::suite::{TestSet, Threads};
+use crate::setup::{TestSet, Threads};
 
 const VICTIM: &str = "victim";
 const OPTIONS: SearchOptions = SearchOptions {

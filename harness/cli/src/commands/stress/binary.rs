@@ -7,8 +7,9 @@ use super::plan;
 use super::report::{BinaryReport, Failure, IncidentReport, TestReport};
 use crate::error::Result;
 use crate::libtest::Incident;
+use crate::setup::{Setup, TestSet};
 use crate::shell;
-use crate::suite::{Setup, Suite, TestSet};
+use crate::suite::Suite;
 
 /// How many tests that have never failed also run alone in each run. Running them all would cost
 /// a process for each test, and teach little.

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::suite::{Setup, TestSet, Threads};
+use crate::setup::{Setup, TestSet, Threads};
 
 /// One thread shows order dependence without fail. All at once overlaps tests that are far apart
 /// in name order. The counts between let some tests end while others run, as in CI.

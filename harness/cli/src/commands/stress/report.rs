@@ -111,7 +111,7 @@ impl TestReport {
     }
 
     fn diagnosis(&self) -> &'static str {
-        let always = |tally: FailureCount| tally.failures == tally.trials;
+        let always = FailureCount::all_failed;
         if self.retired {
             "takes the binary down"
         } else if self.fails_only_in_company() {
