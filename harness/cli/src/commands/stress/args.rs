@@ -18,7 +18,12 @@ pub struct Args {
     pub runs: NonZeroUsize,
 
     /// Keep starting runs for this long, such as 90s or 2m
-    #[arg(long = "for", value_name = "TIME", conflicts_with = "runs", value_parser = humantime::parse_duration)]
+    #[arg(
+        long = "for",
+        value_name = "TIME",
+        conflicts_with = "runs",
+        value_parser = humantime::parse_duration
+    )]
     pub duration: Option<Duration>,
 
     /// Decides every run's thread count, subset and jitter [default: random]

@@ -3,205 +3,224 @@
 use std::collections::BTreeMap;
 
 use super::args::Args;
-use super::plan;
 use super::report::{BinaryReport, Failure, IncidentReport, TestReport};
+use super::{plan, reproduce};
 use crate::error::Result;
-use crate::libtest::Incident;
+use crate::libtest::{Incident, Trial};
 use crate::setup::{Setup, TestSet};
-use crate::shell;
 use crate::suite::Suite;
 
 /// How many tests that have never failed also run alone in each run. Running them all would cost
-/// a process for each test, and teach little.
+/// a process for each test, and show little.
 const SAMPLED_ALONE: usize = 4;
-/// Enough to tell a test's failure rate alone to within ten points.
-const MOST_TRIALS_ALONE: usize = 100;
-/// Beyond this length, a command gives the run's number instead of its tests.
-const LONGEST_COMMAND: usize = 1000;
+/// The most trials alone for a test that has failed. They give its rate to within ten points.
+const MAX_TRIALS_ALONE: usize = 100;
 
 #[derive(Debug)]
 pub struct StressedBinary<'a> {
     suite: &'a Suite,
     args: &'a Args,
     seed: u64,
-    /// The tests that take part in runs.
-    active: TestSet<'a>,
-    /// Tests that end the whole process even alone, and would cut every run short.
-    retired: BTreeMap<&'a str, Incident>,
+    /// The results of every selected test. Each of these tests is either active or retired.
     tests: BTreeMap<&'a str, TestReport>,
+    /// The tests that take part in trials in company.
+    active: TestSet<'a>,
+    /// The tests that hang or end the process even alone, each with its latest incident. They
+    /// would cut every trial in company short.
+    retired: BTreeMap<&'a str, Incident>,
+    /// The incidents that no single test can be blamed for.
     incidents: Vec<IncidentReport>,
 }
 
 impl<'a> StressedBinary<'a> {
-    /// `None` if the arguments select none of the suite's tests.
+    /// Returns `None` if the arguments select none of the suite's tests.
     pub fn new(suite: &'a Suite, args: &'a Args, seed: u64) -> Option<Self> {
         let mut active = suite.select(&args.selection);
-        active.retain(|name| args.filter.as_ref().is_none_or(|part| name.contains(part)));
-        (!active.is_empty()).then(|| Self {
+        if let Some(filter) = &args.filter {
+            active.retain(|name| name.contains(filter));
+        }
+        if active.is_empty() {
+            return None;
+        }
+        let tests = active
+            .iter()
+            .map(|&name| (name, TestReport::new(name)))
+            .collect();
+        Some(Self {
             suite,
             args,
             seed,
-            tests: active.iter().map(|&n| (n, TestReport::new(n))).collect(),
+            tests,
             active,
             retired: BTreeMap::new(),
             incidents: Vec::new(),
         })
     }
 
-    pub fn size(&self) -> usize {
+    pub fn active_tests(&self) -> usize {
         self.active.len()
     }
 
-    pub fn failing(&self) -> usize {
+    pub fn failing_tests(&self) -> usize {
         self.tests.values().filter(|test| test.has_failed()).count()
     }
 
-    pub fn run_in_company(&mut self, run: usize) -> Result<()> {
+    /// Runs the set-up that the seed chooses for `run`, and returns its incident, if any.
+    pub fn run_in_company(&mut self, run: usize) -> Result<Option<Incident>> {
         if self.active.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let setup = plan::setup(self.seed, run, &self.active);
-        let incident = self.trial(run, &setup)?;
-        if self.args.replay.is_some() {
-            return Ok(());
-        }
-        // Any test that was running may be the one that brought the binary down.
-        for name in incident.iter().flat_map(|incident| &incident.running) {
+        self.run_trial(run, &setup)
+    }
+
+    /// Tries alone each test that was running at the incident, since any may be its cause. Tests
+    /// that have had a trial alone already are skipped.
+    pub fn run_suspects_alone(&mut self, run: usize, incident: &Incident) -> Result<()> {
+        for name in &incident.running {
             if let Some(&name) = self.active.get(name.as_str())
-                && self.tests[name].alone.trials == 0
+                && self.trials_alone(name) == 0
             {
-                self.trial(run, &Setup::alone(name))?;
+                self.run_trial(run, &Setup::alone(name))?;
             }
         }
         Ok(())
     }
 
-    /// Gives each test that has failed as many trials alone as there have been runs, and a few
-    /// of the others one more.
+    /// Brings each test that has failed up to one trial alone for each run so far. Then gives one
+    /// more to a few of the other tests, starting with those that have had the fewest.
     pub fn run_some_alone(&mut self, run: usize, out_of_time: impl Fn() -> bool) -> Result<()> {
-        let (failed, mut others): (Vec<_>, Vec<_>) = self
-            .tests
-            .keys()
-            .copied()
-            .partition(|name| self.tests[name].has_failed());
-        for name in failed {
-            while self.wants_trial_alone(name, run.min(MOST_TRIALS_ALONE))
-                && (self.tests[name].alone.trials == 0 || !out_of_time())
-            {
-                self.trial(run, &Setup::alone(name))?;
+        let mut failed = Vec::new();
+        let mut never_failed = Vec::new();
+        for (&name, test) in &self.tests {
+            if test.has_failed() {
+                failed.push(name);
+            } else {
+                never_failed.push(name);
             }
         }
-        others.sort_by_key(|name| self.tests[name].alone.trials);
-        for name in others.into_iter().take(SAMPLED_ALONE) {
-            if self.wants_trial_alone(name, run) && !out_of_time() {
-                self.trial(run, &Setup::alone(name))?;
+
+        for name in failed {
+            while self.needs_trial_alone(name, run.min(MAX_TRIALS_ALONE)) {
+                // The first trial alone happens even after the time is up, because the diagnosis
+                // depends on it.
+                if self.trials_alone(name) > 0 && out_of_time() {
+                    break;
+                }
+                self.run_trial(run, &Setup::alone(name))?;
+            }
+        }
+
+        never_failed.sort_by_key(|name| self.trials_alone(name));
+        for name in never_failed.into_iter().take(SAMPLED_ALONE) {
+            if self.needs_trial_alone(name, run) && !out_of_time() {
+                self.run_trial(run, &Setup::alone(name))?;
             }
         }
         Ok(())
     }
 
-    /// Each repeat of a hang would cost a whole timeout.
-    fn wants_trial_alone(&self, name: &str, due: usize) -> bool {
-        self.tests[name].alone.trials < due
-            && !self.retired.get(name).is_some_and(Incident::is_hang)
+    fn trials_alone(&self, name: &str) -> usize {
+        self.tests[name].alone.trials
     }
 
-    fn trial(&mut self, run: usize, setup: &Setup<'a>) -> Result<Option<Incident>> {
+    fn needs_trial_alone(&self, name: &str, wanted_trials: usize) -> bool {
+        // A hang is not repeated, because each repeat would cost a whole timeout.
+        let hangs_alone = self.retired.get(name).is_some_and(Incident::is_hang);
+        !hangs_alone && self.trials_alone(name) < wanted_trials
+    }
+
+    /// Runs the binary once and records the results. Returns the trial's incident, if any.
+    fn run_trial(&mut self, run: usize, setup: &Setup<'a>) -> Result<Option<Incident>> {
         let trial = self.suite.run(setup)?;
-        let alone = setup.tests.len() == 1;
-
-        let verdicts = trial.records.iter();
-        let mut results: Vec<_> = verdicts.map(|r| (&r.name, r.failed())).collect();
-        if let Some(incident) = &trial.incident {
-            match incident.running.as_slice() {
-                [only] => results.push((only, true)),
-                _ => self.note(incident, self.failure(run, setup, trial.output().into())),
-            }
-        }
-        for (name, failed) in results {
-            let first_failure = (failed && !self.tests[name.as_str()].has_failed())
-                .then(|| self.failure(run, setup, trial.output_of(name)));
-            if let Some(test) = self.tests.get_mut(name.as_str()) {
-                test.record(alone, failed, first_failure);
+        for record in &trial.records {
+            if record.failed() {
+                self.record_failure(&record.name, run, setup, &trial);
+            } else {
+                self.test_mut(&record.name).count_for(setup).record(false);
             }
         }
 
-        if let Some(incident) = &trial.incident
-            && let Some(&name) = setup.tests.first()
-            && alone
-            && !incident.running.is_empty()
-        {
-            self.active.remove(name);
-            self.retired.insert(name, incident.clone());
+        let Some(incident) = &trial.incident else {
+            return Ok(None);
+        };
+        if let [name] = incident.running.as_slice() {
+            // Only one test was running, so the incident counts as that test's failure.
+            self.record_failure(name, run, setup, &trial);
+            if setup.tests.len() == 1 {
+                self.retire(name, incident);
+            }
+        } else {
+            let failure = self.describe_failure(run, setup, trial.output().to_owned());
+            self.record_incident(incident, failure);
         }
         Ok(trial.incident)
     }
 
-    /// Keeps the first incident of each kind, and counts the rest.
-    fn note(&mut self, incident: &Incident, first: Failure) {
-        let mut seen = self.incidents.iter_mut();
-        match seen.find(|seen| seen.incident.ending == incident.ending) {
-            Some(seen) => seen.times += 1,
-            None => self.incidents.push(IncidentReport {
-                incident: incident.clone(),
-                times: 1,
-                first,
-            }),
+    fn test_mut(&mut self, name: &str) -> &mut TestReport {
+        self.tests
+            .get_mut(name)
+            .expect("a trial reports only the tests of its set-up")
+    }
+
+    /// Counts a failure of the test, and keeps the details if it is the first.
+    fn record_failure(&mut self, name: &str, run: usize, setup: &Setup<'_>, trial: &Trial) {
+        if !self.tests[name].has_failed() {
+            let failure = self.describe_failure(run, setup, trial.output_of(name));
+            self.test_mut(name).first_failure = Some(failure);
+        }
+        self.test_mut(name).count_for(setup).record(true);
+    }
+
+    /// Counts an incident, and keeps the details if it is the first with its ending.
+    fn record_incident(&mut self, incident: &Incident, failure: Failure) {
+        for earlier in &mut self.incidents {
+            if earlier.incident.ending == incident.ending {
+                earlier.times += 1;
+                return;
+            }
+        }
+        self.incidents.push(IncidentReport {
+            incident: incident.clone(),
+            times: 1,
+            first: failure,
+        });
+    }
+
+    /// Leaves the test out of later trials in company.
+    fn retire(&mut self, name: &str, incident: &Incident) {
+        if let Some(name) = self.suite.find(name) {
+            self.active.remove(name);
+            self.retired.insert(name, incident.clone());
         }
     }
 
-    fn failure(&self, run: usize, setup: &Setup<'_>, output: String) -> Failure {
-        let commands = [
-            self.suite.explicit_command(setup),
-            self.suite.short_command(setup),
-        ];
-        let fits = |command: &String| command.len() <= LONGEST_COMMAND || setup.tests.len() == 1;
-        let replay = commands.into_iter().find(fits);
+    fn describe_failure(&self, run: usize, setup: &Setup<'_>, output: String) -> Failure {
+        let replay = match reproduce::cargo_test_command(self.suite, setup) {
+            Some(command) => command,
+            None => {
+                let retired = self.retired.keys().copied();
+                reproduce::replay_command(self.suite, self.args, self.seed, run, retired)
+            }
+        };
         Failure {
             run,
             tests: setup.tests.len(),
             threads: setup.thread_count(),
             jitter: setup.jitter,
             output,
-            replay: replay.unwrap_or_else(|| self.replay_command(run)),
+            replay,
         }
     }
 
-    /// A command that works out the same set-up again from the seed.
-    fn replay_command(&self, run: usize) -> String {
-        let selection = &self.args.selection;
-        let left_out = selection.without.iter();
-        let left_out = left_out.filter_map(|name| self.suite.find(name));
-        let left_out = left_out.chain(self.retired.keys().copied());
-        let timeout = humantime::format_duration(self.args.timeout.limit).to_string();
-
-        let mut words = shell::this_program();
-        words.push("stress".into());
-        words.extend(self.args.filter.clone());
-        words.extend_from_slice(&self.suite.binary.flags);
-        words.extend(
-            selection
-                .include_ignored
-                .then(|| "--include-ignored".into()),
-        );
-        words.extend(left_out.map(|name| format!("--without={name}")));
-        words.push(format!("--timeout={}", timeout.replace(' ', "")));
-        words.extend([format!("--seed={}", self.seed), format!("--replay={run}")]);
-        shell::join(words)
-    }
-
-    pub fn finish(self) -> BinaryReport {
-        let mut tests: Vec<_> = self.tests.into_values().collect();
-        for test in &mut tests {
-            test.retired = self.retired.contains_key(test.name.as_str());
+    pub fn into_report(self) -> BinaryReport {
+        let mut tests = Vec::new();
+        for (name, mut test) in self.tests {
+            test.retired = self.retired.contains_key(name);
             if test.fails_only_in_company() {
-                let mut words = shell::this_program();
-                words.extend(["bisect".into(), test.name.clone()]);
-                words.extend_from_slice(&self.suite.binary.flags);
-                let include_ignored = self.args.selection.include_ignored;
-                words.extend(include_ignored.then(|| "--include-ignored".into()));
-                test.bisect = Some(shell::join(words));
+                test.bisect = Some(reproduce::bisect_command(self.suite, self.args, name));
             }
+            tests.push(test);
         }
         BinaryReport {
             binary: self.suite.binary.target.clone(),

@@ -1,93 +1,156 @@
 //! Repeating a suite in seeded set-ups, to measure how often each test fails.
+//!
+//! In one run, each binary gets one trial "in company", with the tests that [`plan`] chooses, and
+//! then some trials of single tests, "alone". Comparing a test's two failure rates tells a test
+//! that is flaky on its own from one that others interfere with.
 
 mod args;
 mod binary;
 mod plan;
 mod report;
+mod reproduce;
 
 use std::time::Instant;
 
 pub use self::args::Args;
 use self::binary::StressedBinary;
-use self::report::Report;
+use self::report::StressReport;
 use crate::error::{Error, Result};
-use crate::output;
 use crate::suite::Suite;
 use crate::text::count;
-use crate::{cargo, suggest};
+use crate::{cargo, output, suggest};
 
-pub fn execute(args: &Args) -> Result<Report> {
+/// The number of steps in a full progress bar.
+const BAR_LENGTH: u64 = 1000;
+
+pub fn execute(args: &Args) -> Result<StressReport> {
     let build = cargo::build(&args.cargo)?;
     let suites = Suite::list_all(build.binaries, args.timeout)?;
     args.selection.check(&suites)?;
 
-    // Short enough to type, and exact in a JSON reader that has only floats.
+    // A random seed has only 32 bits, so that it is short enough to type, and exact in a JSON
+    // reader that has only floats.
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    let mut stressed: Vec<_> = suites
+    let binaries: Vec<_> = suites
         .iter()
         .filter_map(|suite| StressedBinary::new(suite, args, seed))
         .collect();
-    if stressed.is_empty() {
-        return Err(nothing_to_run(&suites, args));
+    if binaries.is_empty() {
+        return Err(explain_empty_selection(&suites, args));
     }
-    let tests = count(stressed.iter().map(StressedBinary::size).sum(), "test");
-    output::status("Stressing", format_args!("{tests} with --seed {seed}"));
 
-    let mut runs = 0;
-    let stopped_by = match repeat(&mut stressed, args, &mut runs) {
+    let mut stress = Stress {
+        args,
+        binaries,
+        started: Instant::now(),
+        completed_runs: 0,
+    };
+    let tests = count(stress.active_tests(), "test");
+    output::status("Stressing", format_args!("{tests} with --seed {seed}"));
+    let result = match args.replay {
+        Some(run) => stress.replay(run.get()),
+        None => stress.repeat(),
+    };
+    let stopped_by = match result {
         Ok(()) => None,
-        // What has been found by now is worth keeping.
+        // An interrupt still leads to a report, because the results so far are worth keeping.
         Err(Error::Interrupted { signal }) => Some(signal),
         Err(error) => return Err(error),
     };
-    let binaries = stressed.into_iter().map(StressedBinary::finish).collect();
-    Ok(Report::new(seed, runs, stopped_by, binaries, build.skipped))
+
+    let reports = stress.binaries.into_iter().map(StressedBinary::into_report);
+    Ok(StressReport::new(
+        seed,
+        stress.completed_runs,
+        stopped_by,
+        reports.collect(),
+        build.skipped,
+    ))
 }
 
-/// Counts the completed runs in `runs`.
-fn repeat(stressed: &mut [StressedBinary<'_>], args: &Args, runs: &mut usize) -> Result<()> {
-    if let Some(run) = args.replay {
-        for binary in stressed {
-            binary.run_in_company(run.get())?;
+/// The runs of one `stress` command.
+struct Stress<'a> {
+    args: &'a Args,
+    binaries: Vec<StressedBinary<'a>>,
+    started: Instant,
+    completed_runs: usize,
+}
+
+impl Stress<'_> {
+    /// Repeats one run's trials in company, and no others.
+    fn replay(&mut self, run: usize) -> Result<()> {
+        for binary in &mut self.binaries {
+            binary.run_in_company(run)?;
         }
-        *runs = 1;
-        return Ok(());
+        self.completed_runs = 1;
+        Ok(())
     }
 
-    let started = Instant::now();
-    let out_of_time = || {
-        args.duration
-            .is_some_and(|limit| started.elapsed() >= limit)
-    };
-    let share_done = |runs: usize| match args.duration {
-        Some(limit) => started.elapsed().div_duration_f64(limit),
-        None => runs as f64 / args.runs.get() as f64,
-    };
-    let bar = output::progress("Stressing", "[{bar:25}] {elapsed:>3} {wide_msg}", 1000);
-    while *runs == 0 || share_done(*runs) < 1.0 {
-        let run = *runs + 1;
-        let failing: usize = stressed.iter().map(StressedBinary::failing).sum();
-        bar.set_position((share_done(*runs) * 1000.0) as u64);
-        bar.set_message(format!("run {run}, {} failing", count(failing, "test")));
-        for binary in &mut *stressed {
-            binary.run_in_company(run)?;
+    /// Makes runs until `--runs` or `--for` is used up, or no test is left. It makes at least one.
+    fn repeat(&mut self) -> Result<()> {
+        let layout = "[{bar:25}] {elapsed:>3} {wide_msg}";
+        let bar = output::progress("Stressing", layout, BAR_LENGTH);
+        while self.completed_runs == 0 || self.share_done() < 1.0 {
+            let run = self.completed_runs + 1;
+            let failing = count(self.failing_tests(), "test");
+            bar.set_position((self.share_done() * BAR_LENGTH as f64) as u64);
+            bar.set_message(format!("run {run}, {failing} failing"));
+
+            self.run_each_binary(run)?;
+            self.completed_runs = run;
+            if self.active_tests() == 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_each_binary(&mut self, run: usize) -> Result<()> {
+        let out_of_time = || match self.args.duration {
+            Some(limit) => self.started.elapsed() >= limit,
+            None => false,
+        };
+        for binary in &mut self.binaries {
+            if let Some(incident) = binary.run_in_company(run)? {
+                binary.run_suspects_alone(run, &incident)?;
+            }
             binary.run_some_alone(run, out_of_time)?;
         }
-        *runs = run;
-        if stressed.iter().all(|binary| binary.size() == 0) {
-            break;
+        Ok(())
+    }
+
+    /// Returns the share of `--for` or `--runs` that has been used.
+    fn share_done(&self) -> f64 {
+        match self.args.duration {
+            Some(limit) => self.started.elapsed().div_duration_f64(limit),
+            None => self.completed_runs as f64 / self.args.runs.get() as f64,
         }
     }
-    Ok(())
+
+    fn active_tests(&self) -> usize {
+        self.binaries.iter().map(StressedBinary::active_tests).sum()
+    }
+
+    fn failing_tests(&self) -> usize {
+        self.binaries
+            .iter()
+            .map(StressedBinary::failing_tests)
+            .sum()
+    }
 }
 
-fn nothing_to_run(suites: &[Suite], args: &Args) -> Error {
-    let names = || suites.iter().flat_map(Suite::names);
-    match &args.filter {
-        Some(filter) if !names().any(|name| name.contains(filter)) => Error::NoMatch {
-            filter: filter.clone(),
-            suggestions: suggest::similar_names(filter, names()),
-        },
-        _ => Error::NoTests,
+/// Returns the error that says why no test was selected.
+fn explain_empty_selection(suites: &[Suite], args: &Args) -> Error {
+    let Some(filter) = &args.filter else {
+        return Error::NoTests;
+    };
+    let names: Vec<_> = suites.iter().flat_map(Suite::names).collect();
+    if names.iter().any(|name| name.contains(filter)) {
+        // The filter is right, but its tests are ignored or left out.
+        return Error::NoTests;
+    }
+    Error::NoMatch {
+        filter: filter.clone(),
+        suggestions: suggest::similar_names(filter, names),
     }
 }

@@ -4,8 +4,10 @@ use fastrand::Rng;
 
 use crate::setup::{Setup, TestSet, Threads};
 
-/// One thread shows order dependence without fail. All at once overlaps tests that are far apart
-/// in name order. The counts between let some tests end while others run, as in CI.
+/// The thread counts that a run draws from.
+///
+/// One thread shows order dependence reliably. All at once overlaps tests that are far apart in
+/// name order. The counts between let some tests end while others run, as in CI.
 const THREADS: [Threads; 7] = [
     Threads::SERIAL,
     Threads::AtMost(2),
@@ -16,32 +18,50 @@ const THREADS: [Threads; 7] = [
     Threads::All,
 ];
 
+/// The shares of the tests that a run draws from.
+///
 /// Subsets bring new neighbours together, and drop tests that happen to repair the damage.
 const SHARES: [f64; 5] = [1.0, 1.0, 0.75, 0.5, 0.25];
 
-/// Jitter finds new orders but pulls apart starts that would collide, so some runs go without.
-const RUNS_PER_STEADY_RUN: usize = 4;
+/// One run in this many has no jitter. Jitter finds new orders, but it also pulls apart starts that
+/// would collide.
+const NO_JITTER_EVERY: usize = 4;
 
-/// Runs count from 1.
+/// Returns the set-up of a run. Runs count from 1.
+///
+/// Changing the order of the draws changes the set-ups that a printed seed replays.
 pub fn setup<'a>(seed: u64, run: usize, tests: &TestSet<'a>) -> Setup<'a> {
-    let mut rng = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ run as u64).fork();
-    let (threads, share) = match run {
-        // The two extremes find most faults, so they come first.
-        1 => (Threads::All, 1.0),
-        2 => (Threads::SERIAL, 1.0),
-        _ => (
-            THREADS[rng.usize(..THREADS.len())],
-            SHARES[rng.usize(..SHARES.len())],
-        ),
+    let mut rng = rng_for_run(seed, run);
+    // The first two runs use every test at the two extremes, because those find most faults.
+    let threads = match run {
+        1 => Threads::All,
+        2 => Threads::SERIAL,
+        _ => THREADS[rng.usize(..THREADS.len())],
     };
-    let jitter = (!run.is_multiple_of(RUNS_PER_STEADY_RUN)).then(|| rng.u32(..).into());
-    let size = ((tests.len() as f64 * share).ceil() as usize).max(2);
-    let chosen = rng.choose_multiple(tests.iter().copied(), size);
+    let share = match run {
+        1 | 2 => 1.0,
+        _ => SHARES[rng.usize(..SHARES.len())],
+    };
+    let jitter = if run.is_multiple_of(NO_JITTER_EVERY) {
+        None
+    } else {
+        Some(u64::from(rng.u32(..)))
+    };
+    let size = (tests.len() as f64 * share).ceil() as usize;
+    // It takes two tests for either to have company.
+    let chosen = rng.choose_multiple(tests.iter().copied(), size.max(2));
     Setup {
         tests: chosen.into_iter().collect(),
         threads,
         jitter,
     }
+}
+
+/// Returns a generator for this run alone, so that it can be replayed without the earlier runs.
+fn rng_for_run(seed: u64, run: usize) -> Rng {
+    // The seed is scrambled first, or neighbouring seeds would have the same runs in another order.
+    let scrambled = Rng::with_seed(seed).u64(..);
+    Rng::with_seed(scrambled ^ run as u64).fork()
 }
 
 #[cfg(test)]

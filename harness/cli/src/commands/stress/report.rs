@@ -8,14 +8,15 @@ use crate::cargo::Target;
 use crate::commands::failure_count::FailureCount;
 use crate::error::Exit;
 use crate::libtest::Incident;
-use crate::output::{self, BAD, BOLD, GOOD};
+use crate::output::{BAD, BOLD, GOOD, Report};
+use crate::setup::Setup;
 use crate::text::{count, excerpt};
 
 /// In a binary with more tests than this, those that never failed share one line.
-const MOST_ROWS: usize = 30;
+const MAX_ROWS: usize = 30;
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct StressReport {
     success: bool,
     seed: u64,
     runs: usize,
@@ -37,9 +38,9 @@ pub struct TestReport {
     pub name: String,
     pub alone: FailureCount,
     in_company: FailureCount,
-    /// It hung or ended the process alone, and was left out of later runs.
+    /// Whether the test hung or ended the process alone, and was left out of later runs.
     pub retired: bool,
-    first_failure: Option<Failure>,
+    pub first_failure: Option<Failure>,
     /// The command that looks for the tests that interfere with this one.
     pub bisect: Option<String>,
 }
@@ -49,21 +50,25 @@ pub struct TestReport {
 pub struct IncidentReport {
     #[serde(flatten)]
     pub incident: Incident,
+    /// How many incidents had the same ending.
     pub times: usize,
     pub first: Failure,
 }
 
+/// A trial that went wrong, and how to repeat its set-up.
 #[derive(Debug, Serialize)]
 pub struct Failure {
     pub run: usize,
+    /// The number of tests in the set-up.
     pub tests: usize,
     pub threads: usize,
     pub jitter: Option<u64>,
     pub output: String,
+    /// The shell command that repeats the set-up.
     pub replay: String,
 }
 
-impl Report {
+impl StressReport {
     pub fn new(
         seed: u64,
         runs: usize,
@@ -71,11 +76,8 @@ impl Report {
         binaries: Vec<BinaryReport>,
         skipped: Vec<Target>,
     ) -> Self {
-        let is_clean = |binary: &BinaryReport| {
-            binary.incidents.is_empty() && !binary.tests.iter().any(TestReport::has_failed)
-        };
         Self {
-            success: stopped_by.is_none() && binaries.iter().all(is_clean),
+            success: stopped_by.is_none() && binaries.iter().all(BinaryReport::succeeded),
             seed,
             runs,
             stopped_by,
@@ -83,52 +85,38 @@ impl Report {
             skipped,
         }
     }
-}
 
-impl TestReport {
-    pub fn new(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            ..Self::default()
+    fn write_summary(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut tests = 0;
+        let mut failed = 0;
+        let mut incidents = 0;
+        for binary in &self.binaries {
+            tests += binary.tests.len();
+            failed += binary.tests.iter().filter(|test| test.has_failed()).count();
+            for incident in &binary.incidents {
+                incidents += incident.times;
+            }
         }
-    }
 
-    pub fn record(&mut self, alone: bool, failed: bool, failure: Option<Failure>) {
-        if alone {
-            self.alone.record(failed);
-        } else {
-            self.in_company.record(failed);
+        let style = if self.success { GOOD } else { BAD };
+        write!(
+            f,
+            "\n{style}Summary{style:#}: {failed} of {} failed in {} with --seed {}",
+            count(tests, "test"),
+            count(self.runs, "run"),
+            self.seed,
+        )?;
+        if incidents > 0 {
+            write!(f, "; a binary ended badly {}", count(incidents, "time"))?;
         }
-        self.first_failure = self.first_failure.take().or(failure);
-    }
-
-    pub fn has_failed(&self) -> bool {
-        self.first_failure.is_some()
-    }
-
-    pub fn fails_only_in_company(&self) -> bool {
-        self.has_failed() && self.alone.trials > 0 && self.alone.failures == 0
-    }
-
-    fn diagnosis(&self) -> &'static str {
-        let always = FailureCount::all_failed;
-        if self.retired {
-            "takes the binary down"
-        } else if self.fails_only_in_company() {
-            "fails only in company"
-        } else if self.alone.failures == 0 {
-            ""
-        } else if always(self.alone) && always(self.in_company) {
-            "always fails"
-        } else if always(self.alone) {
-            "always fails alone"
-        } else {
-            "flaky on its own"
+        if self.stopped_by.is_some() {
+            write!(f, " (interrupted)")?;
         }
+        writeln!(f)
     }
 }
 
-impl output::Report for Report {
+impl Report for StressReport {
     fn exit(&self) -> Exit {
         match self.stopped_by {
             Some(signal) => Exit::Signal(signal),
@@ -138,7 +126,7 @@ impl output::Report for Report {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for StressReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for binary in &self.binaries {
             binary.write_table(f)?;
@@ -146,56 +134,29 @@ impl fmt::Display for Report {
         for binary in &self.binaries {
             binary.write_failures(f)?;
         }
-
-        let tests = || self.binaries.iter().flat_map(|binary| &binary.tests);
-        let style = if self.success { GOOD } else { BAD };
-        write!(
-            f,
-            "\n{style}Summary{style:#}: {} of {} failed in {} with --seed {}",
-            tests().filter(|test| test.has_failed()).count(),
-            count(tests().count(), "test"),
-            count(self.runs, "run"),
-            self.seed,
-        )?;
-        let incidents = self.binaries.iter().flat_map(|binary| &binary.incidents);
-        match incidents.map(|incident| incident.times).sum() {
-            0 => {}
-            times => write!(f, "; a binary ended badly {}", count(times, "time"))?,
-        }
-        if self.stopped_by.is_some() {
-            write!(f, " (interrupted)")?;
-        }
-        writeln!(f)
+        self.write_summary(f)
     }
 }
 
 impl BinaryReport {
+    fn succeeded(&self) -> bool {
+        self.incidents.is_empty() && !self.tests.iter().any(TestReport::has_failed)
+    }
+
     fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut rows: Vec<_> = self.tests.iter().collect();
-        rows.retain(|test| test.has_failed() || self.tests.len() <= MOST_ROWS);
-        rows.sort_by_key(|test| !test.has_failed());
+        // The tests that have failed come first.
+        let mut rows: Vec<_> = self.tests.iter().filter(|test| test.has_failed()).collect();
+        if self.tests.len() <= MAX_ROWS {
+            rows.extend(self.tests.iter().filter(|test| !test.has_failed()));
+        }
 
         writeln!(f, "\n{BOLD}Failure rates in {}{BOLD:#}", self.binary)?;
-        let widths = rows.iter().map(|test| test.name.chars().count());
-        if let Some(width) = widths.max().map(|width| width.max("test".len())) {
-            writeln!(
-                f,
-                "  {:width$}  {:>14}  {:>14}",
-                "test", "alone", "in company"
-            )?;
-            for test in &rows {
-                let (alone, in_company) = (cell(test.alone), cell(test.in_company));
-                write!(f, "  {:width$}  {alone:>14}  {in_company:>14}", test.name)?;
-                match test.diagnosis() {
-                    "" => writeln!(f)?,
-                    diagnosis => writeln!(f, "  {BAD}{diagnosis}{BAD:#}")?,
-                }
-            }
+        write_rows(f, &rows)?;
+        let unlisted = self.tests.len() - rows.len();
+        if unlisted > 0 {
+            writeln!(f, "  {} never failed", count(unlisted, "test"))?;
         }
-        match self.tests.len() - rows.len() {
-            0 => Ok(()),
-            unlisted => writeln!(f, "  {} never failed", count(unlisted, "test")),
-        }
+        Ok(())
     }
 
     fn write_failures(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -207,34 +168,101 @@ impl BinaryReport {
                 writeln!(f, "{BOLD}Find the cause:{BOLD:#}\n    {command}")?;
             }
         }
-        for IncidentReport {
-            incident, first, ..
-        } in &self.incidents
-        {
-            write!(f, "\n{BAD}{}{BAD:#} {incident}, {first}", self.binary)?;
+        for report in &self.incidents {
+            write!(f, "\n{BAD}{}{BAD:#} ", self.binary)?;
+            write!(f, "{}, {}", report.incident, report.first)?;
         }
         Ok(())
     }
 }
 
+impl TestReport {
+    pub fn new(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    /// Returns the count that a trial of `setup` adds to.
+    pub fn count_for(&mut self, setup: &Setup<'_>) -> &mut FailureCount {
+        if setup.tests.len() == 1 {
+            &mut self.alone
+        } else {
+            &mut self.in_company
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.first_failure.is_some()
+    }
+
+    pub fn fails_only_in_company(&self) -> bool {
+        self.has_failed() && self.alone.trials > 0 && self.alone.failures == 0
+    }
+
+    /// Returns what the rates suggest, or `None` if the test never failed or was never run alone.
+    fn diagnosis(&self) -> Option<&'static str> {
+        if self.retired {
+            Some("takes the binary down")
+        } else if self.fails_only_in_company() {
+            Some("fails only in company")
+        } else if self.alone.failures == 0 {
+            None
+        } else if self.alone.all_failed() && self.in_company.all_failed() {
+            Some("always fails")
+        } else if self.alone.all_failed() {
+            Some("always fails alone")
+        } else {
+            Some("flaky on its own")
+        }
+    }
+}
+
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.tests {
-            1 => writeln!(f, "in run {}, alone:", self.run)?,
-            tests => {
-                let threads = count(self.threads, "thread");
-                writeln!(f, "in run {}, with {tests} tests on {threads}:", self.run)?;
-            }
+        write!(f, "in run {}, ", self.run)?;
+        if self.tests == 1 {
+            writeln!(f, "alone:")?;
+        } else {
+            let threads = count(self.threads, "thread");
+            writeln!(f, "with {} tests on {threads}:", self.tests)?;
         }
         writeln!(f, "{}", excerpt(&self.output))?;
         writeln!(f, "{BOLD}Replay that set-up:{BOLD:#}\n    {}", self.replay)
     }
 }
 
-fn cell(tally: FailureCount) -> String {
-    let FailureCount { failures, trials } = tally;
-    let percent = match (tally.rate() * 100.0).round() {
-        _ if trials == 0 => return "-".to_owned(),
+/// Writes the column headings and a row for each test. Writes nothing if there are no tests.
+fn write_rows(f: &mut fmt::Formatter<'_>, tests: &[&TestReport]) -> fmt::Result {
+    let Some(longest_name) = tests.iter().map(|test| test.name.chars().count()).max() else {
+        return Ok(());
+    };
+    let width = longest_name.max("test".len());
+    let row = |name: &str, alone: &str, in_company: &str| {
+        format!("  {name:width$}  {alone:>14}  {in_company:>14}")
+    };
+
+    writeln!(f, "{}", row("test", "alone", "in company"))?;
+    for test in tests {
+        let alone = rate_cell(test.alone);
+        let in_company = rate_cell(test.in_company);
+        write!(f, "{}", row(&test.name, &alone, &in_company))?;
+        if let Some(diagnosis) = test.diagnosis() {
+            write!(f, "  {BAD}{diagnosis}{BAD:#}")?;
+        }
+        writeln!(f)?;
+    }
+    Ok(())
+}
+
+/// Returns a cell such as `6/15  40%`. It shows 0% and 100% only when they are exact.
+fn rate_cell(observed: FailureCount) -> String {
+    let FailureCount { failures, trials } = observed;
+    if trials == 0 {
+        return "-".to_owned();
+    }
+    let percent = match (observed.rate() * 100.0).round() {
         0.0 if failures > 0 => "<1".to_owned(),
         100.0 if failures < trials => ">99".to_owned(),
         percent => percent.to_string(),
