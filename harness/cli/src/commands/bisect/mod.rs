@@ -1,5 +1,9 @@
-//! Finding a smallest set of other tests that makes one test, the victim, fail.
+//! Finding a smallest set of other tests that makes one test fail.
+//!
+//! The test that fails is the *victim*. The other tests in a trial are its *company*, and those
+//! that it needs in order to fail are the *culprits*. [`search`] explains the method.
 
+mod candidates;
 mod executor;
 mod report;
 mod scenario;
@@ -9,16 +13,15 @@ mod simulation;
 mod statistics;
 
 use self::executor::BinaryExecutor;
-use self::report::{Conclusion, Report, Timing};
+use self::report::{BisectReport, Conclusion, Timing};
 use self::scenario::Scenario;
-use self::search::{Finding, Search, SearchOptions};
-use crate::cargo;
+use self::search::{Evidence, Finding, Search, SearchOptions};
 use crate::error::{Error, Result};
 use crate::libtest::HangTimeout;
-use crate::output;
 use crate::setup::{TestSet, Threads};
 use crate::suite::{self, Selection, Suite};
 use crate::text::{count, excerpt};
+use crate::{cargo, output};
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -28,7 +31,7 @@ pub struct Args {
     victim: String,
 
     #[command(flatten)]
-    options: SearchOptions,
+    search: SearchOptions,
 
     #[command(flatten)]
     selection: Selection,
@@ -40,111 +43,101 @@ pub struct Args {
     cargo: cargo::Options,
 }
 
-pub fn execute(args: &Args) -> Result<Report> {
+pub fn execute(args: &Args) -> Result<BisectReport> {
     let build = cargo::build(&args.cargo)?;
     let suites = Suite::list_all(build.binaries, args.timeout)?;
     args.selection.check(&suites)?;
-    let (suite, victim) = locate(&args.victim, &suites)?;
+
+    let victim = args.victim.as_str();
+    let suite = suite_with_test(victim, &suites)?;
     let mut others = suite.select(&args.selection);
     others.remove(victim);
 
-    let (binary, company) = (&suite.binary.target, count(others.len(), "other test"));
-    output::status(
-        "Bisecting",
-        format!("{victim} against {company} in {binary}"),
-    );
-    let mut executor = BinaryExecutor::new(suite, victim);
-    let mut search = Search::new(&mut executor, victim, args.options);
-    let finding = search.run(others)?;
-    let (alone, in_company) = (search.alone, search.in_company);
+    let target = &suite.binary.target;
+    let company = count(others.len(), "other test");
+    let message = format!("{victim} against {company} in {target}");
+    output::status("Bisecting", message);
 
-    let report = Report {
+    let mut executor = BinaryExecutor::new(suite, victim);
+    let mut search = Search::new(&mut executor, victim, args.search);
+    let finding = search.run(others)?;
+    let report = BisectReport {
         test: victim.to_owned(),
-        binary: binary.clone(),
-        verdict: verdict(&finding, suite, &executor),
+        binary: target.clone(),
+        alone: search.alone,
+        in_company: search.in_company,
+        conclusion: conclusion(&finding, suite, &executor),
         trials: executor.trials,
-        alone,
-        in_company,
-        left_out: owned(&executor.left_out),
-        output: executor.output.take(),
+        left_out: to_strings(&executor.left_out),
+        output: executor.last_failure_output.take(),
     };
-    // Clears the progress line.
+    // Dropping the executor clears its progress line.
     drop(executor);
-    comment(&finding, &report);
+    print_closing_status(&finding, &report);
     Ok(report)
 }
 
-fn locate<'a>(name: &str, suites: &'a [Suite]) -> Result<(&'a Suite, &'a str)> {
+/// Returns the one suite that has a test with this name.
+fn suite_with_test<'a>(name: &str, suites: &'a [Suite]) -> Result<&'a Suite> {
+    if suites.is_empty() {
+        return Err(Error::NoTests);
+    }
     let found: Vec<_> = suites
         .iter()
-        .filter_map(|suite| Some((suite, suite.find(name)?)))
+        .filter(|suite| suite.find(name).is_some())
         .collect();
     match found.as_slice() {
-        [] if suites.is_empty() => Err(Error::NoTests),
         [] => Err(suite::unknown_test(name, suites)),
-        &[only] => Ok(only),
+        [only] => Ok(only),
         several => Err(Error::AmbiguousTest {
             name: name.to_owned(),
             selectors: several
                 .iter()
-                .map(|(suite, _)| suite.binary.target.selector())
+                .map(|suite| suite.binary.target.selector())
                 .collect(),
         }),
     }
 }
 
-fn verdict<'a>(finding: &Finding<'a>, suite: &Suite, executor: &BinaryExecutor<'a>) -> Conclusion {
-    match *finding {
-        Finding::Culprits {
-            ref scenario,
-            with_them,
-            confidence,
-            ..
-        } => Conclusion::Culprits {
-            culprits: owned(&scenario.company),
+/// Returns the finding as the report states it, with the command that reproduces it.
+fn conclusion<'a>(
+    finding: &Finding<'a>,
+    suite: &Suite,
+    executor: &BinaryExecutor<'a>,
+) -> Conclusion {
+    match finding {
+        Finding::Culprits { scenario, evidence } => Conclusion::Culprits {
+            culprits: to_strings(&scenario.company),
             timing: match scenario.threads {
                 Threads::SERIAL => Timing::Before,
                 _ => Timing::Concurrent,
             },
-            with_culprits: with_them,
-            confidence,
+            with_culprits: evidence.with_culprits,
+            confidence: evidence.confidence,
             reproduce: suite.explicit_command(&executor.setup(scenario)),
         },
         Finding::FailsAlone { lasting } => Conclusion::FailsAlone {
-            lasting,
+            lasting: *lasting,
             reproduce: suite.explicit_command(&executor.setup(&Scenario::ALONE)),
         },
         Finding::NeverFails => Conclusion::NeverFails,
-        Finding::Inconclusive(ref scenario) => Conclusion::Inconclusive {
-            suspects: owned(&(&scenario.company - &executor.left_out)),
+        Finding::Inconclusive(scenario) => Conclusion::Inconclusive {
+            suspects: to_strings(&scenario.minus(&executor.left_out).company),
             reproduce: suite.short_command(&executor.setup(scenario)),
         },
     }
 }
 
-/// Gives the evidence, or the next thing to try, on standard error.
-fn comment(finding: &Finding<'_>, report: &Report) {
+/// Prints the evidence, or the next thing to try, on standard error.
+fn print_closing_status(finding: &Finding<'_>, report: &BisectReport) {
     if let Some(output) = &report.output {
-        output::status(
-            "Output",
-            format!("of its last failure:\n{}", excerpt(output)),
-        );
+        let message = format!("of its last failure:\n{}", excerpt(output));
+        output::status("Output", message);
     }
     match finding {
-        Finding::Culprits {
-            scenario,
-            with_them,
-            passes,
-            confidence,
-        } => {
-            let (with, without) = match scenario.company.len() {
-                1 => ("the culprit", "without it"),
-                _ => ("the culprits", "with one missing"),
-            };
-            // Rounded down, so that it never claims certainty.
-            let percent = (confidence * 1000.0).floor().min(999.0) / 10.0;
-            let evidence = format!("{with_them} trials with {with}, 0 of {passes} {without}");
-            output::status("Confidence", format!("{percent}%: failed {evidence}"));
+        Finding::Culprits { scenario, evidence } => {
+            let message = describe_evidence(evidence, scenario.company.len());
+            output::status("Confidence", message);
         }
         Finding::NeverFails => output::status(
             "Hint",
@@ -159,6 +152,19 @@ fn comment(finding: &Finding<'_>, report: &Report) {
     output::status("Finished", format!("in {}", count(report.trials, "trial")));
 }
 
-fn owned(tests: &TestSet<'_>) -> Vec<String> {
+fn describe_evidence(evidence: &Evidence, culprits: usize) -> String {
+    // The percentage is rounded down and stops at 99.9, so that it never claims certainty.
+    let percent = (evidence.confidence * 1000.0).floor().min(999.0) / 10.0;
+    let failed = evidence.with_culprits;
+    let passes = evidence.passes_without;
+    let trials = if culprits == 1 {
+        format!("{failed} trials with the culprit, 0 of {passes} without it")
+    } else {
+        format!("{failed} trials with the culprits, 0 of {passes} with one missing")
+    };
+    format!("{percent}%: failed {trials}")
+}
+
+fn to_strings(tests: &TestSet<'_>) -> Vec<String> {
     tests.iter().map(|&test| test.to_owned()).collect()
 }

@@ -7,23 +7,25 @@ use serde::Serialize;
 use crate::cargo::Target;
 use crate::commands::failure_count::FailureCount;
 use crate::error::Exit;
-use crate::output::{self, BAD, BOLD};
+use crate::output::{BAD, BOLD, Report};
 use crate::text::count;
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct BisectReport {
     pub test: String,
     pub binary: Target,
     #[serde(flatten)]
-    pub verdict: Conclusion,
+    pub conclusion: Conclusion,
     pub trials: usize,
     pub alone: FailureCount,
     pub in_company: FailureCount,
+    /// Other tests that hung or ended the process before the test had a verdict.
     pub left_out: Vec<String>,
     /// The test's output in its latest failure.
     pub output: Option<String>,
 }
 
+/// What the search found. Each `reproduce` is a shell command.
 #[derive(Debug, Serialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Conclusion {
@@ -35,11 +37,13 @@ pub enum Conclusion {
         reproduce: String,
     },
     FailsAlone {
+        /// Whether it passed until other tests had run, and has failed ever since.
         lasting: bool,
         reproduce: String,
     },
     NeverFails,
     Inconclusive {
+        /// The smallest company in which the test failed.
         suspects: Vec<String>,
         reproduce: String,
     },
@@ -53,9 +57,9 @@ pub enum Timing {
     Concurrent,
 }
 
-impl output::Report for Report {
+impl Report for BisectReport {
     fn exit(&self) -> Exit {
-        match self.verdict {
+        match self.conclusion {
             Conclusion::Culprits { .. } => Exit::Success,
             Conclusion::FailsAlone { .. } => Exit::FailsAlone,
             Conclusion::NeverFails => Exit::NeverFails,
@@ -64,65 +68,91 @@ impl output::Report for Report {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for BisectReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { test, alone, .. } = self;
-        let reproduce = match &self.verdict {
+        match &self.conclusion {
             Conclusion::Culprits {
                 culprits,
                 timing,
                 reproduce,
                 ..
             } => {
-                let these = match culprits.len() {
-                    1 => "this test runs".to_owned(),
-                    number => format!("these {number} tests run"),
-                };
-                let when = match timing {
-                    Timing::Before => "before it",
-                    Timing::Concurrent => "at the same time",
-                };
-                writeln!(f, "`{test}` fails when {these} {when}:")?;
-                for culprit in culprits {
-                    writeln!(f, "    {BAD}{culprit}{BAD:#}")?;
-                }
-                reproduce
+                self.write_culprits(f, culprits, *timing)?;
+                write_command(f, reproduce)
             }
             Conclusion::FailsAlone { lasting, reproduce } => {
-                writeln!(f, "`{test}` fails alone, in {alone} trials.")?;
-                let reading = if *lasting {
-                    "It passed until other tests had run, and has failed ever since: one of them \
-                     may have left\nsomething outside the process, such as a file."
-                } else if alone.failures < alone.trials {
-                    "It is flaky on its own: no other test is needed to make it fail."
-                } else {
-                    "No other test is needed to make it fail."
-                };
-                writeln!(f, "{reading}")?;
-                reproduce
+                self.write_fails_alone(f, *lasting)?;
+                write_command(f, reproduce)
             }
-            Conclusion::NeverFails => {
-                return writeln!(
-                    f,
-                    "`{test}` never failed, in {} alone and {} in company.",
-                    count(alone.trials, "trial"),
-                    self.in_company.trials,
-                );
-            }
+            Conclusion::NeverFails => self.write_never_fails(f),
             Conclusion::Inconclusive {
                 suspects,
                 reproduce,
             } => {
-                writeln!(
-                    f,
-                    "`{test}` failed in {} trials in company, but the trials ran out before the \
-                     cause was certain.\nThe smallest company in which it failed was {}.",
-                    self.in_company,
-                    count(suspects.len(), "test"),
-                )?;
-                reproduce
+                self.write_inconclusive(f, suspects)?;
+                write_command(f, reproduce)
             }
-        };
-        writeln!(f, "{BOLD}Reproduce it with:{BOLD:#}\n    {reproduce}")
+        }
     }
+}
+
+impl BisectReport {
+    fn write_culprits(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        culprits: &[String],
+        timing: Timing,
+    ) -> fmt::Result {
+        let these_run = match culprits.len() {
+            1 => "this test runs".to_owned(),
+            number => format!("these {number} tests run"),
+        };
+        let when = match timing {
+            Timing::Before => "before it",
+            Timing::Concurrent => "at the same time",
+        };
+        writeln!(f, "`{}` fails when {these_run} {when}:", self.test)?;
+        for culprit in culprits {
+            writeln!(f, "    {BAD}{culprit}{BAD:#}")?;
+        }
+        Ok(())
+    }
+
+    fn write_fails_alone(&self, f: &mut fmt::Formatter<'_>, lasting: bool) -> fmt::Result {
+        writeln!(f, "`{}` fails alone, in {} trials.", self.test, self.alone)?;
+        let explanation = if lasting {
+            "It passed until other tests had run, and has failed ever since: one of them \
+             may have left\nsomething outside the process, such as a file."
+        } else if self.alone.all_failed() {
+            "No other test is needed to make it fail."
+        } else {
+            "It is flaky on its own: no other test is needed to make it fail."
+        };
+        writeln!(f, "{explanation}")
+    }
+
+    fn write_never_fails(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "`{}` never failed, in {} alone and {} in company.",
+            self.test,
+            count(self.alone.trials, "trial"),
+            self.in_company.trials,
+        )
+    }
+
+    fn write_inconclusive(&self, f: &mut fmt::Formatter<'_>, suspects: &[String]) -> fmt::Result {
+        writeln!(
+            f,
+            "`{}` failed in {} trials in company, but the trials ran out before the cause was \
+             certain.\nThe smallest company in which it failed was {}.",
+            self.test,
+            self.in_company,
+            count(suspects.len(), "test"),
+        )
+    }
+}
+
+fn write_command(f: &mut fmt::Formatter<'_>, command: &str) -> fmt::Result {
+    writeln!(f, "{BOLD}Reproduce it with:{BOLD:#}\n    {command}")
 }
