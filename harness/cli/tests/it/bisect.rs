@@ -75,12 +75,8 @@ fn says_that_a_test_is_flaky_on_its_own() {
     for period in [3, 9] {
         let outcome = Project::new(&faults::flaky(period)).run("bisect flaky");
         let outcome = outcome.exits(4).prints("`flaky` fails alone");
-        assert!(
-            !outcome
-                .prints("flaky on its own")
-                .stdout
-                .contains("innocent")
-        );
+        let outcome = outcome.prints("flaky on its own");
+        assert!(!outcome.stdout.contains("innocent"));
     }
 }
 

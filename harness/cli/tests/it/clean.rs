@@ -41,20 +41,30 @@ fn fails(_rows: Rows, project: ProjectDir) {
 }
 
 /// A state directory, and the runs that use it.
-struct State(Project);
+struct State {
+    project: Project,
+}
 
 /// A run that is killed when dropped.
-struct Holder {
+struct LiveRun {
     process: Child,
     dir: PathBuf,
 }
 
-impl Drop for Holder {
+impl Drop for LiveRun {
     fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
+        let _ = self.process.kill();
+        let _ = self.process.wait();
     }
 }
 
+/// What a killed run has left behind.
+struct KilledRun {
+    dir: PathBuf,
+    session: u32,
+}
+
+/// Returns the project dir that a subject printed.
 fn named_dir(lines: impl IntoIterator<Item = impl AsRef<str>>) -> PathBuf {
     lines
         .into_iter()
@@ -64,13 +74,15 @@ fn named_dir(lines: impl IntoIterator<Item = impl AsRef<str>>) -> PathBuf {
 
 impl State {
     fn new() -> Self {
-        Self(Project::empty())
+        Self {
+            project: Project::empty(),
+        }
     }
 
     fn command(&self, program: &str) -> Command {
-        let mut command = self.0.command(program);
+        let mut command = self.project.command(program);
         command
-            .env("SESSION_TEST_STATE_DIR", self.0.path("state"))
+            .env("SESSION_TEST_STATE_DIR", self.project.path("state"))
             .env_remove("SESSION_TEST_KEEP");
         command
     }
@@ -81,7 +93,7 @@ impl State {
         command
     }
 
-    fn holder(&self) -> Holder {
+    fn live_run(&self) -> LiveRun {
         let mut command = self.subject("clean::holds");
         let mut process = command
             .stdin(Stdio::piped())
@@ -89,42 +101,34 @@ impl State {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        let dir = named_dir(
-            BufReader::new(process.stdout.as_mut().unwrap())
-                .lines()
-                .map(Result::unwrap),
-        );
-        Holder { process, dir }
+        let stdout = BufReader::new(process.stdout.as_mut().unwrap());
+        let dir = named_dir(stdout.lines().map(Result::unwrap));
+        LiveRun { process, dir }
     }
 
-    /// Gives the directory that was kept.
+    /// Returns the directory that was kept.
     fn failed_run(&self) -> PathBuf {
-        named_dir(
-            Outcome::of(&mut self.subject("clean::fails"))
-                .stderr
-                .lines(),
-        )
+        let outcome = Outcome::of(&mut self.subject("clean::fails"));
+        named_dir(outcome.stderr.lines())
     }
 
-    /// Gives its directory and its session.
-    fn killed_run(&self) -> (PathBuf, u32) {
-        let holder = self.holder();
-        (holder.dir.clone(), holder.process.id())
+    fn killed_run(&self) -> KilledRun {
+        let run = self.live_run();
+        KilledRun {
+            dir: run.dir.clone(),
+            session: run.process.id(),
+        }
     }
 
     fn clean(&self, args: &str) -> Outcome {
-        Outcome::of(
-            self.command(PROGRAM)
-                .arg("clean")
-                .args(args.split_whitespace()),
-        )
+        let mut command = self.command(PROGRAM);
+        command.arg("clean").args(args.split_whitespace());
+        Outcome::of(&mut command)
     }
 
     fn journal(&self) -> PathBuf {
-        self.clean("--dry-run --json").json()["sessions"][0]["journal"]
-            .as_str()
-            .unwrap()
-            .into()
+        let report = self.clean("--dry-run --json").json();
+        report["sessions"][0]["journal"].as_str().unwrap().into()
     }
 }
 
@@ -135,8 +139,12 @@ fn line(kind: &str, path: &Path) -> String {
 #[test]
 fn lists_then_removes_all_but_a_live_runs_files() {
     let state = State::new();
-    let (kept, live, (abandoned, session)) =
-        (state.failed_run(), state.holder(), state.killed_run());
+    let kept = state.failed_run();
+    let live = state.live_run();
+    let KilledRun {
+        dir: abandoned,
+        session,
+    } = state.killed_run();
 
     for (args, heading) in [
         ("--dry-run", "Would remove 2 leftovers:"),
@@ -150,11 +158,9 @@ fn lists_then_removes_all_but_a_live_runs_files() {
         let outcome = outcome.prints(&format!("closes 1 session:\n    Rows {session}\n"));
         assert!(!outcome.stdout.contains("hunter2"));
     }
-    assert!(
-        !kept.parent().unwrap().exists()
-            && !abandoned.parent().unwrap().exists()
-            && live.dir.exists()
-    );
+    assert!(!kept.parent().unwrap().exists());
+    assert!(!abandoned.parent().unwrap().exists());
+    assert!(live.dir.exists());
     state
         .clean("")
         .exits(0)
@@ -165,14 +171,15 @@ fn lists_then_removes_all_but_a_live_runs_files() {
 #[test]
 fn json_has_the_files_and_the_sessions_that_await_a_run() {
     let state = State::new();
-    let ((_, session), kept) = (state.killed_run(), state.failed_run());
+    let session = state.killed_run().session;
+    let kept = state.failed_run();
     let journal = state.journal();
     state
         .clean("--dry-run")
         .prints(&format!("Rows {session} (1 attempt failed)"));
     let expected = json!({
         "dry_run": false,
-        "state_dir": state.0.path("state"),
+        "state_dir": state.project.path("state"),
         "files": [{ "path": kept, "kind": "kept", "removed": true }],
         "sessions": [{ "proxy": "Rows", "id": session, "tries": 1, "journal": journal }],
         "warnings": [],
@@ -216,22 +223,16 @@ fn a_newer_journal_stays() {
 fn needs_no_package_and_creates_no_state() {
     let state = State::new();
     state.clean("").exits(0).prints("Nothing to remove in");
-    assert!(!state.0.path("state").exists());
+    assert!(!state.project.path("state").exists());
 }
 
 #[test]
 fn refuses_a_link_in_place_of_the_state_directory() {
     let state = State::new();
     let kept = state.failed_run();
-    fs::rename(state.0.path("state"), state.0.path("moved")).unwrap();
-    std::os::unix::fs::symlink("moved", state.0.path("state")).unwrap();
-    assert_eq!(
-        state
-            .clean("--json")
-            .exits(3)
-            .remarks("is a symbolic link")
-            .json()["error"]["kind"],
-        "state"
-    );
+    fs::rename(state.project.path("state"), state.project.path("moved")).unwrap();
+    std::os::unix::fs::symlink("moved", state.project.path("state")).unwrap();
+    let outcome = state.clean("--json").exits(3).remarks("is a symbolic link");
+    assert_eq!(outcome.json()["error"]["kind"], "state");
     assert!(kept.exists());
 }

@@ -49,20 +49,15 @@ fn a_test_sees_what_it_sees_under_cargo_test() {
                    std::fs::write("seen", vars.concat()).unwrap();
                }"#,
         );
-    let seen = |program| {
-        Outcome::of(
-            project
-                .command(program)
-                .args((program != PROGRAM).then_some("test")),
-        )
-        .exits(0);
+    let seen = |program, args: &[&str]| {
+        Outcome::of(project.command(program).args(args)).exits(0);
         let seen = fs::read_to_string(project.path("member/seen")).unwrap();
         fs::remove_file(project.path("member/seen")).unwrap();
         seen.lines().map(String::from).collect::<BTreeSet<_>>()
     };
-    let ours = seen(PROGRAM);
-    // Only the names, to keep the machine's settings out of a failure's output.
-    let cargos = seen(env!("CARGO"));
+    let ours = seen(PROGRAM, &[]);
+    let cargos = seen(env!("CARGO"), &["test"]);
+    // Only the names are shown, to keep the machine's settings out of a failure's output.
     let differences = ours.symmetric_difference(&cargos);
     let names: Vec<_> = differences.map(|line| line.split('=').next()).collect();
     assert_eq!(names, []);

@@ -32,8 +32,13 @@ fn is_alive(pid: &str) -> bool {
     Path::new("/proc").join(pid).exists()
 }
 
-/// Runs `args` until the test `hangs` is running, sends a signal, and gives the exit code.
-fn interrupt(args: &[&str], send: impl FnOnce(Pid)) -> (Option<i32>, String) {
+struct Interrupted {
+    code: Option<i32>,
+    stdout: String,
+}
+
+/// Runs `args` until the test `hangs` is running, sends a signal, and checks that no child is left.
+fn interrupt(args: &[&str], send: impl FnOnce(Pid)) -> Interrupted {
     let project = Project::new(&format!(
         r#"{SPAWNER}
         #[test] fn hangs() {{
@@ -70,13 +75,13 @@ fn interrupt(args: &[&str], send: impl FnOnce(Pid)) -> (Option<i32>, String) {
     );
     let mut stdout = String::new();
     program.stdout.unwrap().read_to_string(&mut stdout).unwrap();
-    (code, stdout)
+    Interrupted { code, stdout }
 }
 
 #[test]
 fn ctrl_c_leaves_no_child_and_keeps_the_results_so_far() {
     let as_a_terminal_does = |pid| kill_process_group(pid, Signal::INT).unwrap();
-    let (code, stdout) = interrupt(&["stress"], as_a_terminal_does);
+    let Interrupted { code, stdout } = interrupt(&["stress"], as_a_terminal_does);
     assert_eq!(code, Some(130));
     assert!(stdout.contains("0 of 1 test failed in 0 runs"), "{stdout}");
     assert!(stdout.ends_with("(interrupted)\n"), "{stdout}");
@@ -85,8 +90,9 @@ fn ctrl_c_leaves_no_child_and_keeps_the_results_so_far() {
 #[test]
 fn a_signal_to_the_program_alone_leaves_no_child() {
     let terminate = |pid| kill_process(pid, Signal::TERM).unwrap();
-    let (code, stdout) = interrupt(&["bisect", "hangs"], terminate);
-    assert_eq!((code, stdout.as_str()), (Some(143), ""));
+    let Interrupted { code, stdout } = interrupt(&["bisect", "hangs"], terminate);
+    assert_eq!(code, Some(143));
+    assert_eq!(stdout, "");
 }
 
 #[test]

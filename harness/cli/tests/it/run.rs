@@ -1,6 +1,6 @@
 //! Running without a subcommand.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::project::{Outcome, PROGRAM, Project, idle_tests};
 
@@ -13,14 +13,12 @@ fn rendezvous(count: usize) -> String {
 }
 
 fn verdicts(report: &Value) -> Value {
-    let tests = report["binaries"][0]["tests"].as_array().unwrap().iter();
-    let pair = |test: &Value| {
-        (
-            test["name"].as_str().unwrap().to_owned(),
-            test["verdict"].clone(),
-        )
-    };
-    Value::Object(tests.map(pair).collect())
+    let mut verdicts = Map::new();
+    for test in report["binaries"][0]["tests"].as_array().unwrap() {
+        let name = test["name"].as_str().unwrap().to_owned();
+        verdicts.insert(name, test["verdict"].clone());
+    }
+    Value::Object(verdicts)
 }
 
 #[test]

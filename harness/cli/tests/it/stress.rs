@@ -86,7 +86,9 @@ fn the_seed_decides_threads_subsets_and_jitter() {
 fn a_replay_has_the_same_jitter() {
     let project = Project::new(
         r#"#[test] fn a() {}
-           #[test] fn b() { if let Ok(seed) = std::env::var("SESSION_TEST_JITTER") { panic!("<{seed}>") } }"#,
+           #[test] fn b() {
+               if let Ok(seed) = std::env::var("SESSION_TEST_JITTER") { panic!("<{seed}>") }
+           }"#,
     );
     let report = project.run("stress --runs 1 --json").exits(1).json();
     let failure = &test(&report, "b")["first_failure"];
