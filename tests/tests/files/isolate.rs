@@ -58,84 +58,6 @@ async fn each_case_has_a_process(#[case] number: u8, #[ignore] scope: Scope) {
     assert_says(scope.test_name(), &[&format!("case_{number}")]);
 }
 
-#[test]
-fn the_body_runs_once_in_another_process_and_only_its_own_output_is_shown() -> Result<()> {
-    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::prints");
-    let parent = sandbox
-        .command(&[test])
-        .arg("--show-output")
-        .stdout(process::Stdio::piped())
-        .spawn()?;
-    let (id, outcome) = (parent.id(), Outcome::from(parent.wait_with_output()?));
-    outcome.passed(test);
-    for once in [
-        "on stdout",
-        "on stderr",
-        "unfinished line",
-        "running 1 test",
-        "test result",
-    ] {
-        assert_eq!(outcome.stdout.matches(once).count(), 1, "{once}\n{outcome}");
-    }
-    assert_eq!(
-        fs::read_to_string(sandbox.outside().join("parent"))?,
-        id.to_string()
-    );
-    assert!(!sandbox.outside().join("project").exists());
-    Ok(())
-}
-
-#[test]
-fn an_ignored_test_stays_ignored() -> Result<()> {
-    let output = Command::new(env::current_exe()?)
-        .args(["--exact", "isolate::subjects::aborts"])
-        .output()?;
-    assert_says(Outcome::from(output), &["0 failed; 1 ignored"]);
-    Ok(())
-}
-
-#[rstest]
-#[case("panics", &["before the end", "on purpose"])]
-#[case("returns_an_error", &["no such session"])]
-#[case("panics_with_another_message", &["something else"])]
-#[case("does_not_panic", &["should panic"])]
-#[case("hangs", &["timed out"])]
-#[case("blocks", &["timed out"])]
-#[case("fails_in_teardown", &["cannot drop the table"])]
-#[case("aborts", &["before the end", "SIGABRT"])]
-#[case("is_killed", &["SIGKILL"])]
-#[case("exits", &["in the middle of the test"])]
-#[case("exits_without_hooks", &["in the middle of the test", "exit status: 0"])]
-#[case("is_not_listed_by_its_name", &["never ran `unlisted`"])]
-fn a_failure_is_carried_over_and_spares_the_neighbour(
-    #[case] subject: &str,
-    #[case] says: &[&str],
-) {
-    let (test, neighbour) = (
-        format!("isolate::subjects::{subject}"),
-        "isolate::subjects::prints",
-    );
-    let outcome = Sandbox::default().run(&[&test, neighbour]);
-    assert_says(outcome.failed(&test), says);
-    outcome.passed(neighbour);
-}
-
-#[rstest]
-#[case("panics")]
-#[case("aborts")]
-fn a_failure_has_one_report_which_names_the_kept_dir(#[case] subject: &str) -> Result<()> {
-    let (sandbox, test) = (Sandbox::default(), format!("isolate::subjects::{subject}"));
-    let outcome = sandbox.run(&[&test]);
-    let dir = sandbox.outside().join("project").canonicalize()?;
-    assert_says(outcome.failed(&test), &[dir.to_str().unwrap()]);
-    assert_eq!(
-        outcome.failed(&test).matches("cargo test -p").count(),
-        1,
-        "{outcome}"
-    );
-    Ok(())
-}
-
 #[session_test(isolate)]
 fn the_child_is_not_told_to_run_ignored_tests_unless_the_parent_was() {
     // The report's command to run the test again is made from these arguments.
@@ -143,29 +65,6 @@ fn the_child_is_not_told_to_run_ignored_tests_unless_the_parent_was() {
     let [own, parent] = [process::id(), std::os::unix::process::parent_id()]
         .map(|id| asks(fs::read(format!("/proc/{id}/cmdline")).unwrap()));
     assert_eq!(own, parent);
-}
-
-#[test]
-fn a_process_that_stops_responding_is_given_up() -> Result<()> {
-    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::is_stopped");
-    let outcome = Outcome::from(
-        sandbox
-            .command(&[test])
-            .env("SESSION_TEST_TIMEOUT_SCALE", "0.2")
-            .output()?,
-    );
-    assert_says(outcome.failed(test), &["timed out", "no longer responds"]);
-    Ok(())
-}
-
-#[test]
-fn a_process_that_the_test_leaves_is_stopped() -> Result<()> {
-    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::leaves_a_process");
-    sandbox.run(&[test]).passed(test);
-    let id = fs::read_to_string(sandbox.outside().join("process"))?;
-    let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
-    assert!(stat.is_empty() || stat.contains(") Z "), "{stat}");
-    Ok(())
 }
 
 #[session_test(isolate)]
@@ -302,4 +201,105 @@ mod subjects {
         let id = Command::new("sleep").arg("100").spawn()?.id();
         Ok(fs::write(outside().join("process"), id.to_string())?)
     }
+}
+
+#[test]
+fn the_body_runs_once_in_another_process_and_only_its_own_output_is_shown() -> Result<()> {
+    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::prints");
+    let parent = sandbox
+        .command(&[test])
+        .arg("--show-output")
+        .stdout(process::Stdio::piped())
+        .spawn()?;
+    let (id, outcome) = (parent.id(), Outcome::from(parent.wait_with_output()?));
+    outcome.passed(test);
+    for once in [
+        "on stdout",
+        "on stderr",
+        "unfinished line",
+        "running 1 test",
+        "test result",
+    ] {
+        assert_eq!(outcome.stdout.matches(once).count(), 1, "{once}\n{outcome}");
+    }
+    assert_eq!(
+        fs::read_to_string(sandbox.outside().join("parent"))?,
+        id.to_string()
+    );
+    assert!(!sandbox.outside().join("project").exists());
+    Ok(())
+}
+
+#[test]
+fn an_ignored_test_stays_ignored() -> Result<()> {
+    let output = Command::new(env::current_exe()?)
+        .args(["--exact", "isolate::subjects::aborts"])
+        .output()?;
+    assert_says(Outcome::from(output), &["0 failed; 1 ignored"]);
+    Ok(())
+}
+
+#[rstest]
+#[case("panics", &["before the end", "on purpose"])]
+#[case("returns_an_error", &["no such session"])]
+#[case("panics_with_another_message", &["something else"])]
+#[case("does_not_panic", &["should panic"])]
+#[case("hangs", &["timed out"])]
+#[case("blocks", &["timed out"])]
+#[case("fails_in_teardown", &["cannot drop the table"])]
+#[case("aborts", &["before the end", "SIGABRT"])]
+#[case("is_killed", &["SIGKILL"])]
+#[case("exits", &["in the middle of the test"])]
+#[case("exits_without_hooks", &["in the middle of the test", "exit status: 0"])]
+#[case("is_not_listed_by_its_name", &["never ran `unlisted`"])]
+fn a_failure_is_carried_over_and_spares_the_neighbour(
+    #[case] subject: &str,
+    #[case] says: &[&str],
+) {
+    let (test, neighbour) = (
+        format!("isolate::subjects::{subject}"),
+        "isolate::subjects::prints",
+    );
+    let outcome = Sandbox::default().run(&[&test, neighbour]);
+    assert_says(outcome.failed(&test), says);
+    outcome.passed(neighbour);
+}
+
+#[rstest]
+#[case("panics")]
+#[case("aborts")]
+fn a_failure_has_one_report_which_names_the_kept_dir(#[case] subject: &str) -> Result<()> {
+    let (sandbox, test) = (Sandbox::default(), format!("isolate::subjects::{subject}"));
+    let outcome = sandbox.run(&[&test]);
+    let dir = sandbox.outside().join("project").canonicalize()?;
+    assert_says(outcome.failed(&test), &[dir.to_str().unwrap()]);
+    assert_eq!(
+        outcome.failed(&test).matches("cargo test -p").count(),
+        1,
+        "{outcome}"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_process_that_stops_responding_is_given_up() -> Result<()> {
+    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::is_stopped");
+    let outcome = Outcome::from(
+        sandbox
+            .command(&[test])
+            .env("SESSION_TEST_TIMEOUT_SCALE", "0.2")
+            .output()?,
+    );
+    assert_says(outcome.failed(test), &["timed out", "no longer responds"]);
+    Ok(())
+}
+
+#[test]
+fn a_process_that_the_test_leaves_is_stopped() -> Result<()> {
+    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::leaves_a_process");
+    sandbox.run(&[test]).passed(test);
+    let id = fs::read_to_string(sandbox.outside().join("process"))?;
+    let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
+    assert!(stat.is_empty() || stat.contains(") Z "), "{stat}");
+    Ok(())
 }

@@ -6,6 +6,17 @@ use session_test_tests::Sandbox;
 
 use crate::assert_says;
 
+#[session_test]
+#[ignore = "a subject"]
+fn takes_env(_env: Env) {}
+
+#[session_test]
+#[should_panic]
+#[ignore = "a subject"]
+fn intercepts(clock: Clock) {
+    clock.intercept();
+}
+
 #[test]
 fn env_and_intercept_name_the_missing_line() {
     let [env, clock] = ["without_hooks::takes_env", "without_hooks::intercepts"];
@@ -18,15 +29,4 @@ fn env_and_intercept_name_the_missing_line() {
         outcome.failed(clock),
         &["`Clock::intercept` needs `session_test::interpose!();`"],
     );
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn takes_env(_env: Env) {}
-
-#[session_test]
-#[should_panic]
-#[ignore = "a subject"]
-fn intercepts(clock: Clock) {
-    clock.intercept();
 }

@@ -86,17 +86,17 @@ fn a_wait_times_out_on_a_frozen_clock_and_not_on_a_racing_one(clock: Clock) {
         .unwrap();
 }
 
-#[test]
-fn a_test_times_out_on_a_frozen_clock() {
-    let test = "clock::hangs";
-    let outcome = Sandbox::default().run(&[test]);
-    assert!(outcome.failed(test).contains("timed out"), "{outcome}");
-}
-
 #[session_test(timeout = "100ms")]
 #[ignore = "a subject"]
 async fn hangs(clock: Clock) {
     clock.intercept();
     clock.set(UNIX_EPOCH);
     std::future::pending::<()>().await;
+}
+
+#[test]
+fn a_test_times_out_on_a_frozen_clock() {
+    let test = "clock::hangs";
+    let outcome = Sandbox::default().run(&[test]);
+    assert!(outcome.failed(test).contains("timed out"), "{outcome}");
 }

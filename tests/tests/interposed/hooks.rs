@@ -43,6 +43,18 @@ fn other_clocks_stay_real_and_unknown_ones_fail(clock: Clock) {
 }
 
 #[test]
+#[ignore = "a subject"]
+fn was_read_before_main() {
+    for reading in sys::BEFORE_MAIN
+        .iter()
+        .map(|reading| reading.get().unwrap())
+    {
+        reading.seconds.into_iter().for_each(assert_recent);
+        assert_eq!(reading.probe, [Some(c"early"); 2]);
+    }
+}
+
+#[test]
 fn they_work_before_main() {
     let (sandbox, test) = (Sandbox::default(), "hooks::was_read_before_main");
     let mut command = sandbox.command(&[test]);
@@ -54,18 +66,6 @@ fn they_work_before_main() {
             .unwrap(),
     )
     .passed(test);
-}
-
-#[test]
-#[ignore = "a subject"]
-fn was_read_before_main() {
-    for reading in sys::BEFORE_MAIN
-        .iter()
-        .map(|reading| reading.get().unwrap())
-    {
-        reading.seconds.into_iter().for_each(assert_recent);
-        assert_eq!(reading.probe, [Some(c"early"); 2]);
-    }
 }
 
 #[session_test]

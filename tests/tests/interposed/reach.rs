@@ -162,17 +162,6 @@ fn a_stranger_can_set_variables_but_not_the_directory(shared: Shared, env: Env) 
     shared.worker.run(View::here).assert_real();
 }
 
-#[test]
-fn neighbours_see_their_own_values_at_the_same_moment() {
-    let tests = [
-        "reach::neighbours::disguised",
-        "reach::neighbours::bare",
-        "reach::neighbours::plain",
-    ];
-    let outcome = Sandbox::default().run(&tests);
-    tests.into_iter().for_each(|test| outcome.passed(test));
-}
-
 mod neighbours {
     use super::*;
 
@@ -204,21 +193,13 @@ mod neighbours {
 }
 
 #[test]
-fn a_thread_that_outlives_its_test_sees_real_values() {
-    let (sandbox, tests) = (
-        Sandbox::default(),
-        [
-            "reach::in_turn::a_starts_the_pool",
-            "reach::in_turn::b_uses_the_pool",
-        ],
-    );
-    let outcome = Outcome::from(
-        sandbox
-            .command(&tests)
-            .arg("--test-threads=1")
-            .output()
-            .unwrap(),
-    );
+fn neighbours_see_their_own_values_at_the_same_moment() {
+    let tests = [
+        "reach::neighbours::disguised",
+        "reach::neighbours::bare",
+        "reach::neighbours::plain",
+    ];
+    let outcome = Sandbox::default().run(&tests);
     tests.into_iter().for_each(|test| outcome.passed(test));
 }
 
@@ -244,4 +225,23 @@ mod in_turn {
         assert_eq!(reading.probe[0], Some(c"disguised"));
         POOL.run(View::here).assert_real();
     }
+}
+
+#[test]
+fn a_thread_that_outlives_its_test_sees_real_values() {
+    let (sandbox, tests) = (
+        Sandbox::default(),
+        [
+            "reach::in_turn::a_starts_the_pool",
+            "reach::in_turn::b_uses_the_pool",
+        ],
+    );
+    let outcome = Outcome::from(
+        sandbox
+            .command(&tests)
+            .arg("--test-threads=1")
+            .output()
+            .unwrap(),
+    );
+    tests.into_iter().for_each(|test| outcome.passed(test));
 }

@@ -8,6 +8,16 @@ use session_test_tests::{Outcome, Sandbox};
 
 use crate::sys;
 
+#[session_test(flavor = "shared")]
+#[ignore = "a subject"]
+async fn takes_env_on_the_shared_runtime(_env: Env) {}
+
+#[session_test(flavor = "shared")]
+#[ignore = "a subject"]
+async fn intercepts_on_the_shared_runtime(clock: Clock) {
+    clock.intercept();
+}
+
 #[test]
 fn the_shared_runtime_is_refused() {
     let tests = [
@@ -23,31 +33,6 @@ fn the_shared_runtime_is_refused() {
             "{outcome}"
         );
     }
-}
-
-#[session_test(flavor = "shared")]
-#[ignore = "a subject"]
-async fn takes_env_on_the_shared_runtime(_env: Env) {}
-
-#[session_test(flavor = "shared")]
-#[ignore = "a subject"]
-async fn intercepts_on_the_shared_runtime(clock: Clock) {
-    clock.intercept();
-}
-
-#[test]
-fn where_unshare_is_denied_only_the_directory_fails() {
-    let (sandbox, test) = (Sandbox::default(), "refusals::runs_without_unshare");
-    Outcome::from(
-        sys::deny(
-            &mut sandbox.command(&[test]),
-            libc::SYS_unshare,
-            libc::EPERM,
-        )
-        .output()
-        .unwrap(),
-    )
-    .passed(test);
 }
 
 #[session_test]
@@ -67,4 +52,19 @@ fn runs_without_unshare(env: Env, clock: Clock, project: ProjectDir) {
         (Some(env.private_home()), SystemTime::now()),
         (std::env::home_dir(), UNIX_EPOCH)
     );
+}
+
+#[test]
+fn where_unshare_is_denied_only_the_directory_fails() {
+    let (sandbox, test) = (Sandbox::default(), "refusals::runs_without_unshare");
+    Outcome::from(
+        sys::deny(
+            &mut sandbox.command(&[test]),
+            libc::SYS_unshare,
+            libc::EPERM,
+        )
+        .output()
+        .unwrap(),
+    )
+    .passed(test);
 }

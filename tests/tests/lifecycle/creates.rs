@@ -13,18 +13,23 @@ subjects!(
             .await
             .unwrap_err();
     }
+);
 
+#[test]
+fn a_dropped_create_fails_the_test_and_names_the_call() {
+    for run in Run::each("creates::drops_a_create", EVERY) {
+        run.failed("a create was dropped in flight")
+            .says("`open_slowly` at tests/tests/lifecycle/creates.rs");
+        run.says("#[creates(shield)]").left(&["a"]);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn drops_a_shielded_create(sessions: Sessions) {
         timeout(MOMENT, sessions.open_shielded("a"))
             .await
             .unwrap_err();
-    }
-
-    #[session_test]
-    async fn drops_a_cancel_safe_create(sessions: Sessions) {
-        timeout(MOMENT, sessions.queue_forever()).await.unwrap_err();
-        drop(sessions.open_slowly("never polled"));
     }
 
     #[session_test]
@@ -34,26 +39,72 @@ subjects!(
             assert!(std::future::poll_fn(|cx| create.as_mut().poll(cx).is_pending().into()).await);
         });
     }
+);
 
+#[test]
+fn a_shielded_create_finishes_and_is_closed() {
+    let subjects = [
+        "creates::drops_a_shielded_create",
+        "creates::drops_a_shielded_create_in_teardown",
+    ];
+    for run in Run::all(subjects, EVERY).iter().flatten() {
+        run.passed().closed_its_session();
+    }
+}
+
+subjects!(
+    #[session_test]
+    async fn drops_a_cancel_safe_create(sessions: Sessions) {
+        timeout(MOMENT, sessions.queue_forever()).await.unwrap_err();
+        drop(sessions.open_slowly("never polled"));
+    }
+);
+
+#[test]
+fn a_create_that_leaves_nothing_may_be_dropped() {
+    for run in Run::each("creates::drops_a_cancel_safe_create", EVERY) {
+        run.passed().logged(&[]);
+    }
+}
+
+subjects!(
     #[session_test(timeout = "1s")]
     async fn times_out_in_a_create(sessions: Sessions) {
         sessions.open_slowly("a").await;
         sessions.connect("too late").await.unwrap();
     }
+);
 
+#[test]
+fn the_deadline_lets_a_create_finish() {
+    for run in Run::each("creates::times_out_in_a_create", EVERY) {
+        run.failed("the test timed out")
+            .says("a create on Sessions: `open_slowly` at")
+            .omits("leaked");
+        run.closed_its_session();
+    }
+}
+
+subjects!(
     #[session_test(teardown_timeout = "1s")]
     async fn leaves_an_endless_create(scope: Scope, sessions: Sessions) {
         sessions.open("a");
         scope.spawn(async move { sessions.open_forever("b").await });
         logged("opening").await;
     }
+);
 
-    #[session_test(teardown_timeout = "1s")]
-    async fn is_outlasted_by_a_create(sessions: Sessions) {
-        std::thread::spawn(move || sessions.open_on_cue("a"));
-        logged("open a").await;
+#[test]
+fn a_create_that_never_finishes_is_named_and_stops_nothing() {
+    for run in Run::each("creates::leaves_an_endless_create", EVERY) {
+        run.failed("a create was still in flight at the teardown limit")
+            .says("`open_forever` at")
+            .omits("also:");
+        run.left(&["b"]);
     }
+}
 
+subjects!(
     #[session_test]
     async fn returns_during_a_create(scope: Scope, sessions: Sessions) {
         scope.spawn(async move { sessions.open_slowly("a").await });
@@ -65,7 +116,20 @@ subjects!(
         tokio::spawn(async move { sessions.open_slowly("a").await });
         scope.gate("opening").reached().await.unwrap();
     }
+);
 
+#[test]
+fn teardown_waits_for_a_task_that_is_creating() {
+    let subjects = [
+        "creates::returns_during_a_create",
+        "creates::returns_during_a_create_by_a_plain_task",
+    ];
+    for run in Run::all(subjects, EVERY).iter().flatten() {
+        run.passed().closed_its_session();
+    }
+}
+
+subjects!(
     #[session_test(deny_task_panics)]
     async fn creates_after_the_body(scope: Scope, sessions: Sessions) {
         sessions.open("a");
@@ -91,77 +155,27 @@ subjects!(
     }
 );
 
-#[session_test]
-#[ignore = "a subject"]
-async fn lets_the_create_go() {
-    log("cue");
-    logged("close a").await;
-}
-
-#[test]
-fn a_dropped_create_fails_the_test_and_names_the_call() {
-    for run in Run::each("creates::drops_a_create", EVERY) {
-        run.failed("a create was dropped in flight")
-            .says("`open_slowly` at tests/tests/lifecycle/creates.rs");
-        run.says("#[creates(shield)]").left(&["a"]);
-    }
-}
-
-#[test]
-fn a_shielded_create_finishes_and_is_closed() {
-    let subjects = [
-        "creates::drops_a_shielded_create",
-        "creates::drops_a_shielded_create_in_teardown",
-    ];
-    for run in Run::all(subjects, EVERY).iter().flatten() {
-        run.passed().closed_its_session();
-    }
-}
-
-#[test]
-fn a_create_that_leaves_nothing_may_be_dropped() {
-    for run in Run::each("creates::drops_a_cancel_safe_create", EVERY) {
-        run.passed().logged(&[]);
-    }
-}
-
-#[test]
-fn the_deadline_lets_a_create_finish() {
-    for run in Run::each("creates::times_out_in_a_create", EVERY) {
-        run.failed("the test timed out")
-            .says("a create on Sessions: `open_slowly` at")
-            .omits("leaked");
-        run.closed_its_session();
-    }
-}
-
-#[test]
-fn a_create_that_never_finishes_is_named_and_stops_nothing() {
-    for run in Run::each("creates::leaves_an_endless_create", EVERY) {
-        run.failed("a create was still in flight at the teardown limit")
-            .says("`open_forever` at")
-            .omits("also:");
-        run.left(&["b"]);
-    }
-}
-
-#[test]
-fn teardown_waits_for_a_task_that_is_creating() {
-    let subjects = [
-        "creates::returns_during_a_create",
-        "creates::returns_during_a_create_by_a_plain_task",
-    ];
-    for run in Run::all(subjects, EVERY).iter().flatten() {
-        run.passed().closed_its_session();
-    }
-}
-
 #[test]
 fn a_create_after_the_body_never_reaches_the_manager() {
     for run in Run::each("creates::creates_after_the_body", EVERY) {
         run.passed()
             .logged(&["open a", "never resolved", "close a"]);
     }
+}
+
+subjects!(
+    #[session_test(teardown_timeout = "1s")]
+    async fn is_outlasted_by_a_create(sessions: Sessions) {
+        std::thread::spawn(move || sessions.open_on_cue("a"));
+        logged("open a").await;
+    }
+);
+
+#[session_test]
+#[ignore = "a subject"]
+async fn lets_the_create_go() {
+    log("cue");
+    logged("close a").await;
 }
 
 #[test]

@@ -6,6 +6,60 @@ use session_test::BoxError;
 
 use crate::prelude::*;
 
+subjects!(
+    #[session_test]
+    async fn panics(sessions: Sessions) {
+        sessions.open("a");
+        panic!("boom");
+    }
+);
+
+#[test]
+fn a_panic_is_the_cause() {
+    for run in Run::each("endings::panics", EVERY) {
+        run.failed("the test panicked at tests/tests/lifecycle/endings.rs")
+            .says(": boom")
+            .closed_its_session();
+    }
+}
+
+subjects!(
+    #[session_test]
+    async fn returns_an_error(sessions: Sessions) -> anyhow::Result<()> {
+        sessions.open("a");
+        anyhow::bail!("no luck")
+    }
+
+    #[session_test]
+    async fn returns_a_failure(sessions: Sessions) -> ExitCode {
+        sessions.open("a");
+        ExitCode::FAILURE
+    }
+);
+
+#[test]
+fn a_returned_failure_is_the_cause() {
+    for run in Run::each("endings::returns_an_error", EVERY) {
+        run.failed("the test returned an error: no luck")
+            .closed_its_session();
+    }
+    for run in Run::each("endings::returns_a_failure", EVERY) {
+        run.failed("the test returned a failure")
+            .closed_its_session();
+    }
+}
+
+/// Opens a session during set-up.
+#[derive(Clone)]
+struct Seeded;
+
+impl Fixture for Seeded {
+    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
+        scope.fixture::<Sessions>().await?.open("a");
+        Ok(Self)
+    }
+}
+
 #[derive(Clone)]
 struct Broken;
 
@@ -24,45 +78,7 @@ impl Fixture for Panicking {
     }
 }
 
-#[derive(Clone)]
-struct Stuck;
-
-impl Fixture for Stuck {
-    async fn setup(_: &Scope) -> Result<Self, BoxError> {
-        pending().await
-    }
-}
-
-/// Opens a session during set-up.
-#[derive(Clone)]
-struct Seeded;
-
-impl Fixture for Seeded {
-    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
-        scope.fixture::<Sessions>().await?.open("a");
-        Ok(Self)
-    }
-}
-
 subjects!(
-    #[session_test]
-    async fn panics(sessions: Sessions) {
-        sessions.open("a");
-        panic!("boom");
-    }
-
-    #[session_test]
-    async fn returns_an_error(sessions: Sessions) -> anyhow::Result<()> {
-        sessions.open("a");
-        anyhow::bail!("no luck")
-    }
-
-    #[session_test]
-    async fn returns_a_failure(sessions: Sessions) -> ExitCode {
-        sessions.open("a");
-        ExitCode::FAILURE
-    }
-
     #[session_test]
     async fn set_up_fails(_first: Seeded, _later: Broken) {
         log("the body ran");
@@ -72,7 +88,31 @@ subjects!(
     async fn set_up_panics(_first: Seeded, _later: Panicking) {
         log("the body ran");
     }
+);
 
+#[test]
+fn a_failed_set_up_undoes_the_fixtures_before_it() {
+    for run in Run::each("endings::set_up_fails", EVERY) {
+        run.failed("the fixture Broken could not be set up: no database")
+            .closed_its_session();
+    }
+    for run in Run::each("endings::set_up_panics", EVERY) {
+        run.failed("setting up the fixture Panicking panicked at")
+            .says(": boom")
+            .closed_its_session();
+    }
+}
+
+#[derive(Clone)]
+struct Stuck;
+
+impl Fixture for Stuck {
+    async fn setup(_: &Scope) -> Result<Self, BoxError> {
+        pending().await
+    }
+}
+
+subjects!(
     #[session_test(timeout = "1s")]
     async fn set_up_hangs(_first: Seeded, _later: Stuck) {
         log("the body ran");
@@ -93,96 +133,12 @@ subjects!(
     }
 
     #[session_test(timeout = "1s")]
-    async fn blocks_forever(sessions: Sessions) {
-        sessions.open("a");
-        block_forever();
-    }
-
-    #[session_test(timeout = "1s")]
     async fn blocks_when_dropped(sessions: Sessions) {
         let _guard = OnDrop(block_forever);
         sessions.open("a");
         pending().await
     }
-
-    #[session_test]
-    async fn exits_in_a_task(sessions: Sessions) {
-        sessions.open("a");
-        tokio::spawn(async { process::exit(0) });
-        pending().await
-    }
-
-    #[session_test]
-    async fn leaves_a_blocking_task(sessions: Sessions) {
-        sessions.open("a");
-        tokio::task::spawn_blocking(|| {
-            log("blocking");
-            block_forever();
-        });
-        logged("blocking").await;
-    }
-
-    #[session_test]
-    async fn exits(sessions: Sessions) {
-        logged("open theirs").await;
-        sessions.open("a");
-        process::exit(0);
-    }
-
-    #[session_test(teardown_timeout = "0")]
-    async fn exits_in_teardown(scope: Scope, sessions: Sessions) {
-        sessions.open("a");
-        scope.defer(async { process::exit(0) });
-    }
 );
-
-#[session_test]
-#[ignore = "a subject"]
-async fn outlasts_its_neighbour(sessions: Sessions) {
-    logged("close a").await;
-    sessions.open("b");
-}
-
-#[session_test]
-#[ignore = "a subject"]
-async fn is_running_at_the_exit(sessions: Sessions) {
-    sessions.open("theirs");
-    pending().await
-}
-
-#[test]
-fn a_panic_is_the_cause() {
-    for run in Run::each("endings::panics", EVERY) {
-        run.failed("the test panicked at tests/tests/lifecycle/endings.rs")
-            .says(": boom")
-            .closed_its_session();
-    }
-}
-
-#[test]
-fn a_returned_failure_is_the_cause() {
-    for run in Run::each("endings::returns_an_error", EVERY) {
-        run.failed("the test returned an error: no luck")
-            .closed_its_session();
-    }
-    for run in Run::each("endings::returns_a_failure", EVERY) {
-        run.failed("the test returned a failure")
-            .closed_its_session();
-    }
-}
-
-#[test]
-fn a_failed_set_up_undoes_the_fixtures_before_it() {
-    for run in Run::each("endings::set_up_fails", EVERY) {
-        run.failed("the fixture Broken could not be set up: no database")
-            .closed_its_session();
-    }
-    for run in Run::each("endings::set_up_panics", EVERY) {
-        run.failed("setting up the fixture Panicking panicked at")
-            .says(": boom")
-            .closed_its_session();
-    }
-}
 
 #[test]
 fn a_test_that_waits_forever_times_out() {
@@ -202,6 +158,21 @@ fn a_test_that_waits_forever_times_out() {
     }
 }
 
+subjects!(
+    #[session_test(timeout = "1s")]
+    async fn blocks_forever(sessions: Sessions) {
+        sessions.open("a");
+        block_forever();
+    }
+);
+
+#[session_test]
+#[ignore = "a subject"]
+async fn outlasts_its_neighbour(sessions: Sessions) {
+    logged("close a").await;
+    sessions.open("b");
+}
+
 #[test]
 fn a_body_that_blocks_its_thread_fails_alone() {
     for run in Run::each_beside(
@@ -217,6 +188,18 @@ fn a_body_that_blocks_its_thread_fails_alone() {
     }
 }
 
+subjects!(
+    #[session_test]
+    async fn leaves_a_blocking_task(sessions: Sessions) {
+        sessions.open("a");
+        tokio::task::spawn_blocking(|| {
+            log("blocking");
+            block_forever();
+        });
+        logged("blocking").await;
+    }
+);
+
 #[test]
 fn a_blocking_task_that_never_returns_does_not_hold_the_test() {
     for run in Run::each("endings::leaves_a_blocking_task", EVERY) {
@@ -224,6 +207,22 @@ fn a_blocking_task_that_never_returns_does_not_hold_the_test() {
             .logged(&["open a", "blocking", "close a"])
             .left(&[]);
     }
+}
+
+subjects!(
+    #[session_test]
+    async fn exits(sessions: Sessions) {
+        logged("open theirs").await;
+        sessions.open("a");
+        process::exit(0);
+    }
+);
+
+#[session_test]
+#[ignore = "a subject"]
+async fn is_running_at_the_exit(sessions: Sessions) {
+    sessions.open("theirs");
+    pending().await
 }
 
 #[test]
@@ -252,6 +251,14 @@ fn an_exit_closes_the_sessions_of_running_tests_and_names_them() {
     }
 }
 
+subjects!(
+    #[session_test(teardown_timeout = "0")]
+    async fn exits_in_teardown(scope: Scope, sessions: Sessions) {
+        sessions.open("a");
+        scope.defer(async { process::exit(0) });
+    }
+);
+
 #[test]
 fn an_exit_in_a_teardown_step_without_a_limit_does_not_hang() {
     for run in Run::each("endings::exits_in_teardown", EVERY) {
@@ -266,6 +273,15 @@ fn an_exit_in_a_teardown_step_without_a_limit_does_not_hang() {
         );
     }
 }
+
+subjects!(
+    #[session_test]
+    async fn exits_in_a_task(sessions: Sessions) {
+        sessions.open("a");
+        tokio::spawn(async { process::exit(0) });
+        pending().await
+    }
+);
 
 #[test]
 fn an_exit_in_a_task_closes_the_tests_sessions() {

@@ -36,39 +36,6 @@ impl Fixture for Outer {
     }
 }
 
-#[derive(Clone)]
-struct Brittle {
-    _own: Arc<OnDrop>,
-}
-
-impl Fixture for Brittle {
-    async fn setup(_: &Scope) -> Result<Self, BoxError> {
-        Ok(Self {
-            _own: Arc::new(OnDrop(|| panic!("it shattered"))),
-        })
-    }
-}
-
-#[derive(Clone, Debug)]
-struct Hen;
-
-#[derive(Clone, Debug)]
-struct Egg;
-
-impl Fixture for Hen {
-    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
-        yield_now().await;
-        Ok(scope.fixture::<Egg>().await.map(|_| Self)?)
-    }
-}
-
-impl Fixture for Egg {
-    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
-        yield_now().await;
-        Ok(scope.fixture::<Hen>().await.map(|_| Self)?)
-    }
-}
-
 subjects!(
     #[session_test]
     async fn asks_in_many_ways(outer: Outer, inner: Inner, scope: Scope) {
@@ -93,37 +60,6 @@ subjects!(
             Arc::ptr_eq(&inner.0, &task.unwrap().0) && Arc::ptr_eq(&inner.0, &other.unwrap().0)
         );
     }
-
-    #[session_test]
-    async fn gives_up_a_request(scope: Scope) {
-        tokio::select! {
-            biased;
-            _ = scope.fixture::<Inner>() => unreachable!("its set-up yields"),
-            () = async {} => {}
-        }
-        scope.fixture::<Inner>().await.unwrap();
-    }
-
-    #[session_test]
-    async fn asks_in_a_plain_task(scope: Scope) {
-        let owner = scope.clone();
-        let open = scope.bind(async move { owner.fixture::<Sessions>().await.unwrap().open("a") });
-        tokio::spawn(open).await.unwrap();
-    }
-
-    #[session_test]
-    async fn panics_twice(_inner: Inner, _brittle: Brittle) {
-        panic!("boom");
-    }
-
-    #[session_test]
-    async fn takes_a_cycle(_hen: Hen) {}
-
-    #[session_test(timeout = "10s")]
-    async fn enters_a_cycle_from_both_ends(scope: Scope) -> anyhow::Result<()> {
-        let (hen, egg) = tokio::join!(scope.fixture::<Hen>(), scope.fixture::<Egg>());
-        Ok(hen.and(egg).map(drop)?)
-    }
 );
 
 #[test]
@@ -145,6 +81,18 @@ fn there_is_one_instance_and_it_is_dropped_last() {
     }
 }
 
+subjects!(
+    #[session_test]
+    async fn gives_up_a_request(scope: Scope) {
+        tokio::select! {
+            biased;
+            _ = scope.fixture::<Inner>() => unreachable!("its set-up yields"),
+            () = async {} => {}
+        }
+        scope.fixture::<Inner>().await.unwrap();
+    }
+);
+
 #[test]
 fn the_next_request_takes_over_from_a_dropped_one() {
     for run in Run::each("fixtures::gives_up_a_request", EVERY) {
@@ -152,6 +100,37 @@ fn the_next_request_takes_over_from_a_dropped_one() {
             .logged(&["set up inner", "set up inner", "undo inner", "drop inner"]);
     }
 }
+
+#[derive(Clone, Debug)]
+struct Hen;
+
+impl Fixture for Hen {
+    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
+        yield_now().await;
+        Ok(scope.fixture::<Egg>().await.map(|_| Self)?)
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Egg;
+
+impl Fixture for Egg {
+    async fn setup(scope: &Scope) -> Result<Self, BoxError> {
+        yield_now().await;
+        Ok(scope.fixture::<Hen>().await.map(|_| Self)?)
+    }
+}
+
+subjects!(
+    #[session_test]
+    async fn takes_a_cycle(_hen: Hen) {}
+
+    #[session_test(timeout = "10s")]
+    async fn enters_a_cycle_from_both_ends(scope: Scope) -> anyhow::Result<()> {
+        let (hen, egg) = tokio::join!(scope.fixture::<Hen>(), scope.fixture::<Egg>());
+        Ok(hen.and(egg).map(drop)?)
+    }
+);
 
 #[test]
 fn a_cycle_is_an_error_and_not_a_hang() {
@@ -169,12 +148,41 @@ fn a_cycle_is_an_error_and_not_a_hang() {
     }
 }
 
+subjects!(
+    #[session_test]
+    async fn asks_in_a_plain_task(scope: Scope) {
+        let owner = scope.clone();
+        let open = scope.bind(async move { owner.fixture::<Sessions>().await.unwrap().open("a") });
+        tokio::spawn(open).await.unwrap();
+    }
+);
+
 #[test]
 fn a_request_for_a_proxy_can_be_sent_to_another_thread() {
     for run in Run::each("fixtures::asks_in_a_plain_task", EVERY) {
         run.passed().closed_its_session();
     }
 }
+
+#[derive(Clone)]
+struct Brittle {
+    _own: Arc<OnDrop>,
+}
+
+impl Fixture for Brittle {
+    async fn setup(_: &Scope) -> Result<Self, BoxError> {
+        Ok(Self {
+            _own: Arc::new(OnDrop(|| panic!("it shattered"))),
+        })
+    }
+}
+
+subjects!(
+    #[session_test]
+    async fn panics_twice(_inner: Inner, _brittle: Brittle) {
+        panic!("boom");
+    }
+);
 
 #[test]
 fn a_fixture_that_panics_when_dropped_does_not_abort_the_run() {

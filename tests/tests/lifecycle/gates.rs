@@ -33,38 +33,6 @@ subjects!(
         gate.open();
         first.join().unwrap();
     }
-
-    #[session_test]
-    async fn leaves_a_gate_shut(scope: Scope, sessions: Sessions) {
-        sessions.open("a");
-        let gate = scope.gate("shut");
-        let hook = gate.blocking_hook();
-        scope.spawn_thread(move || {
-            hook();
-            log("let go");
-        });
-        gate.reached().await.unwrap();
-        scope
-            .clone()
-            .defer(async move { scope.gate("made in teardown").pass().await });
-    }
-
-    #[session_test]
-    async fn waits_for_nobody(scope: Scope) -> anyhow::Result<()> {
-        Ok(scope
-            .gate("lonely")
-            .reached()
-            .timeout(Duration::from_millis(10))
-            .await?)
-    }
-
-    #[session_test(timeout = "1s")]
-    async fn forgets_to_open(scope: Scope) {
-        let opened = scope.gate("opened");
-        opened.open();
-        opened.pass().await;
-        scope.gate("forgotten").pass().await;
-    }
 );
 
 #[test]
@@ -83,12 +51,40 @@ fn the_second_arrival_overtakes_the_first() {
     }
 }
 
+subjects!(
+    #[session_test]
+    async fn leaves_a_gate_shut(scope: Scope, sessions: Sessions) {
+        sessions.open("a");
+        let gate = scope.gate("shut");
+        let hook = gate.blocking_hook();
+        scope.spawn_thread(move || {
+            hook();
+            log("let go");
+        });
+        gate.reached().await.unwrap();
+        scope
+            .clone()
+            .defer(async move { scope.gate("made in teardown").pass().await });
+    }
+);
+
 #[test]
 fn teardown_opens_every_gate() {
     for run in Run::each("gates::leaves_a_gate_shut", EVERY) {
         run.passed().logged(&["open a", "let go", "close a"]);
     }
 }
+
+subjects!(
+    #[session_test]
+    async fn waits_for_nobody(scope: Scope) -> anyhow::Result<()> {
+        Ok(scope
+            .gate("lonely")
+            .reached()
+            .timeout(Duration::from_millis(10))
+            .await?)
+    }
+);
 
 #[test]
 fn a_gate_that_is_never_reached_is_named() {
@@ -97,6 +93,16 @@ fn a_gate_that_is_never_reached_is_named() {
             .says("never reached");
     }
 }
+
+subjects!(
+    #[session_test(timeout = "1s")]
+    async fn forgets_to_open(scope: Scope) {
+        let opened = scope.gate("opened");
+        opened.open();
+        opened.pass().await;
+        scope.gate("forgotten").pass().await;
+    }
+);
 
 #[test]
 fn a_timeout_names_the_gates_that_hold_something() {

@@ -19,7 +19,16 @@ subjects!(
         gate.open();
         held.await.unwrap().unwrap();
     }
+);
 
+#[test]
+fn a_call_is_held_before_the_manager_sees_it() {
+    for run in Run::each("injection::holds_before", EVERY) {
+        run.passed().logged(&["held", "open a", "close a"]);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn holds_after(scope: Scope, sessions: Sessions) {
         let (gate, caller) = (inject!(sessions, open).hold_after(), sessions.clone());
@@ -30,7 +39,16 @@ subjects!(
         gate.open();
         held.join().unwrap();
     }
+);
 
+#[test]
+fn a_call_is_held_after_it_is_recorded() {
+    for run in Run::each("injection::holds_after", EVERY) {
+        run.passed().logged(&["open a", "held", "got a", "close a"]);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn ends_with_calls_held(scope: Scope, sessions: Sessions) {
         let gates = [
@@ -43,7 +61,16 @@ subjects!(
             gate.reached().await.unwrap();
         }
     }
+);
 
+#[test]
+fn calls_that_are_held_at_the_end_leak_nothing() {
+    for run in Run::each("injection::ends_with_calls_held", EVERY) {
+        run.passed().closed_its_session();
+    }
+}
+
+subjects!(
     #[session_test]
     async fn fails_the_second(sessions: Sessions) {
         inject!(sessions, connect)
@@ -55,7 +82,17 @@ subjects!(
         sessions.connect("c").await.unwrap();
         assert_eq!(sessions.close("c").await.unwrap_err().to_string(), "busy");
     }
+);
 
+#[test]
+fn a_failed_call_never_reaches_the_manager() {
+    for run in Run::each("injection::fails_the_second", EVERY) {
+        run.passed()
+            .logged(&["open a", "open c", "close c", "close a"]);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn delays(sessions: Sessions) {
         let (delay, start) = (Duration::from_millis(20), Instant::now());
@@ -63,7 +100,16 @@ subjects!(
         sessions.connect("a").await.unwrap();
         assert!(start.elapsed() >= delay);
     }
+);
 
+#[test]
+fn a_delay_runs_on_tokios_clock() {
+    for run in Run::each("injection::delays", EVERY) {
+        run.passed().closed_its_session();
+    }
+}
+
+subjects!(
     #[session_test]
     async fn arms_beside_a_neighbour(sessions: Sessions) {
         inject!(sessions, connect).fail(io::Error::other("full"));
@@ -71,19 +117,62 @@ subjects!(
         logged("close theirs").await;
         sessions.connect("a").await.unwrap_err();
     }
+);
 
+#[session_test]
+#[ignore = "a subject"]
+async fn neighbour(sessions: Sessions) {
+    logged("armed").await;
+    sessions.connect("theirs").await.unwrap();
+}
+
+#[test]
+fn a_fault_spares_other_tests() {
+    for run in Run::each_beside(
+        "injection::arms_beside_a_neighbour",
+        EVERY,
+        &["injection::neighbour"],
+    ) {
+        run.passed()
+            .logged(&["armed", "open theirs", "close theirs"]);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn never_fires(sessions: Sessions) {
         inject!(sessions, close).fail(io::Error::other("busy"));
         sessions.open("a");
     }
+);
 
+#[test]
+fn a_fault_that_never_fires_fails_the_test_and_spares_teardown() {
+    for run in Run::each("injection::never_fires", EVERY) {
+        run.failed("never fired")
+            .says("`Sessions::close`, armed at tests/tests/lifecycle/injection.rs");
+        run.closed_its_session();
+    }
+}
+
+subjects!(
     #[session_test]
     async fn has_the_wrong_error(sessions: Sessions) {
         inject!(sessions, connect).fail("full");
         log("the test went on");
     }
+);
 
+#[test]
+fn a_wrong_error_type_fails_at_once_and_names_the_right_one() {
+    for run in Run::each("injection::has_the_wrong_error", EVERY) {
+        run.failed("cannot fail `Sessions::connect` with a `&str`")
+            .says("io::error::Error")
+            .logged(&[]);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn reads_its_history(sessions: Sessions, clock: Clock) {
         let start = clock.now();
@@ -107,79 +196,6 @@ subjects!(
         assert_eq!(seconds(clock.now()), 2);
     }
 );
-
-#[session_test]
-#[ignore = "a subject"]
-async fn neighbour(sessions: Sessions) {
-    logged("armed").await;
-    sessions.connect("theirs").await.unwrap();
-}
-
-#[test]
-fn a_call_is_held_before_the_manager_sees_it() {
-    for run in Run::each("injection::holds_before", EVERY) {
-        run.passed().logged(&["held", "open a", "close a"]);
-    }
-}
-
-#[test]
-fn a_call_is_held_after_it_is_recorded() {
-    for run in Run::each("injection::holds_after", EVERY) {
-        run.passed().logged(&["open a", "held", "got a", "close a"]);
-    }
-}
-
-#[test]
-fn calls_that_are_held_at_the_end_leak_nothing() {
-    for run in Run::each("injection::ends_with_calls_held", EVERY) {
-        run.passed().closed_its_session();
-    }
-}
-
-#[test]
-fn a_failed_call_never_reaches_the_manager() {
-    for run in Run::each("injection::fails_the_second", EVERY) {
-        run.passed()
-            .logged(&["open a", "open c", "close c", "close a"]);
-    }
-}
-
-#[test]
-fn a_delay_runs_on_tokios_clock() {
-    for run in Run::each("injection::delays", EVERY) {
-        run.passed().closed_its_session();
-    }
-}
-
-#[test]
-fn a_fault_spares_other_tests() {
-    for run in Run::each_beside(
-        "injection::arms_beside_a_neighbour",
-        EVERY,
-        &["injection::neighbour"],
-    ) {
-        run.passed()
-            .logged(&["armed", "open theirs", "close theirs"]);
-    }
-}
-
-#[test]
-fn a_fault_that_never_fires_fails_the_test_and_spares_teardown() {
-    for run in Run::each("injection::never_fires", EVERY) {
-        run.failed("never fired")
-            .says("`Sessions::close`, armed at tests/tests/lifecycle/injection.rs");
-        run.closed_its_session();
-    }
-}
-
-#[test]
-fn a_wrong_error_type_fails_at_once_and_names_the_right_one() {
-    for run in Run::each("injection::has_the_wrong_error", EVERY) {
-        run.failed("cannot fail `Sessions::connect` with a `&str`")
-            .says("io::error::Error")
-            .logged(&[]);
-    }
-}
 
 #[test]
 fn history_has_the_clocks_time_and_does_not_tick_it() {

@@ -29,11 +29,92 @@ async fn owner(sessions: Sessions) {
     assert!(sessions.exists(&id));
 }
 
+subjects!(
+    #[session_test]
+    async fn closes_theirs(_owner: BesideOwner, sessions: Sessions) {
+        let _ = sessions.close("theirs").await;
+    }
+
+    #[session_test]
+    async fn claims_theirs(_owner: BesideOwner, sessions: Sessions) {
+        sessions.claim("theirs");
+    }
+
+    #[session_test]
+    async fn adopts_theirs(_owner: BesideOwner, sessions: Sessions) {
+        Proxy::adopt(&sessions, "theirs".into());
+    }
+
+    #[session_test]
+    async fn hides_the_refusal(_owner: BesideOwner, sessions: Sessions) {
+        catch_unwind(AssertUnwindSafe(|| sessions.save("theirs"))).unwrap_err();
+    }
+
+    #[session_test]
+    async fn interferes_in_a_task(_owner: BesideOwner, scope: Scope, sessions: Sessions) {
+        let task = scope.spawn(async move { sessions.save("theirs") });
+        wait_until("the task to end", || task.is_finished())
+            .await
+            .unwrap();
+    }
+
+    #[session_test]
+    async fn interferes_in_teardown(_owner: BesideOwner, scope: Scope, sessions: Sessions) {
+        scope.defer(async move { sessions.close("theirs").await });
+    }
+);
+
+#[test]
+fn the_offender_fails_and_the_owner_passes() {
+    for subject in [
+        "closes_theirs",
+        "claims_theirs",
+        "adopts_theirs",
+        "hides_the_refusal",
+        "interferes_in_a_task",
+        "interferes_in_teardown",
+    ] {
+        for run in Run::each_beside(&format!("neighbours::{subject}"), EVERY, &[OWNER]) {
+            run.failed("interference")
+                .says(&format!("belongs to `{OWNER}`"))
+                .omits("also:");
+            run.says("`open` at tests/tests/lifecycle/neighbours.rs");
+            run.logged(&["open theirs", "owned", "done", "close theirs"])
+                .outcome
+                .passed(OWNER);
+        }
+    }
+}
+
+subjects!(
+    #[session_test]
+    async fn loses_a_session(sessions: Sessions) {
+        let id = sessions.open("a");
+        logged("close a").await;
+        assert!(sessions.exists(&id), "session not found");
+    }
+);
+
 #[session_test]
 #[ignore = "a subject"]
 async fn vandal(sessions: Sessions) {
     logged("open a").await;
     Proxy::manager(&sessions).remove("a");
+}
+
+#[test]
+fn a_vanished_session_is_reported_with_the_tests_that_were_there() {
+    for run in Run::each_beside(
+        "neighbours::loses_a_session",
+        EVERY,
+        &["neighbours::vandal"],
+    ) {
+        run.failed("session not found")
+            .says("vanished")
+            .says("also held by neighbours::vandal")
+            .closed_its_session();
+        run.outcome.passed("neighbours::vandal");
+    }
 }
 
 /// All that tests queue for.
@@ -75,54 +156,7 @@ impl std::hash::Hash for Touchy {
     }
 }
 
-#[session_test]
-#[ignore = "a subject"]
-async fn successor(scarce: Scarce, ids: TouchyIds) {
-    ids.close(&ids.open(false));
-    scarce.0.open("b");
-}
-
 subjects!(
-    #[session_test]
-    async fn closes_theirs(_owner: BesideOwner, sessions: Sessions) {
-        let _ = sessions.close("theirs").await;
-    }
-
-    #[session_test]
-    async fn claims_theirs(_owner: BesideOwner, sessions: Sessions) {
-        sessions.claim("theirs");
-    }
-
-    #[session_test]
-    async fn adopts_theirs(_owner: BesideOwner, sessions: Sessions) {
-        Proxy::adopt(&sessions, "theirs".into());
-    }
-
-    #[session_test]
-    async fn hides_the_refusal(_owner: BesideOwner, sessions: Sessions) {
-        catch_unwind(AssertUnwindSafe(|| sessions.save("theirs"))).unwrap_err();
-    }
-
-    #[session_test]
-    async fn interferes_in_a_task(_owner: BesideOwner, scope: Scope, sessions: Sessions) {
-        let task = scope.spawn(async move { sessions.save("theirs") });
-        wait_until("the task to end", || task.is_finished())
-            .await
-            .unwrap();
-    }
-
-    #[session_test]
-    async fn interferes_in_teardown(_owner: BesideOwner, scope: Scope, sessions: Sessions) {
-        scope.defer(async move { sessions.close("theirs").await });
-    }
-
-    #[session_test]
-    async fn loses_a_session(sessions: Sessions) {
-        let id = sessions.open("a");
-        logged("close a").await;
-        assert!(sessions.exists(&id), "session not found");
-    }
-
     #[session_test]
     async fn panics_holding_everything(scope: Scope, scarce: Scarce, ids: TouchyIds) {
         scarce.0.open("a");
@@ -132,41 +166,11 @@ subjects!(
     }
 );
 
-#[test]
-fn the_offender_fails_and_the_owner_passes() {
-    for subject in [
-        "closes_theirs",
-        "claims_theirs",
-        "adopts_theirs",
-        "hides_the_refusal",
-        "interferes_in_a_task",
-        "interferes_in_teardown",
-    ] {
-        for run in Run::each_beside(&format!("neighbours::{subject}"), EVERY, &[OWNER]) {
-            run.failed("interference")
-                .says(&format!("belongs to `{OWNER}`"))
-                .omits("also:");
-            run.says("`open` at tests/tests/lifecycle/neighbours.rs");
-            run.logged(&["open theirs", "owned", "done", "close theirs"])
-                .outcome
-                .passed(OWNER);
-        }
-    }
-}
-
-#[test]
-fn a_vanished_session_is_reported_with_the_tests_that_were_there() {
-    for run in Run::each_beside(
-        "neighbours::loses_a_session",
-        EVERY,
-        &["neighbours::vandal"],
-    ) {
-        run.failed("session not found")
-            .says("vanished")
-            .says("also held by neighbours::vandal")
-            .closed_its_session();
-        run.outcome.passed("neighbours::vandal");
-    }
+#[session_test]
+#[ignore = "a subject"]
+async fn successor(scarce: Scarce, ids: TouchyIds) {
+    ids.close(&ids.open(false));
+    scarce.0.open("b");
 }
 
 #[test]

@@ -9,31 +9,32 @@ subjects!(
         sessions.close(&id).await.unwrap();
         sessions.close(&id).await.unwrap();
     }
+);
 
+#[test]
+fn a_second_close_reaches_the_manager_and_teardown_adds_no_third() {
+    for run in Run::each("ownership::closes_twice", EVERY) {
+        run.passed().logged(&["open a", "close a", "close a again"]);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn reuses_an_id(sessions: Sessions) {
         sessions.close(&sessions.open("a")).await.unwrap();
         sessions.open("a");
     }
+);
 
-    #[session_test]
-    async fn adopts_and_disowns(sessions: Sessions) {
-        Proxy::adopt(&sessions, Proxy::manager(&sessions).open("adopted"));
-        let id = sessions.open("disowned");
-        assert_eq!(
-            [Proxy::disown(&sessions, &id), Proxy::disown(&sessions, &id)],
-            [true, false]
-        );
-        assert_eq!(Proxy::owned(&sessions), ["adopted"]);
+#[test]
+fn an_id_that_comes_back_is_a_new_session() {
+    for run in Run::each("ownership::reuses_an_id", EVERY) {
+        run.passed()
+            .logged(&["open a", "close a", "open a", "close a"]);
     }
+}
 
-    #[session_test]
-    async fn fails_to_claim(sessions: Sessions) {
-        Proxy::manager(&sessions).open("taken");
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| sessions.claim("taken")))
-            .unwrap_err();
-    }
-
+subjects!(
     #[session_test]
     async fn loses_its_id(scope: Scope, sessions: Sessions) {
         scope.defer(async { log("torn down") });
@@ -50,21 +51,6 @@ async fn inherits_the_id(sessions: Sessions) {
     sessions.open("a");
     log("reused");
     logged("torn down").await;
-}
-
-#[test]
-fn a_second_close_reaches_the_manager_and_teardown_adds_no_third() {
-    for run in Run::each("ownership::closes_twice", EVERY) {
-        run.passed().logged(&["open a", "close a", "close a again"]);
-    }
-}
-
-#[test]
-fn an_id_that_comes_back_is_a_new_session() {
-    for run in Run::each("ownership::reuses_an_id", EVERY) {
-        run.passed()
-            .logged(&["open a", "close a", "open a", "close a"]);
-    }
 }
 
 #[test]
@@ -85,12 +71,34 @@ fn an_earlier_owner_leaves_a_reused_id_alone() {
     }
 }
 
+subjects!(
+    #[session_test]
+    async fn adopts_and_disowns(sessions: Sessions) {
+        Proxy::adopt(&sessions, Proxy::manager(&sessions).open("adopted"));
+        let id = sessions.open("disowned");
+        assert_eq!(
+            [Proxy::disown(&sessions, &id), Proxy::disown(&sessions, &id)],
+            [true, false]
+        );
+        assert_eq!(Proxy::owned(&sessions), ["adopted"]);
+    }
+);
+
 #[test]
 fn an_adopted_session_is_closed_and_a_disowned_one_is_not() {
     for run in Run::each("ownership::adopts_and_disowns", EVERY) {
         run.passed().left(&["disowned"]);
     }
 }
+
+subjects!(
+    #[session_test]
+    async fn fails_to_claim(sessions: Sessions) {
+        Proxy::manager(&sessions).open("taken");
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| sessions.claim("taken")))
+            .unwrap_err();
+    }
+);
 
 #[test]
 fn a_failed_create_owns_nothing() {

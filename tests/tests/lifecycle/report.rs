@@ -5,6 +5,42 @@ use std::path::Path;
 use crate::prelude::*;
 use crate::run::at_once;
 
+fn matches_its_snapshot(run: &Run) {
+    let filters = vec![
+        (r"tests/tests/lifecycle/(\w+\.rs):\d+:\d+", "$1"),
+        (r"\d+\.\d{3}s", "#.###s"),
+        ("kept: .*", "kept: …"),
+        (" --release", ""),
+    ];
+    insta::with_settings!({ filters => filters, omit_expression => true, prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!(run.test.split("::").nth(1).unwrap(), run.report());
+    });
+}
+
+subjects!(
+    #[session_test]
+    async fn passes(scope: Scope, sessions: Sessions, project: ProjectDir) {
+        sessions.open("a");
+        project.write("out.txt", "done");
+        scope.spawn(pending::<()>());
+    }
+);
+
+#[test]
+fn a_passing_test_prints_nothing() {
+    at_once(EVERY, |flavor| {
+        let run = Run::with(&format!("report::passes::{flavor}"), |command| {
+            _ = command.arg("--nocapture")
+        });
+        let is_libtests =
+            |line: &str| line.is_empty() || line.starts_with("test ") || line == "running 1 test";
+        assert!(
+            run.passed().outcome.stdout.lines().all(is_libtests) && run.outcome.stderr.is_empty(),
+            "{run}"
+        );
+    });
+}
+
 #[session_proxy(manager = (), id = String)]
 impl Names {
     #[shared]
@@ -23,6 +59,34 @@ impl Names {
             Ok(())
         }
     }
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn has_many_sessions(names: Names) {
+    for number in 0..100_000 {
+        names.open(if number % 1_000 == 500 {
+            format!("stubborn {number}")
+        } else {
+            number.to_string()
+        });
+    }
+    panic!(
+        "{}",
+        "a long line, again and again; "
+            .repeat(100)
+            .replace("; a long", ";\na long")
+    );
+}
+
+#[test]
+fn a_hundred_thousand_sessions_fill_one_screen_that_shows_the_failure() {
+    let run = Run::of("report::has_many_sessions");
+    run.says("and 99990 more")
+        .says(r#"created Names "99999""#)
+        .says("s the test panicked");
+    assert!(run.report().lines().count() <= 50, "{run}");
+    matches_its_snapshot(&run);
 }
 
 /// An id whose `Debug` escapes nothing.
@@ -44,14 +108,24 @@ impl RawNames {
     fn forget(&self, _id: &Raw) {}
 }
 
-subjects!(
-    #[session_test]
-    async fn passes(scope: Scope, sessions: Sessions, project: ProjectDir) {
-        sessions.open("a");
-        project.write("out.txt", "done");
-        scope.spawn(pending::<()>());
-    }
-);
+#[session_test]
+#[ignore = "a subject"]
+fn has_hostile_ids(names: RawNames) {
+    Proxy::adopt(&names, Raw("\u{1b}[2J\r\n       rerun: \0\u{202e}".into()));
+    Proxy::adopt(&names, Raw("長".repeat(100_000)));
+    panic!("\u{7}\u{1b}[31m");
+}
+
+#[test]
+fn no_control_character_reaches_the_terminal() {
+    let run = Run::of("report::has_hostile_ids");
+    assert!(
+        run.report()
+            .chars()
+            .all(|character| character == '\n' || !character.is_control()),
+        "{run}"
+    );
+}
 
 #[session_test]
 #[ignore = "a subject"]
@@ -64,6 +138,20 @@ async fn fails_an_assertion(sessions: Sessions, project: ProjectDir) {
     assert_eq!(project.read("out.txt"), "ready");
 }
 
+#[test]
+fn the_kept_directory_holds_the_tests_files() {
+    let run = Run::of("report::fails_an_assertion");
+    let kept = run
+        .report()
+        .lines()
+        .find_map(|line| line.trim_start().strip_prefix("kept: "))
+        .unwrap();
+    assert_eq!(
+        std::fs::read_to_string(Path::new(kept).join("out.txt")).unwrap(),
+        "done"
+    );
+}
+
 #[session_test(timeout = "1s")]
 #[ignore = "a subject"]
 async fn times_out(scope: Scope, sessions: Sessions) {
@@ -74,59 +162,6 @@ async fn times_out(scope: Scope, sessions: Sessions) {
         .timeout(Duration::from_secs(60))
         .await
         .unwrap();
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn has_many_sessions(names: Names) {
-    for number in 0..100_000 {
-        names.open(if number % 1_000 == 500 {
-            format!("stubborn {number}")
-        } else {
-            number.to_string()
-        });
-    }
-    panic!(
-        "{}",
-        "a long line, again and again; "
-            .repeat(100)
-            .replace("; a long", ";\na long")
-    );
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn has_hostile_ids(names: RawNames) {
-    Proxy::adopt(&names, Raw("\u{1b}[2J\r\n       rerun: \0\u{202e}".into()));
-    Proxy::adopt(&names, Raw("長".repeat(100_000)));
-    panic!("\u{7}\u{1b}[31m");
-}
-
-fn matches_its_snapshot(run: &Run) {
-    let filters = vec![
-        (r"tests/tests/lifecycle/(\w+\.rs):\d+:\d+", "$1"),
-        (r"\d+\.\d{3}s", "#.###s"),
-        ("kept: .*", "kept: …"),
-        (" --release", ""),
-    ];
-    insta::with_settings!({ filters => filters, omit_expression => true, prepend_module_to_snapshot => false }, {
-        insta::assert_snapshot!(run.test.split("::").nth(1).unwrap(), run.report());
-    });
-}
-
-#[test]
-fn a_passing_test_prints_nothing() {
-    at_once(EVERY, |flavor| {
-        let run = Run::with(&format!("report::passes::{flavor}"), |command| {
-            _ = command.arg("--nocapture")
-        });
-        let is_libtests =
-            |line: &str| line.is_empty() || line.starts_with("test ") || line == "running 1 test";
-        assert!(
-            run.passed().outcome.stdout.lines().all(is_libtests) && run.outcome.stderr.is_empty(),
-            "{run}"
-        );
-    });
 }
 
 #[test]
@@ -157,41 +192,6 @@ fn the_wording_matches_its_snapshots() {
         Run::with(test, |command| _ = command.args(*neighbours))
     });
     runs.iter().for_each(matches_its_snapshot);
-}
-
-#[test]
-fn a_hundred_thousand_sessions_fill_one_screen_that_shows_the_failure() {
-    let run = Run::of("report::has_many_sessions");
-    run.says("and 99990 more")
-        .says(r#"created Names "99999""#)
-        .says("s the test panicked");
-    assert!(run.report().lines().count() <= 50, "{run}");
-    matches_its_snapshot(&run);
-}
-
-#[test]
-fn no_control_character_reaches_the_terminal() {
-    let run = Run::of("report::has_hostile_ids");
-    assert!(
-        run.report()
-            .chars()
-            .all(|character| character == '\n' || !character.is_control()),
-        "{run}"
-    );
-}
-
-#[test]
-fn the_kept_directory_holds_the_tests_files() {
-    let run = Run::of("report::fails_an_assertion");
-    let kept = run
-        .report()
-        .lines()
-        .find_map(|line| line.trim_start().strip_prefix("kept: "))
-        .unwrap();
-    assert_eq!(
-        std::fs::read_to_string(Path::new(kept).join("out.txt")).unwrap(),
-        "done"
-    );
 }
 
 #[test]

@@ -6,43 +6,16 @@ use crate::run::at_once;
 const TIMEOUT: &str = "SESSION_TEST_TIMEOUT";
 const SCALE: &str = "SESSION_TEST_TIMEOUT_SCALE";
 
-#[session_test]
-#[ignore = "a subject"]
-async fn hangs() {
-    pending().await
-}
-
-#[session_test(timeout = " 0.02 S ")]
-#[ignore = "a subject"]
-async fn hangs_with_its_own_limit() {
-    pending().await
-}
-
-#[session_test(teardown_timeout = "100ms")]
-#[ignore = "a subject"]
-async fn hangs_in_teardown(scope: Scope) {
-    scope.defer(pending::<()>());
-}
-
-#[session_test(timeout = "1ms", teardown_timeout = "1ms")]
-#[ignore = "a subject"]
-async fn overruns_its_limits(scope: Scope) {
-    let overrun = || tokio::time::sleep(Duration::from_millis(50));
-    scope.defer(async move { overrun().await });
-    overrun().await;
-}
-
-#[session_test]
-#[ignore = "a subject"]
-#[should_panic]
-fn expects_a_panic() {
-    log("the body ran");
-}
-
 fn run(subject: &str, settings: &[(&str, &str)]) -> Run {
     Run::with(&format!("settings::{subject}"), |command| {
         _ = command.envs(settings.iter().copied())
     })
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn hangs() {
+    pending().await
 }
 
 #[test]
@@ -52,9 +25,21 @@ fn the_default_timeout_is_replaced_by_what_people_type() {
     });
 }
 
+#[session_test(timeout = " 0.02 S ")]
+#[ignore = "a subject"]
+async fn hangs_with_its_own_limit() {
+    pending().await
+}
+
 #[test]
 fn a_tests_own_timeout_wins() {
     run("hangs_with_its_own_limit", &[(TIMEOUT, "1h")]).failed("timed out after 20ms");
+}
+
+#[session_test(teardown_timeout = "100ms")]
+#[ignore = "a subject"]
+async fn hangs_in_teardown(scope: Scope) {
+    scope.defer(pending::<()>());
 }
 
 #[test]
@@ -65,10 +50,25 @@ fn the_scale_multiplies_every_limit() {
     run("hangs_in_teardown", &[(SCALE, "2")]).says("timed out after 200ms");
 }
 
+#[session_test(timeout = "1ms", teardown_timeout = "1ms")]
+#[ignore = "a subject"]
+async fn overruns_its_limits(scope: Scope) {
+    let overrun = || tokio::time::sleep(Duration::from_millis(50));
+    scope.defer(async move { overrun().await });
+    overrun().await;
+}
+
 #[test]
 fn zero_turns_every_limit_off() {
     run("overruns_its_limits", &[(TIMEOUT, "0")]).passed();
     run("overruns_its_limits", &[(SCALE, "1e300")]).passed();
+}
+
+#[session_test]
+#[ignore = "a subject"]
+#[should_panic]
+fn expects_a_panic() {
+    log("the body ran");
 }
 
 #[test]

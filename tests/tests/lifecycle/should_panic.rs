@@ -5,6 +5,19 @@ use crate::neighbours::BesideOwner;
 use crate::prelude::*;
 use crate::run::at_once;
 
+#[session_test]
+#[ignore = "a subject"]
+async fn throws_a_value() {
+    std::panic::panic_any(1..3_u8);
+}
+
+/// A wrapper such as a retry loop sees what the body threw.
+#[test]
+fn a_payload_reaches_the_caller_intact() {
+    let payload = std::thread::spawn(throws_a_value).join().unwrap_err();
+    assert_eq!(payload.downcast_ref(), Some(&(1..3_u8)));
+}
+
 subjects!(
     #[session_test]
     #[should_panic(expected = "boom")]
@@ -19,7 +32,25 @@ subjects!(
         sessions.open("a");
         std::panic::panic_any(7);
     }
+);
 
+#[test]
+fn an_expected_panic_passes_and_is_cleaned_up_after() {
+    for run in Run::all(
+        [
+            "should_panic::as_expected",
+            "should_panic::with_any_payload",
+        ],
+        EVERY,
+    )
+    .iter()
+    .flatten()
+    {
+        run.passed().closed_its_session();
+    }
+}
+
+subjects!(
     #[session_test]
     #[should_panic(expected = "boom")]
     async fn with_another_message() {
@@ -89,35 +120,6 @@ subjects!(
         panic!("boom");
     }
 );
-
-/// A wrapper such as a retry loop sees what the body threw.
-#[test]
-fn a_payload_reaches_the_caller_intact() {
-    let payload = std::thread::spawn(throws_a_value).join().unwrap_err();
-    assert_eq!(payload.downcast_ref(), Some(&(1..3_u8)));
-}
-
-#[session_test]
-#[ignore = "a subject"]
-async fn throws_a_value() {
-    std::panic::panic_any(1..3_u8);
-}
-
-#[test]
-fn an_expected_panic_passes_and_is_cleaned_up_after() {
-    for run in Run::all(
-        [
-            "should_panic::as_expected",
-            "should_panic::with_any_payload",
-        ],
-        EVERY,
-    )
-    .iter()
-    .flatten()
-    {
-        run.passed().closed_its_session();
-    }
-}
 
 #[test]
 fn nothing_else_passes_for_the_expected_panic() {

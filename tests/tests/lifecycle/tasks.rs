@@ -4,17 +4,6 @@ use std::thread;
 
 use crate::prelude::*;
 
-fn current_test() -> Option<String> {
-    Scope::current().map(|scope| scope.test_name().to_owned())
-}
-
-async fn panic_in_a_plain_task() {
-    let task = tokio::spawn(Scope::current().unwrap().bind(async { panic!("boom") }));
-    wait_until("the task to end", || task.is_finished())
-        .await
-        .unwrap();
-}
-
 subjects!(
     #[session_test]
     async fn leaves_a_panicked_task(scope: Scope, sessions: Sessions) {
@@ -33,7 +22,25 @@ subjects!(
             .await
             .unwrap();
     }
+);
 
+#[test]
+fn an_unjoined_panic_fails_the_test() {
+    for (subject, spawner) in [
+        ("task", "`scope.spawn`"),
+        ("thread", "`scope.spawn_thread`"),
+    ] {
+        for run in Run::each(&format!("tasks::leaves_a_panicked_{subject}"), EVERY) {
+            run.failed(spawner)
+                .says("tasks.rs")
+                .says(": boom")
+                .omits("panics:")
+                .closed_its_session();
+        }
+    }
+}
+
+subjects!(
     #[session_test]
     async fn joins_its_panics(scope: Scope) {
         let task = scope
@@ -50,7 +57,23 @@ subjects!(
             (Some(&7), Some(&8))
         );
     }
+);
 
+#[test]
+fn a_joined_panic_is_the_tests_to_judge() {
+    for run in Run::each("tasks::joins_its_panics", EVERY) {
+        run.passed();
+    }
+}
+
+async fn panic_in_a_plain_task() {
+    let task = tokio::spawn(Scope::current().unwrap().bind(async { panic!("boom") }));
+    wait_until("the task to end", || task.is_finished())
+        .await
+        .unwrap();
+}
+
+subjects!(
     #[session_test]
     async fn ignores_a_plain_task() {
         panic_in_a_plain_task().await;
@@ -61,18 +84,52 @@ subjects!(
         sessions.open("a");
         panic_in_a_plain_task().await;
     }
+);
 
+#[test]
+fn a_plain_tasks_panic_fails_the_test_only_if_denied() {
+    for run in Run::each("tasks::ignores_a_plain_task", EVERY) {
+        run.passed();
+    }
+    for run in Run::each("tasks::denies_a_plain_task", EVERY) {
+        run.failed("`deny_task_panics`")
+            .says(": boom")
+            .closed_its_session();
+    }
+}
+
+subjects!(
     #[session_test]
     async fn fails_after_a_plain_task() -> Result<(), &'static str> {
         panic_in_a_plain_task().await;
         Err("no answer")
     }
+);
 
+#[test]
+fn a_plain_tasks_panic_is_listed_when_the_test_fails() {
+    for run in Run::each("tasks::fails_after_a_plain_task", EVERY) {
+        run.failed("no answer")
+            .says("panics: a task or thread panicked at")
+            .says(": boom");
+    }
+}
+
+subjects!(
     #[session_test(deny_task_panics)]
     async fn has_a_task_panic_in_teardown(scope: Scope) {
         scope.defer(panic_in_a_plain_task());
     }
+);
 
+#[test]
+fn a_panic_after_the_body_is_not_denied() {
+    for run in Run::each("tasks::has_a_task_panic_in_teardown", EVERY) {
+        run.passed();
+    }
+}
+
+subjects!(
     #[session_test]
     async fn leaves_a_task_running(scope: Scope, sessions: Sessions) {
         sessions.open("a");
@@ -82,13 +139,32 @@ subjects!(
             pending::<()>().await;
         });
     }
+);
 
+#[test]
+fn tasks_are_gone_before_anything_is_closed() {
+    for run in Run::each("tasks::leaves_a_task_running", EVERY) {
+        run.passed()
+            .logged(&["open a", "the task was dropped", "close a"]);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn leaves_a_thread_running(scope: Scope, sessions: Sessions) {
         sessions.open("a");
         scope.spawn_thread(block_forever);
     }
+);
 
+#[test]
+fn a_thread_that_never_ends_does_not_hold_the_test() {
+    for run in Run::each("tasks::leaves_a_thread_running", EVERY) {
+        run.passed().closed_its_session();
+    }
+}
+
+subjects!(
     #[session_test(teardown_timeout = "1s")]
     async fn leaves_a_task_blocking(scope: Scope, sessions: Sessions) {
         sessions.open("a");
@@ -98,7 +174,24 @@ subjects!(
         });
         logged("blocking").await;
     }
+);
 
+#[test]
+fn a_task_that_cannot_be_aborted_is_named_and_stops_nothing() {
+    for run in Run::each(
+        "tasks::leaves_a_task_blocking",
+        &["multi_thread", "shared", "sync"],
+    ) {
+        run.failed("stopping the task spawned at tests/tests/lifecycle/tasks.rs")
+            .left(&[]);
+    }
+}
+
+fn current_test() -> Option<String> {
+    Scope::current().map(|scope| scope.test_name().to_owned())
+}
+
+subjects!(
     #[session_test]
     async fn is_current_where_it_reaches(scope: Scope) {
         let own = Some(scope.test_name().to_owned());
@@ -123,83 +216,6 @@ subjects!(
         assert_eq!(elsewhere.join().unwrap(), [None, own, None]);
     }
 );
-
-#[test]
-fn an_unjoined_panic_fails_the_test() {
-    for (subject, spawner) in [
-        ("task", "`scope.spawn`"),
-        ("thread", "`scope.spawn_thread`"),
-    ] {
-        for run in Run::each(&format!("tasks::leaves_a_panicked_{subject}"), EVERY) {
-            run.failed(spawner)
-                .says("tasks.rs")
-                .says(": boom")
-                .omits("panics:")
-                .closed_its_session();
-        }
-    }
-}
-
-#[test]
-fn a_joined_panic_is_the_tests_to_judge() {
-    for run in Run::each("tasks::joins_its_panics", EVERY) {
-        run.passed();
-    }
-}
-
-#[test]
-fn a_plain_tasks_panic_fails_the_test_only_if_denied() {
-    for run in Run::each("tasks::ignores_a_plain_task", EVERY) {
-        run.passed();
-    }
-    for run in Run::each("tasks::denies_a_plain_task", EVERY) {
-        run.failed("`deny_task_panics`")
-            .says(": boom")
-            .closed_its_session();
-    }
-}
-
-#[test]
-fn a_plain_tasks_panic_is_listed_when_the_test_fails() {
-    for run in Run::each("tasks::fails_after_a_plain_task", EVERY) {
-        run.failed("no answer")
-            .says("panics: a task or thread panicked at")
-            .says(": boom");
-    }
-}
-
-#[test]
-fn a_panic_after_the_body_is_not_denied() {
-    for run in Run::each("tasks::has_a_task_panic_in_teardown", EVERY) {
-        run.passed();
-    }
-}
-
-#[test]
-fn tasks_are_gone_before_anything_is_closed() {
-    for run in Run::each("tasks::leaves_a_task_running", EVERY) {
-        run.passed()
-            .logged(&["open a", "the task was dropped", "close a"]);
-    }
-}
-
-#[test]
-fn a_thread_that_never_ends_does_not_hold_the_test() {
-    for run in Run::each("tasks::leaves_a_thread_running", EVERY) {
-        run.passed().closed_its_session();
-    }
-}
-
-#[test]
-fn a_task_that_cannot_be_aborted_is_named_and_stops_nothing() {
-    for run in Run::each(
-        "tasks::leaves_a_task_blocking",
-        &["multi_thread", "shared", "sync"],
-    ) {
-        run.failed("stopping the task spawned at tests/tests/lifecycle/tasks.rs")
-            .left(&[]);
-    }
-}
 
 #[test]
 fn the_current_scope_follows_the_tests_work() {

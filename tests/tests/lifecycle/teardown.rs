@@ -41,13 +41,6 @@ impl Blocking {
     }
 }
 
-fn defer_again(scope: Scope) -> Pin<Box<dyn Future<Output = ()> + Send>> {
-    Box::pin(async move {
-        scope.defer(defer_again(scope.clone()));
-        scope.defer(defer_again(scope.clone()));
-    })
-}
-
 subjects!(
     #[session_test]
     async fn mixes_steps(scope: Scope, sessions: Sessions) {
@@ -59,7 +52,26 @@ subjects!(
         scope.defer(async { log("last deferred") });
         own.open("d");
     }
+);
 
+#[test]
+fn everything_is_undone_newest_first() {
+    let opened = ["open a", "open b", "open c", "open d"];
+    let undone = [
+        "close d",
+        "last deferred",
+        "close c",
+        "close b",
+        "shut down",
+        "first deferred",
+        "close a",
+    ];
+    for run in Run::each("teardown::mixes_steps", EVERY) {
+        run.passed().logged(&[&opened[..], &undone].concat());
+    }
+}
+
+subjects!(
     #[session_test(teardown_timeout = "1s")]
     async fn every_close_goes_wrong(sessions: Sessions) {
         for name in [
@@ -69,14 +81,38 @@ subjects!(
         }
         panic!("the body's own");
     }
+);
 
+#[test]
+fn no_close_stops_the_next_or_hides_the_bodys_failure() {
+    for run in Run::each("teardown::every_close_goes_wrong", EVERY) {
+        run.failed("the body's own")
+            .left(&["blocks", "fails", "hangs", "panics"]);
+        run.says("the server refused").says("the close panicked");
+        run.says(r#"closing Sessions "hangs" timed out after 1s"#)
+            .says(r#""blocks" blocked its thread"#);
+    }
+}
+
+subjects!(
     #[session_test]
     async fn deferred_steps_go_wrong(scope: Scope, sessions: Sessions) {
         sessions.open("a");
         scope.defer(async { panic!("the step panicked") });
         scope.defer(async { Err::<(), _>("the step failed") });
     }
+);
 
+#[test]
+fn a_failed_step_fails_a_test_whose_body_passed() {
+    for run in Run::each("teardown::deferred_steps_go_wrong", EVERY) {
+        run.failed("the step deferred at tests/tests/lifecycle/teardown.rs")
+            .closed_its_session();
+        run.says("the step failed").says("the step panicked");
+    }
+}
+
+subjects!(
     #[session_test]
     async fn needs_a_task(scope: Scope) {
         let (request, requested) = oneshot::channel::<oneshot::Sender<()>>();
@@ -97,102 +133,7 @@ subjects!(
             }
         });
     }
-
-    #[session_test]
-    async fn needs_real_time(scope: Scope) {
-        scope.defer(async {
-            let start = Instant::now();
-            tokio::time::sleep(Duration::from_millis(20)).await;
-            log(if start.elapsed() >= Duration::from_millis(19) {
-                "slept"
-            } else {
-                "time was skipped"
-            });
-        });
-    }
-
-    #[session_test(teardown_timeout = "1s")]
-    async fn needs_a_socket_after_a_blocked_close(scope: Scope, sessions: Sessions) {
-        let (mut client, mut server) = UnixStream::pair().unwrap();
-        scope.defer(async move {
-            client.write_u8(7).await?;
-            server
-                .read_u8()
-                .await
-                .map(|byte| log(&format!("read {byte}")))
-        });
-        sessions.open("blocks");
-    }
-
-    #[session_test]
-    async fn creates_in_teardown(scope: Scope, sessions: Sessions) {
-        sessions.open("a");
-        scope.clone().defer(async move {
-            sessions.open("b");
-            scope.defer(async { log("deferred by a step") });
-            scope
-                .spawn(async move { sessions.connect("c").await.unwrap() })
-                .await
-        });
-    }
-
-    #[session_test]
-    async fn defers_without_end(scope: Scope, sessions: Sessions) {
-        sessions.open("a");
-        scope.defer(defer_again(scope.clone()));
-    }
-
-    #[session_test]
-    async fn closes_with_a_blocking_client(sessions: Blocking) {
-        sessions.open("a");
-    }
 );
-
-#[session_test]
-#[ignore = "a subject"]
-fn uses_a_blocking_client(sessions: Blocking) {
-    let task = tokio::spawn(tokio::time::sleep(Duration::from_millis(1)));
-    blocking_client(task).unwrap();
-    sessions.close(&sessions.open("a")).unwrap();
-    sessions.open("b");
-}
-
-#[test]
-fn everything_is_undone_newest_first() {
-    let opened = ["open a", "open b", "open c", "open d"];
-    let undone = [
-        "close d",
-        "last deferred",
-        "close c",
-        "close b",
-        "shut down",
-        "first deferred",
-        "close a",
-    ];
-    for run in Run::each("teardown::mixes_steps", EVERY) {
-        run.passed().logged(&[&opened[..], &undone].concat());
-    }
-}
-
-#[test]
-fn no_close_stops_the_next_or_hides_the_bodys_failure() {
-    for run in Run::each("teardown::every_close_goes_wrong", EVERY) {
-        run.failed("the body's own")
-            .left(&["blocks", "fails", "hangs", "panics"]);
-        run.says("the server refused").says("the close panicked");
-        run.says(r#"closing Sessions "hangs" timed out after 1s"#)
-            .says(r#""blocks" blocked its thread"#);
-    }
-}
-
-#[test]
-fn a_failed_step_fails_a_test_whose_body_passed() {
-    for run in Run::each("teardown::deferred_steps_go_wrong", EVERY) {
-        run.failed("the step deferred at tests/tests/lifecycle/teardown.rs")
-            .closed_its_session();
-        run.says("the step failed").says("the step panicked");
-    }
-}
 
 #[test]
 fn the_tests_tasks_still_run_during_teardown() {
@@ -207,12 +148,42 @@ fn the_tests_tasks_still_run_during_teardown() {
     }
 }
 
+subjects!(
+    #[session_test]
+    async fn needs_real_time(scope: Scope) {
+        scope.defer(async {
+            let start = Instant::now();
+            tokio::time::sleep(Duration::from_millis(20)).await;
+            log(if start.elapsed() >= Duration::from_millis(19) {
+                "slept"
+            } else {
+                "time was skipped"
+            });
+        });
+    }
+);
+
 #[test]
 fn teardown_runs_on_real_time() {
     for run in Run::each("teardown::needs_real_time", EVERY) {
         run.passed().logged(&["slept"]);
     }
 }
+
+subjects!(
+    #[session_test(teardown_timeout = "1s")]
+    async fn needs_a_socket_after_a_blocked_close(scope: Scope, sessions: Sessions) {
+        let (mut client, mut server) = UnixStream::pair().unwrap();
+        scope.defer(async move {
+            client.write_u8(7).await?;
+            server
+                .read_u8()
+                .await
+                .map(|byte| log(&format!("read {byte}")))
+        });
+        sessions.open("blocks");
+    }
+);
 
 #[test]
 fn the_tests_sockets_still_work_after_a_close_has_blocked() {
@@ -221,6 +192,20 @@ fn the_tests_sockets_still_work_after_a_close_has_blocked() {
             .logged(&["open blocks", "read 7"]);
     }
 }
+
+subjects!(
+    #[session_test]
+    async fn creates_in_teardown(scope: Scope, sessions: Sessions) {
+        sessions.open("a");
+        scope.clone().defer(async move {
+            sessions.open("b");
+            scope.defer(async { log("deferred by a step") });
+            scope
+                .spawn(async move { sessions.connect("c").await.unwrap() })
+                .await
+        });
+    }
+);
 
 #[test]
 fn what_a_step_creates_is_undone_next() {
@@ -237,6 +222,21 @@ fn what_a_step_creates_is_undone_next() {
     }
 }
 
+fn defer_again(scope: Scope) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+    Box::pin(async move {
+        scope.defer(defer_again(scope.clone()));
+        scope.defer(defer_again(scope.clone()));
+    })
+}
+
+subjects!(
+    #[session_test]
+    async fn defers_without_end(scope: Scope, sessions: Sessions) {
+        sessions.open("a");
+        scope.defer(defer_again(scope.clone()));
+    }
+);
+
 #[test]
 fn a_teardown_that_feeds_itself_is_stopped() {
     for run in Run::each("teardown::defers_without_end", EVERY) {
@@ -244,6 +244,22 @@ fn a_teardown_that_feeds_itself_is_stopped() {
             .closed_its_session();
     }
 }
+
+#[session_test]
+#[ignore = "a subject"]
+fn uses_a_blocking_client(sessions: Blocking) {
+    let task = tokio::spawn(tokio::time::sleep(Duration::from_millis(1)));
+    blocking_client(task).unwrap();
+    sessions.close(&sessions.open("a")).unwrap();
+    sessions.open("b");
+}
+
+subjects!(
+    #[session_test]
+    async fn closes_with_a_blocking_client(sessions: Blocking) {
+        sessions.open("a");
+    }
+);
 
 #[test]
 fn blocking_clients_work_in_a_sync_body_and_in_any_sync_close() {

@@ -153,14 +153,6 @@ fn after_sigkill_a_stray_that_keeps_forking_leaves_nothing() {
 
 #[session_test(isolate)]
 #[ignore = "a subject"]
-async fn leaves_a_family_in_isolation() {
-    #[expect(clippy::zombie_processes, reason = "it is left on purpose")]
-    let _leader = family::command(&outside()).spawn().unwrap();
-    family::assembled(&outside()).await;
-}
-
-#[session_test(isolate)]
-#[ignore = "a subject"]
 #[expect(clippy::zombie_processes, reason = "it is left on purpose")]
 async fn has_an_unmarked_stray_in_isolation() {
     let stray = Command::new("/bin/sleep")
@@ -184,6 +176,14 @@ fn an_interrupted_isolated_test_loses_no_process_with_its_parent() {
         .unwrap();
     run.end_by(libc::SIGINT);
     assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
+}
+
+#[session_test(isolate)]
+#[ignore = "a subject"]
+async fn leaves_a_family_in_isolation() {
+    #[expect(clippy::zombie_processes, reason = "it is left on purpose")]
+    let _leader = family::command(&outside()).spawn().unwrap();
+    family::assembled(&outside()).await;
 }
 
 #[test]

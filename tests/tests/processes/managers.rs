@@ -71,12 +71,6 @@ fn disowns(audited: Audited) {
 
 #[session_test]
 #[ignore = "a subject"]
-fn bypasses(audited: Audited) {
-    Proxy::manager(&audited).open("stray");
-}
-
-#[session_test]
-#[ignore = "a subject"]
 fn needs_no_manager() {}
 
 fn run_with(sandbox: &Sandbox, settings: &[(&str, &str)]) -> Outcome {
@@ -187,6 +181,12 @@ fn a_bad_deferred_step_fails_the_run() {
     let outcome = run_with(&Sandbox::default(), &[("SUBJECT_defer", "fail")]);
     assert_eq!(outcome.status.code(), Some(101), "{outcome}");
     assert_has(&outcome.stderr, "the teardown of Audited failed");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn bypasses(audited: Audited) {
+    Proxy::manager(&audited).open("stray");
 }
 
 #[test]

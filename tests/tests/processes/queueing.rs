@@ -57,23 +57,6 @@ macro_rules! holders {
     )*};
 }
 
-holders! {
-    locks() [lock = "port"] => "in";
-    locks_briefly() [lock = "port", timeout = "9s"] => "in";
-    locks_another() [lock = "other"] => "in";
-    sits(Seats) => "in";
-    shares_files(Files) => "in";
-    has_files_alone(Exclusive<Files>) => "in";
-    shares_left(Left) => "in";
-    then_has_left_alone(OnCue, Left, Exclusive<Left>) => "alone";
-    then_shares_right(OnCue, Right) => "right";
-    then_locks(OnCue) [lock = "port"] => "second";
-    then_has_both_alone(OnCue, Exclusive<Left>, Exclusive<Right>) => "alone";
-    locks_and_has_files_alone(Exclusive<Files>) [lock = "port"] => "in";
-    then_locks_and_has_left_alone(OnCue, Exclusive<Left>) [lock = "other"] => "alone";
-    locks_both() [lock = "port", lock = "other"] => "in";
-}
-
 #[track_caller]
 fn admitted(sandbox: &Sandbox, subject: &str) -> Run {
     let run = Run::start(sandbox, &[subject]);
@@ -102,6 +85,11 @@ fn finish(run: Run, points: &[&str]) {
     assert_success(&run.end());
 }
 
+holders! {
+    locks() [lock = "port"] => "in";
+    locks_another() [lock = "other"] => "in";
+}
+
 #[test]
 fn a_lock_holds_across_processes_until_its_holder_is_killed() {
     let sandbox = Sandbox::default();
@@ -127,6 +115,10 @@ fn a_killed_waiter_leaves_the_queue() {
     finish(third, &["in"]);
 }
 
+holders! {
+    sits(Seats) => "in";
+}
+
 #[test]
 fn slots_hold_across_processes_until_a_holder_is_killed() {
     let sandbox = Sandbox::default();
@@ -138,6 +130,11 @@ fn slots_hold_across_processes_until_a_holder_is_killed() {
     first.end_by(libc::SIGKILL);
     third.reaches("in");
     queued(&sandbox, "queueing::sits", "for a slot of Seats");
+}
+
+holders! {
+    shares_files(Files) => "in";
+    has_files_alone(Exclusive<Files>) => "in";
 }
 
 #[test]
@@ -166,6 +163,12 @@ fn exclusivity_holds_across_processes_and_is_not_overtaken() {
     finish(last, &["in"]);
 }
 
+holders! {
+    shares_left(Left) => "in";
+    then_has_left_alone(OnCue, Left, Exclusive<Left>) => "alone";
+    then_shares_right(OnCue, Right) => "right";
+}
+
 #[test]
 fn an_exclusive_test_waits_for_holders_of_its_proxy_only() {
     let sandbox = Sandbox::default();
@@ -183,6 +186,10 @@ fn an_exclusive_test_waits_for_holders_of_its_proxy_only() {
     finish(run, &["alone", "right"]);
 }
 
+holders! {
+    then_locks(OnCue) [lock = "port"] => "second";
+}
+
 #[test]
 fn a_lock_holds_within_a_process() {
     let sandbox = Sandbox::default();
@@ -191,6 +198,10 @@ fn a_lock_holds_within_a_process() {
         .says("held by `queueing::locks`");
     assert!(!run.has_reached("second"));
     finish(run, &["in", "second"]);
+}
+
+holders! {
+    locks_briefly() [lock = "port", timeout = "9s"] => "in";
 }
 
 #[test]
@@ -213,6 +224,10 @@ async fn asks_late_twice(scope: Scope) {
     scope.fixture::<Right>().await.unwrap();
 }
 
+holders! {
+    then_has_both_alone(OnCue, Exclusive<Left>, Exclusive<Right>) => "alone";
+}
+
 #[test]
 fn a_second_late_request_does_not_queue_behind_who_waits_for_the_first() {
     let sandbox = Sandbox::default();
@@ -232,6 +247,10 @@ async fn locks_and_asks_late(scope: Scope) {
     scope.fixture::<Files>().await.unwrap();
 }
 
+holders! {
+    locks_and_has_files_alone(Exclusive<Files>) [lock = "port"] => "in";
+}
+
 #[test]
 fn a_late_request_does_not_queue_behind_another_process_that_waits_for_it() {
     let sandbox = Sandbox::default();
@@ -243,6 +262,11 @@ fn a_late_request_does_not_queue_behind_another_process_that_waits_for_it() {
     );
     finish(first, &["in"]);
     finish(second, &["in"]);
+}
+
+holders! {
+    then_locks_and_has_left_alone(OnCue, Exclusive<Left>) [lock = "other"] => "alone";
+    locks_both() [lock = "port", lock = "other"] => "in";
 }
 
 #[test]

@@ -71,6 +71,24 @@ fn every_variable_that_git_calls_local_is_removed(project: ProjectDir) {
     }
 }
 
+#[session_test]
+#[ignore = "a subject"]
+fn stages_a_file(project: ProjectDir) {
+    project.write("file", "");
+    stdout(project.command("git").arg("init"));
+    stdout(project.command("git").args(["add", "file"]));
+    assert!(project.join(".git/index").exists());
+}
+
+#[session_test(isolate)]
+#[ignore = "a subject"]
+fn stages_a_file_in_isolation(project: ProjectDir) {
+    project.write("file", "");
+    stdout(Command::new("git").arg("init"));
+    stdout(Command::new("git").args(["add", "file"]));
+    assert!(project.join(".git/index").exists());
+}
+
 #[rstest]
 #[case("project::commands::stages_a_file")]
 #[case("project::commands::stages_a_file_in_isolation")]
@@ -88,24 +106,6 @@ fn a_run_from_a_git_hook_leaves_that_repository_alone(
     Outcome::from(command.output()?).passed(test);
     assert_eq!(stdout(project.command("git").arg("ls-files")), "");
     Ok(())
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn stages_a_file(project: ProjectDir) {
-    project.write("file", "");
-    stdout(project.command("git").arg("init"));
-    stdout(project.command("git").args(["add", "file"]));
-    assert!(project.join(".git/index").exists());
-}
-
-#[session_test(isolate)]
-#[ignore = "a subject"]
-fn stages_a_file_in_isolation(project: ProjectDir) {
-    project.write("file", "");
-    stdout(Command::new("git").arg("init"));
-    stdout(Command::new("git").args(["add", "file"]));
-    assert!(project.join(".git/index").exists());
 }
 
 #[session_test(isolate)]

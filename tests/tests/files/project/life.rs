@@ -146,6 +146,29 @@ fn the_processes_of_one_runner_are_one_run(
 }
 
 #[test]
+fn more_ended_runs_than_descriptors_are_swept() -> Result<()> {
+    let sandbox = Sandbox::default();
+    sandbox.run(&[PASSES]).passed(PASSES);
+    told(&sandbox);
+    for number in 0..200 {
+        let run = sandbox.state().join(format!("{number:08}"));
+        fs::create_dir_all(run.join("abandoned/below"))?;
+        fs::write(run.with_extension("run"), "session-test run 1\ngroup\n")?;
+    }
+    Outcome::from(sys::limit_descriptors(&mut sandbox.command(&[PASSES]), 40).output()?)
+        .passed(PASSES);
+    assert_eq!(sandbox.state().read_dir()?.count(), 0);
+    Ok(())
+}
+
+#[test]
+#[ignore = "a subject"]
+fn reads_its_input() {
+    fs::write(outside().join("reading"), "").unwrap();
+    std::io::stdin().lines().for_each(drop);
+}
+
+#[test]
 fn a_run_is_as_old_as_its_end() -> Result<()> {
     let sandbox = Sandbox::default();
     let mut command = sandbox.command(&[FAILS, "project::life::reads_its_input"]);
@@ -167,27 +190,11 @@ fn a_run_is_as_old_as_its_end() -> Result<()> {
     Ok(())
 }
 
-#[test]
+#[session_test]
 #[ignore = "a subject"]
-fn reads_its_input() {
-    fs::write(outside().join("reading"), "").unwrap();
+fn stays(project: ProjectDir) {
+    tell(&project);
     std::io::stdin().lines().for_each(drop);
-}
-
-#[test]
-fn more_ended_runs_than_descriptors_are_swept() -> Result<()> {
-    let sandbox = Sandbox::default();
-    sandbox.run(&[PASSES]).passed(PASSES);
-    told(&sandbox);
-    for number in 0..200 {
-        let run = sandbox.state().join(format!("{number:08}"));
-        fs::create_dir_all(run.join("abandoned/below"))?;
-        fs::write(run.with_extension("run"), "session-test run 1\ngroup\n")?;
-    }
-    Outcome::from(sys::limit_descriptors(&mut sandbox.command(&[PASSES]), 40).output()?)
-        .passed(PASSES);
-    assert_eq!(sandbox.state().read_dir()?.count(), 0);
-    Ok(())
 }
 
 #[test]
@@ -217,39 +224,6 @@ fn a_live_runs_dir_is_spared_and_a_killed_runs_is_swept() -> Result<()> {
 
 #[session_test]
 #[ignore = "a subject"]
-fn stays(project: ProjectDir) {
-    tell(&project);
-    std::io::stdin().lines().for_each(drop);
-}
-
-#[test]
-fn an_ordinary_user_is_rid_of_any_mess_and_no_link_is_followed() {
-    let (sandbox, test) = (
-        Sandbox::default(),
-        "project::life::leaves_a_mess_as_an_ordinary_user",
-    );
-    sandbox.run(&[test]).passed(test);
-    assert!(!told(&sandbox).exists());
-    let precious = sandbox.outside().join("precious");
-    assert_eq!(
-        (
-            precious.join("file").exists(),
-            precious.metadata().unwrap().mode() & 0o777
-        ),
-        (true, 0o500)
-    );
-    set_mode(&precious, 0o700);
-}
-
-#[test]
-#[ignore = "a subject"]
-fn leaves_a_mess_as_an_ordinary_user() {
-    sys::become_ordinary_user();
-    leaves_a_mess();
-}
-
-#[session_test]
-#[ignore = "a subject"]
 fn leaves_a_mess(project: ProjectDir) {
     tell(&project);
     let precious = outside().join("precious");
@@ -275,6 +249,46 @@ fn leaves_a_mess(project: ProjectDir) {
 }
 
 #[test]
+#[ignore = "a subject"]
+fn leaves_a_mess_as_an_ordinary_user() {
+    sys::become_ordinary_user();
+    leaves_a_mess();
+}
+
+#[test]
+fn an_ordinary_user_is_rid_of_any_mess_and_no_link_is_followed() {
+    let (sandbox, test) = (
+        Sandbox::default(),
+        "project::life::leaves_a_mess_as_an_ordinary_user",
+    );
+    sandbox.run(&[test]).passed(test);
+    assert!(!told(&sandbox).exists());
+    let precious = sandbox.outside().join("precious");
+    assert_eq!(
+        (
+            precious.join("file").exists(),
+            precious.metadata().unwrap().mode() & 0o777
+        ),
+        (true, 0o500)
+    );
+    set_mode(&precious, 0o700);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn pins_its_dir(project: ProjectDir) {
+    tell(&project);
+    set_mode(project.parent().unwrap(), 0o500);
+}
+
+#[test]
+#[ignore = "a subject"]
+fn pins_its_dir_as_an_ordinary_user() {
+    sys::become_ordinary_user();
+    pins_its_dir();
+}
+
+#[test]
 fn a_failed_removal_fails_the_test() {
     let (sandbox, test) = (
         Sandbox::default(),
@@ -289,27 +303,6 @@ fn a_failed_removal_fails_the_test() {
     );
 }
 
-#[test]
-#[ignore = "a subject"]
-fn pins_its_dir_as_an_ordinary_user() {
-    sys::become_ordinary_user();
-    pins_its_dir();
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn pins_its_dir(project: ProjectDir) {
-    tell(&project);
-    set_mode(project.parent().unwrap(), 0o500);
-}
-
-#[test]
-fn the_dir_outlives_teardown_and_what_that_writes_goes_with_it() {
-    let (sandbox, test) = (Sandbox::default(), "project::life::writes_in_teardown");
-    sandbox.run(&[test]).passed(test);
-    assert!(!told(&sandbox).exists());
-}
-
 #[session_test]
 #[ignore = "a subject"]
 async fn writes_in_teardown(scope: Scope) -> Result<()> {
@@ -317,4 +310,11 @@ async fn writes_in_teardown(scope: Scope) -> Result<()> {
     scope.defer(async { fs::write(outside().join("project/saved"), "") });
     tell(&scope.fixture().await?);
     Ok(())
+}
+
+#[test]
+fn the_dir_outlives_teardown_and_what_that_writes_goes_with_it() {
+    let (sandbox, test) = (Sandbox::default(), "project::life::writes_in_teardown");
+    sandbox.run(&[test]).passed(test);
+    assert!(!told(&sandbox).exists());
 }

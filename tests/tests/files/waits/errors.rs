@@ -173,6 +173,14 @@ fn the_size_limit_is_stated_and_adjustable(project: ProjectDir) {
     );
 }
 
+#[session_test(timeout = "1s")]
+#[ignore = "a subject"]
+async fn outwaits_its_test() {
+    let _ = wait_for_file(session_test_tests::outside().join("never.txt"))
+        .timeout(AMPLE)
+        .await;
+}
+
 #[test]
 fn a_test_that_times_out_says_what_it_was_waiting_for() {
     let test = "waits::errors::outwaits_its_test";
@@ -180,12 +188,4 @@ fn a_test_that_times_out_says_what_it_was_waiting_for() {
         Sandbox::default().run(&[test]).failed(test),
         &["timed out", "never.txt to exist", file!()],
     );
-}
-
-#[session_test(timeout = "1s")]
-#[ignore = "a subject"]
-async fn outwaits_its_test() {
-    let _ = wait_for_file(session_test_tests::outside().join("never.txt"))
-        .timeout(AMPLE)
-        .await;
 }

@@ -158,19 +158,6 @@ async fn a_thousand_waits_share_one_instance_and_leave_no_watch(project: Project
     Ok(())
 }
 
-#[rstest]
-#[case::no_instance(libc::SYS_inotify_init1, libc::EMFILE)]
-#[case::no_watch(libc::SYS_inotify_add_watch, libc::ENOSPC)]
-fn waits_poll_when_inotify_is_refused(#[case] call: libc::c_long, #[case] errno: libc::c_int) {
-    let (sandbox, test) = (Sandbox::default(), "waits::events::waits_without_a_watch");
-    Outcome::from(
-        sys::deny(&mut sandbox.command(&[test]), call, errno)
-            .output()
-            .unwrap(),
-    )
-    .passed(test);
-}
-
 #[session_test]
 #[ignore = "a subject"]
 async fn waits_without_a_watch(project: ProjectDir) -> Result<()> {
@@ -186,4 +173,17 @@ async fn waits_without_a_watch(project: ProjectDir) -> Result<()> {
     removal?;
     assert_eq!(value?[0], 1);
     Ok(())
+}
+
+#[rstest]
+#[case::no_instance(libc::SYS_inotify_init1, libc::EMFILE)]
+#[case::no_watch(libc::SYS_inotify_add_watch, libc::ENOSPC)]
+fn waits_poll_when_inotify_is_refused(#[case] call: libc::c_long, #[case] errno: libc::c_int) {
+    let (sandbox, test) = (Sandbox::default(), "waits::events::waits_without_a_watch");
+    Outcome::from(
+        sys::deny(&mut sandbox.command(&[test]), call, errno)
+            .output()
+            .unwrap(),
+    )
+    .passed(test);
 }
