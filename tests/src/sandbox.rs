@@ -1,147 +1,104 @@
-//! Runs subjects in a subprocess, with directories of their own.
+//! The directories of one or more runs, and what the runs have left in them.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Output, Stdio};
-use std::{env, fmt, fs};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tempfile::TempDir;
 
-const OUTSIDE: &str = "SUBJECT_OUTSIDE";
+use crate::{Launch, Outcome, Running, layout};
 
-/// In a subject: the directory in which it leaves what its watcher is to see.
+/// A temporary directory for the harness's state, and for what subjects leave.
 ///
-/// # Panics
-///
-/// If nobody is watching, as when a subject is run by hand.
-pub fn outside() -> PathBuf {
-    env::var_os(OUTSIDE)
-        .expect("a subject runs only inside a `Sandbox`")
-        .into()
-}
-
-/// The directories of one or more runs: for the harness's state, and for what subjects leave.
-#[derive(Debug)]
-pub struct Sandbox(TempDir);
-
-impl Default for Sandbox {
-    fn default() -> Self {
-        let sandbox = Self(tempfile::tempdir().unwrap());
-        fs::create_dir(sandbox.outside()).unwrap();
-        sandbox
-    }
+/// Runs in one sandbox see each other, as runs on one machine do. The directory is removed once the
+/// sandbox, its clones, and its runs and their outcomes have all been dropped.
+#[derive(Clone, Debug)]
+pub struct Sandbox {
+    root: Arc<TempDir>,
+    runs: Arc<AtomicUsize>,
 }
 
 impl Sandbox {
-    /// What [`outside`] gives the subjects.
+    /// Creates a sandbox in which nothing has run.
+    #[expect(clippy::new_without_default, reason = "it creates directories")]
+    pub fn new() -> Self {
+        let sandbox = Self {
+            root: Arc::new(tempfile::tempdir().unwrap()),
+            runs: Arc::default(),
+        };
+        fs::create_dir(sandbox.outside()).unwrap();
+        sandbox
+    }
+
+    /// Prepares a run of exactly these subjects, all at once and with default settings.
+    pub fn launch(&self, subjects: &[&str]) -> Launch {
+        let number = self.runs.fetch_add(1, Ordering::Relaxed);
+        Launch::new(self.clone(), number, subjects)
+    }
+
+    /// Is short for `launch(subjects).start()`.
+    pub fn start(&self, subjects: &[&str]) -> Running {
+        self.launch(subjects).start()
+    }
+
+    /// Is short for `launch(subjects).run()`.
+    #[track_caller]
+    pub fn run(&self, subjects: &[&str]) -> Outcome {
+        self.launch(subjects).run()
+    }
+
+    /// Returns the directory that holds [`outside`](Self::outside) and [`state`](Self::state).
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    /// Returns the directory that subjects know as [`outside`](crate::subject::outside).
     pub fn outside(&self) -> PathBuf {
         self.root().join("outside")
     }
 
-    /// The subjects' `SESSION_TEST_STATE_DIR`, which the harness creates when it needs it.
+    /// Returns the runs' `SESSION_TEST_STATE_DIR`, which the harness creates when it needs it.
     pub fn state(&self) -> PathBuf {
         self.root().join("state")
     }
 
-    /// The directory that holds the other two.
-    pub fn root(&self) -> &Path {
-        self.0.path()
+    /// Returns the directory that subjects know as [`sessions_dir`](crate::subject::sessions_dir).
+    pub fn sessions_dir(&self) -> PathBuf {
+        layout::sessions_dir(&self.outside())
     }
 
-    /// A command that runs exactly these tests of this binary, all at once, with default settings.
-    pub fn command(&self, tests: &[&str]) -> Command {
-        let mut command = Command::new(env::current_exe().unwrap());
-        for (name, _) in env::vars_os() {
-            if ["SESSION_TEST_", "NEXTEST", "RUST_TEST_"]
-                .iter()
-                .any(|prefix| name.to_string_lossy().starts_with(prefix))
-            {
-                command.env_remove(name);
-            }
-        }
-        command
-            .env(OUTSIDE, self.outside())
-            .env("SESSION_TEST_STATE_DIR", self.state())
-            .env("RUST_BACKTRACE", "0");
-        command.env("RUST_TEST_THREADS", tests.len().max(2).to_string());
-        command
-            .args(["--include-ignored", "--exact"])
-            .args(tests)
-            .stdin(Stdio::null());
-        command
-    }
-
-    /// Runs [`command`](Self::command) to its end.
-    pub fn run(&self, tests: &[&str]) -> Outcome {
-        self.command(tests).output().unwrap().into()
-    }
-}
-
-/// How a run ended. It displays as all that the run printed.
-#[derive(Debug)]
-pub struct Outcome {
-    /// The process's own status.
-    pub status: ExitStatus,
-    /// libtest's output, with each failed test's captured output in it.
-    pub stdout: String,
-    /// What was written past the capture.
-    pub stderr: String,
-}
-
-impl From<Output> for Outcome {
-    fn from(output: Output) -> Self {
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self {
-            status: output.status,
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        }
-    }
-}
-
-impl Outcome {
-    /// Asserts that libtest says that the test passed.
-    #[track_caller]
-    pub fn passed(&self, test: &str) {
-        assert_eq!(
-            self.verdict(test),
-            Some("ok"),
-            "{test} should have passed\n{self}"
-        );
-    }
-
-    /// Asserts that libtest says that the test failed, and gives its captured output.
-    #[track_caller]
-    pub fn failed(&self, test: &str) -> &str {
-        assert_eq!(
-            self.verdict(test),
-            Some("FAILED"),
-            "{test} should have failed\n{self}"
-        );
-        let (_, rest) = self
-            .stdout
-            .split_once(&format!("---- {test} stdout ----\n"))
-            .unwrap_or_default();
-        ["\n---- ", "\nfailures:\n"]
+    /// Returns the names of the open sessions, whoever made them, sorted.
+    pub fn sessions(&self) -> Vec<String> {
+        tree(&self.sessions_dir())
             .iter()
-            .fold(rest, |rest, end| rest.split(end).next().unwrap_or(rest))
+            .map(|path| path.file_name().unwrap().display().to_string())
+            .collect()
     }
 
-    fn verdict(&self, test: &str) -> Option<&str> {
-        self.stdout.lines().find_map(|line| {
-            let rest = line.strip_prefix("test ")?.strip_prefix(test)?;
-            rest.strip_prefix(" - should panic")
-                .unwrap_or(rest)
-                .strip_prefix(" ... ")
-        })
+    /// Returns the lines that subjects have [logged](crate::subject::log), in order.
+    pub fn log(&self) -> Vec<String> {
+        let text = fs::read_to_string(layout::log_file(&self.outside())).unwrap_or_default();
+        text.lines().map(str::to_owned).collect()
+    }
+
+    /// Empties the log.
+    pub fn clear_log(&self) {
+        fs::write(layout::log_file(&self.outside()), "").unwrap();
     }
 }
 
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}\n--- stdout\n{}\n--- stderr\n{}",
-            self.status, self.stdout, self.stderr
-        )
+/// Returns every path below `dir`, sorted. There is none if `dir` cannot be listed.
+pub fn tree(dir: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(dir) else {
+        return Vec::new();
+    };
+    let mut paths = Vec::new();
+    for entry in entries {
+        let path = entry.unwrap().path();
+        paths.extend(tree(&path));
+        paths.push(path);
     }
+    paths.sort();
+    paths
 }

@@ -10,8 +10,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::Offset;
 use session_test::prelude::*;
+use session_test_tests::{assert_has, assert_has_all};
 
-use crate::{assert_says, panic_message};
+use crate::panic_message;
 
 const SECOND: Duration = Duration::from_secs(1);
 const HOUR: Duration = Duration::from_hours(1);
@@ -54,7 +55,7 @@ fn reads_never_tie_under_auto_advance(clock: Clock) {
         (1..=2_000).map(|count| start + SECOND * count).collect()
     );
 
-    assert_says(format!("{clock:?}"), &["Clock(2"]);
+    assert_has(format!("{clock:?}"), "Clock(2");
     clock.auto_advance(Duration::ZERO);
     assert_eq!([clock.now(), clock.now()], [start + SECOND * 2_000; 2]);
 }
@@ -176,7 +177,7 @@ fn a_bad_string_names_its_flaw_and_changes_nothing(clock: Clock) {
         ("31/01/2030 12:00:00Z", "not shaped"),
         ("9999-12-31T23:59:59-01:00", "overflow"),
     ] {
-        assert_says(clock.set_rfc3339(text).unwrap_err(), &[text, flaw]);
+        assert_has_all(clock.set_rfc3339(text).unwrap_err(), &[text, flaw]);
     }
     assert_eq!(clock.now(), start);
 }
@@ -184,22 +185,22 @@ fn a_bad_string_names_its_flaw_and_changes_nothing(clock: Clock) {
 #[session_test]
 fn overflow_is_a_clear_panic(clock: Clock) -> Result<()> {
     let start = clock.now();
-    assert_says(
+    assert_has_all(
         panic_message(|| clock.advance(Duration::MAX)),
         &["cannot advance", "overflow"],
     );
-    assert_says(
+    assert_has_all(
         panic_message(|| clock.set(UNIX_EPOCH + SECOND * u32::MAX * 100)),
         &["cannot set", "overflow"],
     );
-    assert_says(
+    assert_has(
         panic_message(|| clock.auto_advance(Duration::MAX)),
-        &["overflow"],
+        "overflow",
     );
     assert_eq!(clock.now(), start);
 
     clock.set_rfc3339("9999-12-31T23:59:59Z")?;
     clock.auto_advance(SECOND);
-    assert_says(panic_message(|| clock.now()), &["overflows"]);
+    assert_has(panic_message(|| clock.now()), "overflows");
     Ok(())
 }

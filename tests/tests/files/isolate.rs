@@ -7,9 +7,10 @@ use std::{env, fs, future, thread};
 use anyhow::Result;
 use rstest::rstest;
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox, outside};
+use session_test_tests::subject::outside;
+use session_test_tests::{Sandbox, assert_has, assert_has_all};
 
-use crate::{assert_says, sys};
+use crate::sys;
 
 #[session_test(isolate)]
 fn home_and_the_rest_lie_inside_the_project_dir(project: ProjectDir) -> Result<()> {
@@ -55,7 +56,7 @@ async fn an_expected_panic_passes() {
 async fn each_case_has_a_process(#[case] number: u8, #[ignore] scope: Scope) {
     assert_eq!(env::var("MODE").unwrap(), "cases");
     assert!(env::args().any(|argument| argument == scope.test_name()));
-    assert_says(scope.test_name(), &[&format!("case_{number}")]);
+    assert_has(scope.test_name(), &format!("case_{number}"));
 }
 
 #[session_test(isolate)]
@@ -76,8 +77,8 @@ fn a_run_that_the_test_starts_is_not_taken_for_its_process(scope: Scope) -> Resu
         .args(["--exact", scope.test_name()])
         .env("NESTED", "1")
         .output()?;
-    assert_says(
-        Outcome::from(nested),
+    assert_has_all(
+        String::from_utf8(nested.stdout)?,
         &["the nested run's failure", "1 failed"],
     );
     Ok(())
@@ -205,14 +206,14 @@ mod subjects {
 
 #[test]
 fn the_body_runs_once_in_another_process_and_only_its_own_output_is_shown() -> Result<()> {
-    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::prints");
-    let parent = sandbox
-        .command(&[test])
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .launch(&["isolate::subjects::prints"])
         .arg("--show-output")
-        .stdout(process::Stdio::piped())
-        .spawn()?;
-    let (id, outcome) = (parent.id(), Outcome::from(parent.wait_with_output()?));
-    outcome.passed(test);
+        .start();
+    let id = run.id();
+    let outcome = run.wait();
+    outcome.passed();
     for once in [
         "on stdout",
         "on stderr",
@@ -222,10 +223,8 @@ fn the_body_runs_once_in_another_process_and_only_its_own_output_is_shown() -> R
     ] {
         assert_eq!(outcome.stdout.matches(once).count(), 1, "{once}\n{outcome}");
     }
-    assert_eq!(
-        fs::read_to_string(sandbox.outside().join("parent"))?,
-        id.to_string()
-    );
+    let parent = fs::read_to_string(sandbox.outside().join("parent"))?;
+    assert_eq!(parent, id.to_string());
     assert!(!sandbox.outside().join("project").exists());
     Ok(())
 }
@@ -235,7 +234,7 @@ fn an_ignored_test_stays_ignored() -> Result<()> {
     let output = Command::new(env::current_exe()?)
         .args(["--exact", "isolate::subjects::aborts"])
         .output()?;
-    assert_says(Outcome::from(output), &["0 failed; 1 ignored"]);
+    assert_has(String::from_utf8(output.stdout)?, "0 failed; 1 ignored");
     Ok(())
 }
 
@@ -256,48 +255,41 @@ fn a_failure_is_carried_over_and_spares_the_neighbour(
     #[case] subject: &str,
     #[case] says: &[&str],
 ) {
-    let (test, neighbour) = (
-        format!("isolate::subjects::{subject}"),
-        "isolate::subjects::prints",
-    );
-    let outcome = Sandbox::default().run(&[&test, neighbour]);
-    assert_says(outcome.failed(&test), says);
-    outcome.passed(neighbour);
+    let subject = format!("isolate::subjects::{subject}");
+    let neighbour = "isolate::subjects::prints";
+    let outcome = Sandbox::new().run(&[&subject, neighbour]);
+    assert_has_all(outcome.failure(), says);
+    outcome.test_passed(neighbour);
 }
 
 #[rstest]
 #[case("panics")]
 #[case("aborts")]
 fn a_failure_has_one_report_which_names_the_kept_dir(#[case] subject: &str) -> Result<()> {
-    let (sandbox, test) = (Sandbox::default(), format!("isolate::subjects::{subject}"));
-    let outcome = sandbox.run(&[&test]);
+    let sandbox = Sandbox::new();
+    let outcome = sandbox.run(&[&format!("isolate::subjects::{subject}")]);
     let dir = sandbox.outside().join("project").canonicalize()?;
-    assert_says(outcome.failed(&test), &[dir.to_str().unwrap()]);
-    assert_eq!(
-        outcome.failed(&test).matches("cargo test -p").count(),
-        1,
-        "{outcome}"
-    );
+    assert_has(outcome.failure(), dir.to_str().unwrap());
+    let reports = outcome.failure().matches("cargo test -p").count();
+    assert_eq!(reports, 1, "{outcome}");
     Ok(())
 }
 
 #[test]
-fn a_process_that_stops_responding_is_given_up() -> Result<()> {
-    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::is_stopped");
-    let outcome = Outcome::from(
-        sandbox
-            .command(&[test])
-            .env("SESSION_TEST_TIMEOUT_SCALE", "0.2")
-            .output()?,
-    );
-    assert_says(outcome.failed(test), &["timed out", "no longer responds"]);
-    Ok(())
+fn a_process_that_stops_responding_is_given_up() {
+    let outcome = Sandbox::new()
+        .launch(&["isolate::subjects::is_stopped"])
+        .env("SESSION_TEST_TIMEOUT_SCALE", "0.2")
+        .run();
+    assert_has_all(outcome.failure(), &["timed out", "no longer responds"]);
 }
 
 #[test]
 fn a_process_that_the_test_leaves_is_stopped() -> Result<()> {
-    let (sandbox, test) = (Sandbox::default(), "isolate::subjects::leaves_a_process");
-    sandbox.run(&[test]).passed(test);
+    let sandbox = Sandbox::new();
+    sandbox
+        .run(&["isolate::subjects::leaves_a_process"])
+        .passed();
     let id = fs::read_to_string(sandbox.outside().join("process"))?;
     let stat = fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
     assert!(stat.is_empty() || stat.contains(") Z "), "{stat}");

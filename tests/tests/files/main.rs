@@ -9,15 +9,6 @@ mod sys;
 mod waits;
 mod without_hooks;
 
-/// Asserts that `text` holds each of `parts`.
-#[track_caller]
-fn assert_says(text: impl ToString, parts: &[&str]) {
-    let text = text.to_string();
-    for part in parts {
-        assert!(text.contains(part), "{part:?} is missing from:\n{text}");
-    }
-}
-
 /// The message with which `work` panics.
 #[track_caller]
 fn panic_message<T>(work: impl FnOnce() -> T) -> String {

@@ -2,9 +2,7 @@
 
 use session_test::Env;
 use session_test::prelude::*;
-use session_test_tests::Sandbox;
-
-use crate::assert_says;
+use session_test_tests::{Sandbox, assert_has};
 
 #[session_test]
 #[ignore = "a subject"]
@@ -19,14 +17,15 @@ fn intercepts(clock: Clock) {
 
 #[test]
 fn env_and_intercept_name_the_missing_line() {
-    let [env, clock] = ["without_hooks::takes_env", "without_hooks::intercepts"];
-    let outcome = Sandbox::default().run(&[env, clock]);
-    assert_says(
-        outcome.failed(env),
-        &["`Env` needs `session_test::interpose!();`"],
+    let env = "without_hooks::takes_env";
+    let clock = "without_hooks::intercepts";
+    let outcome = Sandbox::new().run(&[env, clock]);
+    assert_has(
+        outcome.failure_of(env),
+        "`Env` needs `session_test::interpose!();`",
     );
-    assert_says(
-        outcome.failed(clock),
-        &["`Clock::intercept` needs `session_test::interpose!();`"],
+    assert_has(
+        outcome.failure_of(clock),
+        "`Clock::intercept` needs `session_test::interpose!();`",
     );
 }

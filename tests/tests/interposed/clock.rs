@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use session_test::prelude::*;
-use session_test_tests::Sandbox;
+use session_test_tests::{Sandbox, assert_has};
 use tokio::time::sleep;
 
 use crate::view::View;
@@ -96,7 +96,6 @@ async fn hangs(clock: Clock) {
 
 #[test]
 fn a_test_times_out_on_a_frozen_clock() {
-    let test = "clock::hangs";
-    let outcome = Sandbox::default().run(&[test]);
-    assert!(outcome.failed(test).contains("timed out"), "{outcome}");
+    let outcome = Sandbox::new().run(&["clock::hangs"]);
+    assert_has(outcome.failure(), "timed out");
 }

@@ -7,7 +7,7 @@ use std::thread;
 
 use session_test::Env;
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox};
+use session_test_tests::Sandbox;
 
 use crate::sys::{self, PROBE, Reading};
 use crate::view::{DISGUISED, Disguise, THEN, View, assert_recent};
@@ -56,16 +56,12 @@ fn was_read_before_main() {
 
 #[test]
 fn they_work_before_main() {
-    let (sandbox, test) = (Sandbox::default(), "hooks::was_read_before_main");
-    let mut command = sandbox.command(&[test]);
-    Outcome::from(
-        command
-            .env(PROBE, "early")
-            .env("INTERPOSED_PROBE2", "longer")
-            .output()
-            .unwrap(),
-    )
-    .passed(test);
+    Sandbox::new()
+        .launch(&["hooks::was_read_before_main"])
+        .env(PROBE, "early")
+        .env("INTERPOSED_PROBE2", "longer")
+        .run()
+        .passed();
 }
 
 #[session_test]

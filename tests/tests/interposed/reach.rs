@@ -6,7 +6,7 @@ use std::thread;
 use anyhow::Result;
 use session_test::Env;
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox};
+use session_test_tests::Sandbox;
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
@@ -199,8 +199,7 @@ fn neighbours_see_their_own_values_at_the_same_moment() {
         "reach::neighbours::bare",
         "reach::neighbours::plain",
     ];
-    let outcome = Sandbox::default().run(&tests);
-    tests.into_iter().for_each(|test| outcome.passed(test));
+    Sandbox::new().run(&tests).passed();
 }
 
 mod in_turn {
@@ -229,19 +228,9 @@ mod in_turn {
 
 #[test]
 fn a_thread_that_outlives_its_test_sees_real_values() {
-    let (sandbox, tests) = (
-        Sandbox::default(),
-        [
-            "reach::in_turn::a_starts_the_pool",
-            "reach::in_turn::b_uses_the_pool",
-        ],
-    );
-    let outcome = Outcome::from(
-        sandbox
-            .command(&tests)
-            .arg("--test-threads=1")
-            .output()
-            .unwrap(),
-    );
-    tests.into_iter().for_each(|test| outcome.passed(test));
+    let tests = [
+        "reach::in_turn::a_starts_the_pool",
+        "reach::in_turn::b_uses_the_pool",
+    ];
+    Sandbox::new().launch(&tests).one_at_a_time().run().passed();
 }

@@ -4,9 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use session_test::Env;
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox};
-
-use crate::sys;
+use session_test_tests::{Sandbox, assert_has};
 
 #[session_test(flavor = "shared")]
 #[ignore = "a subject"]
@@ -24,13 +22,11 @@ fn the_shared_runtime_is_refused() {
         "refusals::takes_env_on_the_shared_runtime",
         "refusals::intercepts_on_the_shared_runtime",
     ];
-    let outcome = Sandbox::default().run(&tests);
+    let outcome = Sandbox::new().run(&tests);
     for test in tests {
-        assert!(
-            outcome
-                .failed(test)
-                .contains("cannot work on the shared runtime"),
-            "{outcome}"
+        assert_has(
+            outcome.failure_of(test),
+            "cannot work on the shared runtime",
         );
     }
 }
@@ -56,15 +52,9 @@ fn runs_without_unshare(env: Env, clock: Clock, project: ProjectDir) {
 
 #[test]
 fn where_unshare_is_denied_only_the_directory_fails() {
-    let (sandbox, test) = (Sandbox::default(), "refusals::runs_without_unshare");
-    Outcome::from(
-        sys::deny(
-            &mut sandbox.command(&[test]),
-            libc::SYS_unshare,
-            libc::EPERM,
-        )
-        .output()
-        .unwrap(),
-    )
-    .passed(test);
+    Sandbox::new()
+        .launch(&["refusals::runs_without_unshare"])
+        .deny_syscall(libc::SYS_unshare, libc::EPERM)
+        .run()
+        .passed();
 }

@@ -2,16 +2,11 @@
 
 #![allow(unsafe_code)]
 
-#[path = "../files/sys/deny.rs"]
-mod deny;
-
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::OnceLock;
 use std::{io, mem, ptr};
-
-pub use self::deny::deny;
 
 /// The variable that a [`Reading`] looks for.
 pub const PROBE: &str = "INTERPOSED_PROBE";
@@ -78,10 +73,9 @@ pub fn clock(id: libc::clockid_t) -> io::Result<i64> {
 pub fn kernel_seconds() -> i64 {
     let mut now = ZERO;
     // SAFETY: the pointer is to a local of the right type.
-    assert_eq!(
-        unsafe { libc::syscall(libc::SYS_clock_gettime, libc::CLOCK_REALTIME, &raw mut now) },
-        0
-    );
+    let result =
+        unsafe { libc::syscall(libc::SYS_clock_gettime, libc::CLOCK_REALTIME, &raw mut now) };
+    assert_eq!(result, 0);
     now.tv_sec
 }
 

@@ -17,7 +17,7 @@ subjects!(
 
 #[test]
 fn a_dropped_create_fails_the_test_and_names_the_call() {
-    for run in Run::each("creates::drops_a_create", EVERY) {
+    for run in each_flavor("creates::drops_a_create") {
         run.failed("a create was dropped in flight")
             .says("`open_slowly` at tests/tests/lifecycle/creates.rs");
         run.says("#[creates(shield)]").left(&["a"]);
@@ -47,7 +47,7 @@ fn a_shielded_create_finishes_and_is_closed() {
         "creates::drops_a_shielded_create",
         "creates::drops_a_shielded_create_in_teardown",
     ];
-    for run in Run::all(subjects, EVERY).iter().flatten() {
+    for run in each_flavor_of(&subjects) {
         run.passed().closed_its_session();
     }
 }
@@ -62,7 +62,7 @@ subjects!(
 
 #[test]
 fn a_create_that_leaves_nothing_may_be_dropped() {
-    for run in Run::each("creates::drops_a_cancel_safe_create", EVERY) {
+    for run in each_flavor("creates::drops_a_cancel_safe_create") {
         run.passed().logged(&[]);
     }
 }
@@ -77,7 +77,7 @@ subjects!(
 
 #[test]
 fn the_deadline_lets_a_create_finish() {
-    for run in Run::each("creates::times_out_in_a_create", EVERY) {
+    for run in each_flavor("creates::times_out_in_a_create") {
         run.failed("the test timed out")
             .says("a create on Sessions: `open_slowly` at")
             .omits("leaked");
@@ -90,13 +90,13 @@ subjects!(
     async fn leaves_an_endless_create(scope: Scope, sessions: Sessions) {
         sessions.open("a");
         scope.spawn(async move { sessions.open_forever("b").await });
-        logged("opening").await;
+        wait_for_log("opening").await;
     }
 );
 
 #[test]
 fn a_create_that_never_finishes_is_named_and_stops_nothing() {
-    for run in Run::each("creates::leaves_an_endless_create", EVERY) {
+    for run in each_flavor("creates::leaves_an_endless_create") {
         run.failed("a create was still in flight at the teardown limit")
             .says("`open_forever` at")
             .omits("also:");
@@ -124,7 +124,7 @@ fn teardown_waits_for_a_task_that_is_creating() {
         "creates::returns_during_a_create",
         "creates::returns_during_a_create_by_a_plain_task",
     ];
-    for run in Run::all(subjects, EVERY).iter().flatten() {
+    for run in each_flavor_of(&subjects) {
         run.passed().closed_its_session();
     }
 }
@@ -151,13 +151,13 @@ subjects!(
         });
         scope.gate("task").reached().await.unwrap();
         scope.gate("thread").reached().await.unwrap();
-        scope.defer(logged("never resolved"));
+        scope.defer(wait_for_log("never resolved"));
     }
 );
 
 #[test]
 fn a_create_after_the_body_never_reaches_the_manager() {
-    for run in Run::each("creates::creates_after_the_body", EVERY) {
+    for run in each_flavor("creates::creates_after_the_body") {
         run.passed()
             .logged(&["open a", "never resolved", "close a"]);
     }
@@ -167,7 +167,7 @@ subjects!(
     #[session_test(teardown_timeout = "1s")]
     async fn is_outlasted_by_a_create(sessions: Sessions) {
         std::thread::spawn(move || sessions.open_on_cue("a"));
-        logged("open a").await;
+        wait_for_log("open a").await;
     }
 );
 
@@ -175,16 +175,13 @@ subjects!(
 #[ignore = "a subject"]
 async fn lets_the_create_go() {
     log("cue");
-    logged("close a").await;
+    wait_for_log("close a").await;
 }
 
 #[test]
 fn a_session_that_arrives_after_its_test_is_still_closed() {
-    for run in Run::each_before(
-        "creates::is_outlasted_by_a_create",
-        EVERY,
-        "creates::lets_the_create_go",
-    ) {
+    let subject = "creates::is_outlasted_by_a_create";
+    for run in each_flavor_before(subject, "creates::lets_the_create_go") {
         run.failed("still in flight")
             .logged(&["open a", "cue", "close a"]);
     }

@@ -3,6 +3,7 @@
 use std::process::{self, ExitCode};
 
 use session_test::BoxError;
+use session_test_tests::{assert_has, assert_has_all};
 
 use crate::prelude::*;
 
@@ -16,7 +17,7 @@ subjects!(
 
 #[test]
 fn a_panic_is_the_cause() {
-    for run in Run::each("endings::panics", EVERY) {
+    for run in each_flavor("endings::panics") {
         run.failed("the test panicked at tests/tests/lifecycle/endings.rs")
             .says(": boom")
             .closed_its_session();
@@ -39,11 +40,11 @@ subjects!(
 
 #[test]
 fn a_returned_failure_is_the_cause() {
-    for run in Run::each("endings::returns_an_error", EVERY) {
+    for run in each_flavor("endings::returns_an_error") {
         run.failed("the test returned an error: no luck")
             .closed_its_session();
     }
-    for run in Run::each("endings::returns_a_failure", EVERY) {
+    for run in each_flavor("endings::returns_a_failure") {
         run.failed("the test returned a failure")
             .closed_its_session();
     }
@@ -92,11 +93,11 @@ subjects!(
 
 #[test]
 fn a_failed_set_up_undoes_the_fixtures_before_it() {
-    for run in Run::each("endings::set_up_fails", EVERY) {
+    for run in each_flavor("endings::set_up_fails") {
         run.failed("the fixture Broken could not be set up: no database")
             .closed_its_session();
     }
-    for run in Run::each("endings::set_up_panics", EVERY) {
+    for run in each_flavor("endings::set_up_panics") {
         run.failed("setting up the fixture Panicking panicked at")
             .says(": boom")
             .closed_its_session();
@@ -148,13 +149,12 @@ fn a_test_that_waits_forever_times_out() {
         "endings::sleeps_forever",
         "endings::blocks_when_dropped",
     ];
-    let runs = Run::all(subjects, EVERY);
-    for run in runs.iter().flatten() {
+    for run in each_flavor_of(&subjects) {
         run.failed("the test timed out after 1s")
             .closed_its_session();
-    }
-    for run in &runs[0] {
-        run.says("waiting on: the set-up of the fixture Stuck");
+        if run.subject().starts_with("endings::set_up_hangs::") {
+            run.says("waiting on: the set-up of the fixture Stuck");
+        }
     }
 }
 
@@ -169,22 +169,18 @@ subjects!(
 #[session_test]
 #[ignore = "a subject"]
 async fn outlasts_its_neighbour(sessions: Sessions) {
-    logged("close a").await;
+    wait_for_log("close a").await;
     sessions.open("b");
 }
 
 #[test]
 fn a_body_that_blocks_its_thread_fails_alone() {
-    for run in Run::each_beside(
-        "endings::blocks_forever",
-        EVERY,
-        &["endings::outlasts_its_neighbour"],
-    ) {
+    for run in each_flavor_beside("endings::blocks_forever", "endings::outlasts_its_neighbour") {
         run.failed("the test timed out after 1s")
             .says("blocked its thread");
         run.logged(&["open a", "close a", "open b", "close b"])
             .left(&[]);
-        run.outcome.passed("endings::outlasts_its_neighbour");
+        run.test_passed("endings::outlasts_its_neighbour");
     }
 }
 
@@ -196,13 +192,13 @@ subjects!(
             log("blocking");
             block_forever();
         });
-        logged("blocking").await;
+        wait_for_log("blocking").await;
     }
 );
 
 #[test]
 fn a_blocking_task_that_never_returns_does_not_hold_the_test() {
-    for run in Run::each("endings::leaves_a_blocking_task", EVERY) {
+    for run in each_flavor("endings::leaves_a_blocking_task") {
         run.passed()
             .logged(&["open a", "blocking", "close a"])
             .left(&[]);
@@ -212,7 +208,7 @@ fn a_blocking_task_that_never_returns_does_not_hold_the_test() {
 subjects!(
     #[session_test]
     async fn exits(sessions: Sessions) {
-        logged("open theirs").await;
+        wait_for_log("open theirs").await;
         sessions.open("a");
         process::exit(0);
     }
@@ -227,27 +223,20 @@ async fn is_running_at_the_exit(sessions: Sessions) {
 
 #[test]
 fn an_exit_closes_the_sessions_of_running_tests_and_names_them() {
-    for run in Run::each_beside(
-        "endings::exits",
-        EVERY,
-        &["endings::is_running_at_the_exit"],
-    ) {
-        let stderr = &run.left(&[]).outcome.stderr;
-        assert_eq!(run.outcome.status.code(), Some(101), "{run}");
-        let running = stderr
+    let neighbour = "endings::is_running_at_the_exit";
+    for run in each_flavor_beside("endings::exits", neighbour) {
+        run.exited_with(101).left(&[]);
+        let running = run
+            .stderr
             .lines()
-            .find(|line| line.contains("2 tests still running"))
-            .unwrap_or_default();
-        assert!(
-            running.contains(&run.test) && running.contains("endings::is_running_at_the_exit"),
-            "{run}"
-        );
-        assert!(
-            stderr.contains(&format!("`{}`: the body", run.test)),
-            "{run}"
-        );
-        assert!(stderr.contains("called `process::exit`"), "{run}");
-        assert!(!stderr.contains("blocked"), "{run}");
+            .find(|line| line.contains("2 tests still running"));
+        let Some(running) = running else {
+            panic!("no line names the running tests\n{run}");
+        };
+        assert_has_all(running, &[run.subject(), neighbour]);
+        assert_has(&run.stderr, &format!("`{}`: the body", run.subject()));
+        assert_has(&run.stderr, "called `process::exit`");
+        assert!(!run.stderr.contains("blocked"), "{run}");
     }
 }
 
@@ -261,16 +250,9 @@ subjects!(
 
 #[test]
 fn an_exit_in_a_teardown_step_without_a_limit_does_not_hang() {
-    for run in Run::each("endings::exits_in_teardown", EVERY) {
-        assert_eq!(
-            run.closed_its_session().outcome.status.code(),
-            Some(101),
-            "{run}"
-        );
-        assert!(
-            run.outcome.stderr.contains("called `process::exit`"),
-            "{run}"
-        );
+    for run in each_flavor("endings::exits_in_teardown") {
+        run.exited_with(101).closed_its_session();
+        assert_has(&run.stderr, "called `process::exit`");
     }
 }
 
@@ -285,12 +267,8 @@ subjects!(
 
 #[test]
 fn an_exit_in_a_task_closes_the_tests_sessions() {
-    for run in Run::each("endings::exits_in_a_task", EVERY) {
-        assert_eq!(
-            run.closed_its_session().outcome.status.code(),
-            Some(101),
-            "{run}"
-        );
-        assert!(run.outcome.stderr.contains(&run.test), "{run}");
+    for run in each_flavor("endings::exits_in_a_task") {
+        run.exited_with(101).closed_its_session();
+        assert_has(&run.stderr, run.subject());
     }
 }

@@ -64,13 +64,8 @@ subjects!(
 
 #[test]
 fn there_is_one_instance_and_it_is_dropped_last() {
-    for run in Run::all(
-        ["fixtures::asks_in_many_ways", "fixtures::asks_concurrently"],
-        EVERY,
-    )
-    .iter()
-    .flatten()
-    {
+    let subjects = ["fixtures::asks_in_many_ways", "fixtures::asks_concurrently"];
+    for run in each_flavor_of(&subjects) {
         run.passed().logged(&[
             "set up inner",
             "undo outer",
@@ -95,7 +90,7 @@ subjects!(
 
 #[test]
 fn the_next_request_takes_over_from_a_dropped_one() {
-    for run in Run::each("fixtures::gives_up_a_request", EVERY) {
+    for run in each_flavor("fixtures::gives_up_a_request") {
         run.passed()
             .logged(&["set up inner", "set up inner", "undo inner", "drop inner"]);
     }
@@ -134,16 +129,11 @@ subjects!(
 
 #[test]
 fn a_cycle_is_an_error_and_not_a_hang() {
-    for run in Run::all(
-        [
-            "fixtures::takes_a_cycle",
-            "fixtures::enters_a_cycle_from_both_ends",
-        ],
-        EVERY,
-    )
-    .iter()
-    .flatten()
-    {
+    let subjects = [
+        "fixtures::takes_a_cycle",
+        "fixtures::enters_a_cycle_from_both_ends",
+    ];
+    for run in each_flavor_of(&subjects) {
         run.failed("a cycle of fixtures").says("Hen").says("Egg");
     }
 }
@@ -159,7 +149,7 @@ subjects!(
 
 #[test]
 fn a_request_for_a_proxy_can_be_sent_to_another_thread() {
-    for run in Run::each("fixtures::asks_in_a_plain_task", EVERY) {
+    for run in each_flavor("fixtures::asks_in_a_plain_task") {
         run.passed().closed_its_session();
     }
 }
@@ -186,7 +176,7 @@ subjects!(
 
 #[test]
 fn a_fixture_that_panics_when_dropped_does_not_abort_the_run() {
-    for run in Run::each("fixtures::panics_twice", EVERY) {
+    for run in each_flavor("fixtures::panics_twice") {
         run.failed("boom")
             .says("dropping the fixture Brittle")
             .says("it shattered");

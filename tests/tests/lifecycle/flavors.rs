@@ -1,6 +1,50 @@
 //! One subject, as a test of each kind that the harness runs differently.
 
+use session_test_tests::{Launch, Outcome, Sandbox, run_all};
+
 pub const EVERY: &[&str] = &["current_thread", "multi_thread", "paused", "shared", "sync"];
+
+/// Runs every flavor of `subject` at once, each in a process and a sandbox of its own.
+pub fn each_flavor(subject: &str) -> Vec<Outcome> {
+    run_all(launch_flavors(subject, EVERY, &[]))
+}
+
+/// Does what [`each_flavor`] does, for several subjects at once.
+pub fn each_flavor_of(subjects: &[&str]) -> Vec<Outcome> {
+    let mut launches = Vec::new();
+    for subject in subjects {
+        launches.extend(launch_flavors(subject, EVERY, &[]));
+    }
+    run_all(launches)
+}
+
+/// Does what [`each_flavor`] does, while `neighbour` runs in each process too.
+pub fn each_flavor_beside(subject: &str, neighbour: &str) -> Vec<Outcome> {
+    run_all(launch_flavors(subject, EVERY, &[neighbour]))
+}
+
+/// Does what [`each_flavor`] does, and asserts that `next` then passes in each process. libtest
+/// goes by name, so `next` must sort after `subject`.
+pub fn each_flavor_before(subject: &str, next: &str) -> Vec<Outcome> {
+    let launches = launch_flavors(subject, EVERY, &[next]);
+    let runs = run_all(launches.into_iter().map(Launch::one_at_a_time));
+    for run in &runs {
+        run.test_passed(next);
+    }
+    runs
+}
+
+/// Prepares a run for each of these flavors of `subject`, which it shares with the `neighbours`.
+pub fn launch_flavors(subject: &str, flavors: &[&str], neighbours: &[&str]) -> Vec<Launch> {
+    let mut launches = Vec::new();
+    for flavor in flavors {
+        let name = format!("{subject}::{flavor}");
+        let mut subjects = vec![name.as_str()];
+        subjects.extend(neighbours);
+        launches.push(Sandbox::new().launch(&subjects));
+    }
+    launches
+}
 
 /// Turns each function into a module of that name, with one subject for [`EVERY`] flavor.
 macro_rules! subjects {

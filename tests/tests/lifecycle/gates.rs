@@ -37,16 +37,11 @@ subjects!(
 
 #[test]
 fn the_second_arrival_overtakes_the_first() {
-    for run in Run::all(
-        [
-            "gates::holds_the_first_arrival",
-            "gates::holds_a_plain_thread",
-        ],
-        EVERY,
-    )
-    .iter()
-    .flatten()
-    {
+    let subjects = [
+        "gates::holds_the_first_arrival",
+        "gates::holds_a_plain_thread",
+    ];
+    for run in each_flavor_of(&subjects) {
         run.passed().logged(&["second", "first"]);
     }
 }
@@ -70,7 +65,7 @@ subjects!(
 
 #[test]
 fn teardown_opens_every_gate() {
-    for run in Run::each("gates::leaves_a_gate_shut", EVERY) {
+    for run in each_flavor("gates::leaves_a_gate_shut") {
         run.passed().logged(&["open a", "let go", "close a"]);
     }
 }
@@ -88,7 +83,7 @@ subjects!(
 
 #[test]
 fn a_gate_that_is_never_reached_is_named() {
-    for run in Run::each("gates::waits_for_nobody", EVERY) {
+    for run in each_flavor("gates::waits_for_nobody") {
         run.failed(r#"waiting for the gate "lonely" to be reached"#)
             .says("never reached");
     }
@@ -106,7 +101,7 @@ subjects!(
 
 #[test]
 fn a_timeout_names_the_gates_that_hold_something() {
-    for run in Run::each("gates::forgets_to_open", EVERY) {
+    for run in each_flavor("gates::forgets_to_open") {
         run.failed("timed out")
             .says(r#"waiting on: the gate "forgotten""#)
             .omits(r#"the gate "opened", which"#);

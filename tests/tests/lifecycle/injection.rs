@@ -23,7 +23,7 @@ subjects!(
 
 #[test]
 fn a_call_is_held_before_the_manager_sees_it() {
-    for run in Run::each("injection::holds_before", EVERY) {
+    for run in each_flavor("injection::holds_before") {
         run.passed().logged(&["held", "open a", "close a"]);
     }
 }
@@ -32,7 +32,7 @@ subjects!(
     #[session_test]
     async fn holds_after(scope: Scope, sessions: Sessions) {
         let (gate, caller) = (inject!(sessions, open).hold_after(), sessions.clone());
-        let held = scope.spawn_thread(move || log(&format!("got {}", caller.open("a"))));
+        let held = scope.spawn_thread(move || log(format!("got {}", caller.open("a"))));
         gate.reached().await.unwrap();
         assert_eq!(Proxy::owned(&sessions), ["a"]);
         log("held");
@@ -43,7 +43,7 @@ subjects!(
 
 #[test]
 fn a_call_is_held_after_it_is_recorded() {
-    for run in Run::each("injection::holds_after", EVERY) {
+    for run in each_flavor("injection::holds_after") {
         run.passed().logged(&["open a", "held", "got a", "close a"]);
     }
 }
@@ -65,7 +65,7 @@ subjects!(
 
 #[test]
 fn calls_that_are_held_at_the_end_leak_nothing() {
-    for run in Run::each("injection::ends_with_calls_held", EVERY) {
+    for run in each_flavor("injection::ends_with_calls_held") {
         run.passed().closed_its_session();
     }
 }
@@ -86,7 +86,7 @@ subjects!(
 
 #[test]
 fn a_failed_call_never_reaches_the_manager() {
-    for run in Run::each("injection::fails_the_second", EVERY) {
+    for run in each_flavor("injection::fails_the_second") {
         run.passed()
             .logged(&["open a", "open c", "close c", "close a"]);
     }
@@ -104,7 +104,7 @@ subjects!(
 
 #[test]
 fn a_delay_runs_on_tokios_clock() {
-    for run in Run::each("injection::delays", EVERY) {
+    for run in each_flavor("injection::delays") {
         run.passed().closed_its_session();
     }
 }
@@ -114,7 +114,7 @@ subjects!(
     async fn arms_beside_a_neighbour(sessions: Sessions) {
         inject!(sessions, connect).fail(io::Error::other("full"));
         log("armed");
-        logged("close theirs").await;
+        wait_for_log("close theirs").await;
         sessions.connect("a").await.unwrap_err();
     }
 );
@@ -122,17 +122,13 @@ subjects!(
 #[session_test]
 #[ignore = "a subject"]
 async fn neighbour(sessions: Sessions) {
-    logged("armed").await;
+    wait_for_log("armed").await;
     sessions.connect("theirs").await.unwrap();
 }
 
 #[test]
 fn a_fault_spares_other_tests() {
-    for run in Run::each_beside(
-        "injection::arms_beside_a_neighbour",
-        EVERY,
-        &["injection::neighbour"],
-    ) {
+    for run in each_flavor_beside("injection::arms_beside_a_neighbour", "injection::neighbour") {
         run.passed()
             .logged(&["armed", "open theirs", "close theirs"]);
     }
@@ -148,7 +144,7 @@ subjects!(
 
 #[test]
 fn a_fault_that_never_fires_fails_the_test_and_spares_teardown() {
-    for run in Run::each("injection::never_fires", EVERY) {
+    for run in each_flavor("injection::never_fires") {
         run.failed("never fired")
             .says("`Sessions::close`, armed at tests/tests/lifecycle/injection.rs");
         run.closed_its_session();
@@ -165,7 +161,7 @@ subjects!(
 
 #[test]
 fn a_wrong_error_type_fails_at_once_and_names_the_right_one() {
-    for run in Run::each("injection::has_the_wrong_error", EVERY) {
+    for run in each_flavor("injection::has_the_wrong_error") {
         run.failed("cannot fail `Sessions::connect` with a `&str`")
             .says("io::error::Error")
             .logged(&[]);
@@ -199,7 +195,7 @@ subjects!(
 
 #[test]
 fn history_has_the_clocks_time_and_does_not_tick_it() {
-    for run in Run::each("injection::reads_its_history", EVERY) {
+    for run in each_flavor("injection::reads_its_history") {
         run.passed();
     }
 }

@@ -1,6 +1,6 @@
 //! Nothing leaks and no failure hides, however a test ends.
 //!
-//! Each subject runs in a subprocess, and its sessions are files that the watching test can see.
+//! Each subject runs in a subprocess, and its sessions are files that its check can see.
 
 #[macro_use]
 mod flavors;
@@ -13,7 +13,6 @@ mod injection;
 mod neighbours;
 mod ownership;
 mod report;
-mod run;
 mod sessions;
 mod settings;
 mod should_panic;
@@ -26,8 +25,9 @@ mod prelude {
     pub use std::time::Duration;
 
     pub use session_test::prelude::*;
+    pub use session_test_tests::subject::{log, wait_for_log};
+    pub use session_test_tests::{Outcome, Sandbox, run_all};
 
-    pub use crate::flavors::EVERY;
-    pub use crate::run::Run;
-    pub use crate::sessions::{OnDrop, Sessions, block_forever, log, logged};
+    pub use crate::flavors::*;
+    pub use crate::sessions::{OnDrop, OutcomeExt, Sessions, block_forever};
 }

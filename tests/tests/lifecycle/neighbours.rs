@@ -15,7 +15,7 @@ pub struct BesideOwner;
 impl Fixture for BesideOwner {
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         scope.defer(async { log("done") });
-        logged("owned").await;
+        wait_for_log("owned").await;
         Ok(Self)
     }
 }
@@ -25,7 +25,7 @@ impl Fixture for BesideOwner {
 async fn owner(sessions: Sessions) {
     let id = sessions.open("theirs");
     log("owned");
-    logged("done").await;
+    wait_for_log("done").await;
     assert!(sessions.exists(&id));
 }
 
@@ -74,14 +74,13 @@ fn the_offender_fails_and_the_owner_passes() {
         "interferes_in_a_task",
         "interferes_in_teardown",
     ] {
-        for run in Run::each_beside(&format!("neighbours::{subject}"), EVERY, &[OWNER]) {
+        for run in each_flavor_beside(&format!("neighbours::{subject}"), OWNER) {
             run.failed("interference")
                 .says(&format!("belongs to `{OWNER}`"))
                 .omits("also:");
             run.says("`open` at tests/tests/lifecycle/neighbours.rs");
             run.logged(&["open theirs", "owned", "done", "close theirs"])
-                .outcome
-                .passed(OWNER);
+                .test_passed(OWNER);
         }
     }
 }
@@ -90,7 +89,7 @@ subjects!(
     #[session_test]
     async fn loses_a_session(sessions: Sessions) {
         let id = sessions.open("a");
-        logged("close a").await;
+        wait_for_log("close a").await;
         assert!(sessions.exists(&id), "session not found");
     }
 );
@@ -98,22 +97,18 @@ subjects!(
 #[session_test]
 #[ignore = "a subject"]
 async fn vandal(sessions: Sessions) {
-    logged("open a").await;
+    wait_for_log("open a").await;
     Proxy::manager(&sessions).remove("a");
 }
 
 #[test]
 fn a_vanished_session_is_reported_with_the_tests_that_were_there() {
-    for run in Run::each_beside(
-        "neighbours::loses_a_session",
-        EVERY,
-        &["neighbours::vandal"],
-    ) {
+    for run in each_flavor_beside("neighbours::loses_a_session", "neighbours::vandal") {
         run.failed("session not found")
             .says("vanished")
             .says("also held by neighbours::vandal")
             .closed_its_session();
-        run.outcome.passed("neighbours::vandal");
+        run.test_passed("neighbours::vandal");
     }
 }
 
@@ -175,11 +170,8 @@ async fn successor(scarce: Scarce, ids: TouchyIds) {
 
 #[test]
 fn a_panic_poisons_nothing() {
-    for run in Run::each_before(
-        "neighbours::panics_holding_everything",
-        EVERY,
-        "neighbours::successor",
-    ) {
+    let subject = "neighbours::panics_holding_everything";
+    for run in each_flavor_before(subject, "neighbours::successor") {
         run.failed("boom")
             .omits("also:")
             .logged(&["open a", "close a", "open b", "close b"]);

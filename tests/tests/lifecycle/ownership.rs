@@ -13,7 +13,7 @@ subjects!(
 
 #[test]
 fn a_second_close_reaches_the_manager_and_teardown_adds_no_third() {
-    for run in Run::each("ownership::closes_twice", EVERY) {
+    for run in each_flavor("ownership::closes_twice") {
         run.passed().logged(&["open a", "close a", "close a again"]);
     }
 }
@@ -28,7 +28,7 @@ subjects!(
 
 #[test]
 fn an_id_that_comes_back_is_a_new_session() {
-    for run in Run::each("ownership::reuses_an_id", EVERY) {
+    for run in each_flavor("ownership::reuses_an_id") {
         run.passed()
             .logged(&["open a", "close a", "open a", "close a"]);
     }
@@ -40,26 +40,22 @@ subjects!(
         scope.defer(async { log("torn down") });
         let id = sessions.open("a");
         Proxy::manager(&sessions).remove(&id);
-        logged("reused").await;
+        wait_for_log("reused").await;
     }
 );
 
 #[session_test]
 #[ignore = "a subject"]
 async fn inherits_the_id(sessions: Sessions) {
-    logged("close a").await;
+    wait_for_log("close a").await;
     sessions.open("a");
     log("reused");
-    logged("torn down").await;
+    wait_for_log("torn down").await;
 }
 
 #[test]
 fn an_earlier_owner_leaves_a_reused_id_alone() {
-    for run in Run::each_beside(
-        "ownership::loses_its_id",
-        EVERY,
-        &["ownership::inherits_the_id"],
-    ) {
+    for run in each_flavor_beside("ownership::loses_its_id", "ownership::inherits_the_id") {
         run.passed().logged(&[
             "open a",
             "close a",
@@ -86,7 +82,7 @@ subjects!(
 
 #[test]
 fn an_adopted_session_is_closed_and_a_disowned_one_is_not() {
-    for run in Run::each("ownership::adopts_and_disowns", EVERY) {
+    for run in each_flavor("ownership::adopts_and_disowns") {
         run.passed().left(&["disowned"]);
     }
 }
@@ -102,7 +98,7 @@ subjects!(
 
 #[test]
 fn a_failed_create_owns_nothing() {
-    for run in Run::each("ownership::fails_to_claim", EVERY) {
+    for run in each_flavor("ownership::fails_to_claim") {
         run.passed().left(&["taken"]);
     }
 }

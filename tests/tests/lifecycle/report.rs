@@ -3,18 +3,19 @@
 use std::path::Path;
 
 use crate::prelude::*;
-use crate::run::at_once;
 
-fn matches_its_snapshot(run: &Run) {
-    let filters = vec![
-        (r"tests/tests/lifecycle/(\w+\.rs):\d+:\d+", "$1"),
-        (r"\d+\.\d{3}s", "#.###s"),
-        ("kept: .*", "kept: …"),
-        (" --release", ""),
-    ];
-    insta::with_settings!({ filters => filters, omit_expression => true, prepend_module_to_snapshot => false }, {
-        insta::assert_snapshot!(run.test.split("::").nth(1).unwrap(), run.report());
-    });
+fn matches_its_snapshot(run: &Outcome) {
+    let mut settings = insta::Settings::clone_current();
+    settings.add_filter(r"tests/tests/lifecycle/(\w+\.rs):\d+:\d+", "$1");
+    settings.add_filter(r"\d+\.\d{3}s", "#.###s");
+    settings.add_filter("kept: .*", "kept: …");
+    settings.add_filter(" --release", "");
+    settings.set_omit_expression(true);
+    settings.set_prepend_module_to_snapshot(false);
+    let _bound = settings.bind_to_scope();
+
+    let name = run.subject().split("::").nth(1).unwrap();
+    insta::assert_snapshot!(name, run.report());
 }
 
 subjects!(
@@ -28,17 +29,16 @@ subjects!(
 
 #[test]
 fn a_passing_test_prints_nothing() {
-    at_once(EVERY, |flavor| {
-        let run = Run::with(&format!("report::passes::{flavor}"), |command| {
-            _ = command.arg("--nocapture")
-        });
-        let is_libtests =
-            |line: &str| line.is_empty() || line.starts_with("test ") || line == "running 1 test";
-        assert!(
-            run.passed().outcome.stdout.lines().all(is_libtests) && run.outcome.stderr.is_empty(),
-            "{run}"
-        );
-    });
+    let launches = launch_flavors("report::passes", EVERY, &[]);
+    for run in run_all(launches.into_iter().map(|launch| launch.arg("--nocapture"))) {
+        run.passed();
+        for line in run.stdout.lines() {
+            let is_libtests =
+                line.is_empty() || line.starts_with("test ") || line == "running 1 test";
+            assert!(is_libtests, "{run}");
+        }
+        assert!(run.stderr.is_empty(), "{run}");
+    }
 }
 
 #[session_proxy(manager = (), id = String)]
@@ -81,7 +81,7 @@ fn has_many_sessions(names: Names) {
 
 #[test]
 fn a_hundred_thousand_sessions_fill_one_screen_that_shows_the_failure() {
-    let run = Run::of("report::has_many_sessions");
+    let run = Sandbox::new().run(&["report::has_many_sessions"]);
     run.says("and 99990 more")
         .says(r#"created Names "99999""#)
         .says("s the test panicked");
@@ -118,7 +118,7 @@ fn has_hostile_ids(names: RawNames) {
 
 #[test]
 fn no_control_character_reaches_the_terminal() {
-    let run = Run::of("report::has_hostile_ids");
+    let run = Sandbox::new().run(&["report::has_hostile_ids"]);
     assert!(
         run.report()
             .chars()
@@ -140,7 +140,7 @@ async fn fails_an_assertion(sessions: Sessions, project: ProjectDir) {
 
 #[test]
 fn the_kept_directory_holds_the_tests_files() {
-    let run = Run::of("report::fails_an_assertion");
+    let run = Sandbox::new().run(&["report::fails_an_assertion"]);
     let kept = run
         .report()
         .lines()
@@ -166,37 +166,33 @@ async fn times_out(scope: Scope, sessions: Sessions) {
 
 #[test]
 fn the_wording_matches_its_snapshots() {
-    let subjects: [(_, &[_]); 11] = [
-        ("report::fails_an_assertion", &[]),
-        ("report::times_out", &[]),
-        ("report::has_hostile_ids", &[]),
-        ("creates::drops_a_create::current_thread", &[]),
-        ("endings::blocks_forever::current_thread", &[]),
-        ("injection::never_fires::current_thread", &[]),
-        (
+    let cases: [&[&str]; 11] = [
+        &["report::fails_an_assertion"],
+        &["report::times_out"],
+        &["report::has_hostile_ids"],
+        &["creates::drops_a_create::current_thread"],
+        &["endings::blocks_forever::current_thread"],
+        &["injection::never_fires::current_thread"],
+        &[
             "neighbours::closes_theirs::current_thread",
-            &["neighbours::owner"],
-        ),
-        (
+            "neighbours::owner",
+        ],
+        &[
             "neighbours::loses_a_session::current_thread",
-            &["neighbours::vandal"],
-        ),
-        (
-            "should_panic::panics_and_fails_to_close::current_thread",
-            &[],
-        ),
-        ("tasks::leaves_a_panicked_task::current_thread", &[]),
-        ("teardown::every_close_goes_wrong::current_thread", &[]),
+            "neighbours::vandal",
+        ],
+        &["should_panic::panics_and_fails_to_close::current_thread"],
+        &["tasks::leaves_a_panicked_task::current_thread"],
+        &["teardown::every_close_goes_wrong::current_thread"],
     ];
-    let runs = at_once(&subjects, |(test, neighbours)| {
-        Run::with(test, |command| _ = command.args(*neighbours))
-    });
-    runs.iter().for_each(matches_its_snapshot);
+    for run in run_all(cases.map(|subjects| Sandbox::new().launch(subjects))) {
+        matches_its_snapshot(&run);
+    }
 }
 
 #[test]
 fn the_rerun_command_names_this_binary_and_selects_that_test_alone() {
-    let run = Run::of("endings::panics::sync");
+    let run = Sandbox::new().run(&["endings::panics::sync"]);
     let (cargo, libtest) = run
         .report()
         .rsplit_once("rerun: ")

@@ -2,37 +2,25 @@
 
 use std::fs::{self, File};
 use std::future::pending;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
-use session_test::Wait;
-use session_test::condition::Condition;
 use session_test::prelude::*;
-use session_test_tests::outside;
+use session_test_tests::Outcome;
+use session_test_tests::subject::{log, sessions_dir, wait_for_log_blocking};
 
-pub const LOG: &str = "log";
-pub const OPEN: &str = "open";
-
-pub fn log(line: &str) {
-    let mut log = File::options()
-        .create(true)
-        .append(true)
-        .open(outside().join(LOG))
-        .unwrap();
-    log.write_all(format!("{line}\n").as_bytes()).unwrap();
+pub trait OutcomeExt {
+    /// Asserts that the one session, "a", was opened and then closed once.
+    fn closed_its_session(&self) -> &Self;
 }
 
-/// Waits for a line of the log, which is how the subjects of one run take turns.
-pub async fn logged(line: &str) {
-    line_in_log(line).await.unwrap();
-}
-
-fn line_in_log(line: &str) -> Wait<impl Condition + use<>> {
-    wait_for_file(outside().join(LOG))
-        .containing(format!("{line}\n"))
-        .timeout(Duration::from_secs(30))
+impl OutcomeExt for Outcome {
+    #[track_caller]
+    fn closed_its_session(&self) -> &Self {
+        self.logged(&["open a", "close a"]).left(&[])
+    }
 }
 
 pub fn block_forever() {
@@ -54,14 +42,14 @@ pub struct Manager(PathBuf);
 
 impl Manager {
     pub fn new() -> Self {
-        let dir = outside().join(OPEN);
+        let dir = sessions_dir();
         fs::create_dir_all(&dir).unwrap();
         Self(dir)
     }
 
     pub fn open(&self, name: &str) -> String {
         File::create_new(self.0.join(name)).unwrap();
-        log(&format!("open {name}"));
+        log(format!("open {name}"));
         name.to_owned()
     }
 
@@ -91,7 +79,7 @@ impl Manager {
 
     pub fn remove(&self, id: &str) {
         let outcome = fs::remove_file(self.0.join(id)).map_or(" again", |()| "");
-        log(&format!("close {id}{outcome}"));
+        log(format!("close {id}{outcome}"));
     }
 
     pub fn exists(&self, id: &str) -> bool {
@@ -142,13 +130,13 @@ pub impl Sessions {
     #[creates]
     pub fn open_on_cue(&self, name: &str) -> String {
         let id = Proxy::manager(self).open(name);
-        line_in_log("cue").blocking().unwrap();
+        wait_for_log_blocking("cue");
         id
     }
 
     #[suspends]
     pub fn save(&self, id: &str) {
-        log(&format!("save {id}"));
+        log(format!("save {id}"));
     }
 
     #[closes]

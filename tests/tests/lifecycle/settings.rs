@@ -1,15 +1,13 @@
 //! The variables that change the time limits.
 
 use crate::prelude::*;
-use crate::run::at_once;
 
 const TIMEOUT: &str = "SESSION_TEST_TIMEOUT";
 const SCALE: &str = "SESSION_TEST_TIMEOUT_SCALE";
 
-fn run(subject: &str, settings: &[(&str, &str)]) -> Run {
-    Run::with(&format!("settings::{subject}"), |command| {
-        _ = command.envs(settings.iter().copied())
-    })
+fn run(subject: &str, settings: &[(&str, &str)]) -> Outcome {
+    let subject = format!("settings::{subject}");
+    Sandbox::new().launch(&[&subject]).envs(settings).run()
 }
 
 #[session_test]
@@ -20,9 +18,9 @@ async fn hangs() {
 
 #[test]
 fn the_default_timeout_is_replaced_by_what_people_type() {
-    at_once(&["30ms", "0.03s", " 30 MS\n", "0.0005 min"], |text| {
+    for text in ["30ms", "0.03s", " 30 MS\n", "0.0005 min"] {
         run("hangs", &[(TIMEOUT, text)]).failed("timed out after 30ms");
-    });
+    }
 }
 
 #[session_test(timeout = " 0.02 S ")]

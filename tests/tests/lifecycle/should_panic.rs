@@ -3,7 +3,6 @@
 use crate::endings::Panicking;
 use crate::neighbours::BesideOwner;
 use crate::prelude::*;
-use crate::run::at_once;
 
 #[session_test]
 #[ignore = "a subject"]
@@ -36,16 +35,11 @@ subjects!(
 
 #[test]
 fn an_expected_panic_passes_and_is_cleaned_up_after() {
-    for run in Run::all(
-        [
-            "should_panic::as_expected",
-            "should_panic::with_any_payload",
-        ],
-        EVERY,
-    )
-    .iter()
-    .flatten()
-    {
+    let subjects = [
+        "should_panic::as_expected",
+        "should_panic::with_any_payload",
+    ];
+    for run in each_flavor_of(&subjects) {
         run.passed().closed_its_session();
     }
 }
@@ -135,12 +129,12 @@ fn nothing_else_passes_for_the_expected_panic() {
         ("has_a_denied_panic", "deny_task_panics"),
         ("arms_in_vain", "never fired"),
     ];
-    at_once(&cases, |(subject, reason)| {
-        for run in Run::each(&format!("should_panic::{subject}"), EVERY) {
+    for (subject, reason) in cases {
+        for run in each_flavor(&format!("should_panic::{subject}")) {
             run.says(reason);
         }
-    });
-    for run in Run::each_beside("should_panic::interferes", EVERY, &["neighbours::owner"]) {
+    }
+    for run in each_flavor_beside("should_panic::interferes", "neighbours::owner") {
         run.failed("interference");
     }
 }

@@ -30,7 +30,7 @@ fn an_unjoined_panic_fails_the_test() {
         ("task", "`scope.spawn`"),
         ("thread", "`scope.spawn_thread`"),
     ] {
-        for run in Run::each(&format!("tasks::leaves_a_panicked_{subject}"), EVERY) {
+        for run in each_flavor(&format!("tasks::leaves_a_panicked_{subject}")) {
             run.failed(spawner)
                 .says("tasks.rs")
                 .says(": boom")
@@ -61,7 +61,7 @@ subjects!(
 
 #[test]
 fn a_joined_panic_is_the_tests_to_judge() {
-    for run in Run::each("tasks::joins_its_panics", EVERY) {
+    for run in each_flavor("tasks::joins_its_panics") {
         run.passed();
     }
 }
@@ -88,10 +88,10 @@ subjects!(
 
 #[test]
 fn a_plain_tasks_panic_fails_the_test_only_if_denied() {
-    for run in Run::each("tasks::ignores_a_plain_task", EVERY) {
+    for run in each_flavor("tasks::ignores_a_plain_task") {
         run.passed();
     }
-    for run in Run::each("tasks::denies_a_plain_task", EVERY) {
+    for run in each_flavor("tasks::denies_a_plain_task") {
         run.failed("`deny_task_panics`")
             .says(": boom")
             .closed_its_session();
@@ -108,7 +108,7 @@ subjects!(
 
 #[test]
 fn a_plain_tasks_panic_is_listed_when_the_test_fails() {
-    for run in Run::each("tasks::fails_after_a_plain_task", EVERY) {
+    for run in each_flavor("tasks::fails_after_a_plain_task") {
         run.failed("no answer")
             .says("panics: a task or thread panicked at")
             .says(": boom");
@@ -124,7 +124,7 @@ subjects!(
 
 #[test]
 fn a_panic_after_the_body_is_not_denied() {
-    for run in Run::each("tasks::has_a_task_panic_in_teardown", EVERY) {
+    for run in each_flavor("tasks::has_a_task_panic_in_teardown") {
         run.passed();
     }
 }
@@ -143,7 +143,7 @@ subjects!(
 
 #[test]
 fn tasks_are_gone_before_anything_is_closed() {
-    for run in Run::each("tasks::leaves_a_task_running", EVERY) {
+    for run in each_flavor("tasks::leaves_a_task_running") {
         run.passed()
             .logged(&["open a", "the task was dropped", "close a"]);
     }
@@ -159,7 +159,7 @@ subjects!(
 
 #[test]
 fn a_thread_that_never_ends_does_not_hold_the_test() {
-    for run in Run::each("tasks::leaves_a_thread_running", EVERY) {
+    for run in each_flavor("tasks::leaves_a_thread_running") {
         run.passed().closed_its_session();
     }
 }
@@ -172,16 +172,18 @@ subjects!(
             log("blocking");
             block_forever();
         });
-        logged("blocking").await;
+        wait_for_log("blocking").await;
     }
 );
 
 #[test]
 fn a_task_that_cannot_be_aborted_is_named_and_stops_nothing() {
-    for run in Run::each(
+    let flavors = ["multi_thread", "shared", "sync"];
+    for run in run_all(launch_flavors(
         "tasks::leaves_a_task_blocking",
-        &["multi_thread", "shared", "sync"],
-    ) {
+        &flavors,
+        &[],
+    )) {
         run.failed("stopping the task spawned at tests/tests/lifecycle/tasks.rs")
             .left(&[]);
     }
@@ -219,7 +221,7 @@ subjects!(
 
 #[test]
 fn the_current_scope_follows_the_tests_work() {
-    for run in Run::each("tasks::is_current_where_it_reaches", EVERY) {
+    for run in each_flavor("tasks::is_current_where_it_reaches") {
         run.passed();
     }
 }

@@ -66,7 +66,7 @@ fn everything_is_undone_newest_first() {
         "first deferred",
         "close a",
     ];
-    for run in Run::each("teardown::mixes_steps", EVERY) {
+    for run in each_flavor("teardown::mixes_steps") {
         run.passed().logged(&[&opened[..], &undone].concat());
     }
 }
@@ -85,7 +85,7 @@ subjects!(
 
 #[test]
 fn no_close_stops_the_next_or_hides_the_bodys_failure() {
-    for run in Run::each("teardown::every_close_goes_wrong", EVERY) {
+    for run in each_flavor("teardown::every_close_goes_wrong") {
         run.failed("the body's own")
             .left(&["blocks", "fails", "hangs", "panics"]);
         run.says("the server refused").says("the close panicked");
@@ -105,7 +105,7 @@ subjects!(
 
 #[test]
 fn a_failed_step_fails_a_test_whose_body_passed() {
-    for run in Run::each("teardown::deferred_steps_go_wrong", EVERY) {
+    for run in each_flavor("teardown::deferred_steps_go_wrong") {
         run.failed("the step deferred at tests/tests/lifecycle/teardown.rs")
             .closed_its_session();
         run.says("the step failed").says("the step panicked");
@@ -137,13 +137,8 @@ subjects!(
 
 #[test]
 fn the_tests_tasks_still_run_during_teardown() {
-    for run in Run::all(
-        ["teardown::needs_a_task", "teardown::yields_to_a_new_task"],
-        EVERY,
-    )
-    .iter()
-    .flatten()
-    {
+    let subjects = ["teardown::needs_a_task", "teardown::yields_to_a_new_task"];
+    for run in each_flavor_of(&subjects) {
         run.passed().logged(&["the task replied"]);
     }
 }
@@ -165,7 +160,7 @@ subjects!(
 
 #[test]
 fn teardown_runs_on_real_time() {
-    for run in Run::each("teardown::needs_real_time", EVERY) {
+    for run in each_flavor("teardown::needs_real_time") {
         run.passed().logged(&["slept"]);
     }
 }
@@ -179,7 +174,7 @@ subjects!(
             server
                 .read_u8()
                 .await
-                .map(|byte| log(&format!("read {byte}")))
+                .map(|byte| log(format!("read {byte}")))
         });
         sessions.open("blocks");
     }
@@ -187,7 +182,7 @@ subjects!(
 
 #[test]
 fn the_tests_sockets_still_work_after_a_close_has_blocked() {
-    for run in Run::each("teardown::needs_a_socket_after_a_blocked_close", EVERY) {
+    for run in each_flavor("teardown::needs_a_socket_after_a_blocked_close") {
         run.failed(r#"closing Sessions "blocks""#)
             .logged(&["open blocks", "read 7"]);
     }
@@ -209,7 +204,7 @@ subjects!(
 
 #[test]
 fn what_a_step_creates_is_undone_next() {
-    for run in Run::each("teardown::creates_in_teardown", EVERY) {
+    for run in each_flavor("teardown::creates_in_teardown") {
         run.passed().logged(&[
             "open a",
             "open b",
@@ -239,7 +234,7 @@ subjects!(
 
 #[test]
 fn a_teardown_that_feeds_itself_is_stopped() {
-    for run in Run::each("teardown::defers_without_end", EVERY) {
+    for run in each_flavor("teardown::defers_without_end") {
         run.failed("teardown keeps adding steps")
             .closed_its_session();
     }
@@ -263,10 +258,11 @@ subjects!(
 
 #[test]
 fn blocking_clients_work_in_a_sync_body_and_in_any_sync_close() {
-    Run::of("teardown::uses_a_blocking_client")
+    Sandbox::new()
+        .run(&["teardown::uses_a_blocking_client"])
         .passed()
         .logged(&["open a", "close a", "open b", "close b", "shut down"]);
-    for run in Run::each("teardown::closes_with_a_blocking_client", EVERY) {
+    for run in each_flavor("teardown::closes_with_a_blocking_client") {
         run.passed().logged(&["open a", "close a", "shut down"]);
     }
 }

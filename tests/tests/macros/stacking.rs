@@ -1,7 +1,9 @@
 //! Stacked with other attributes, each test is listed exactly once, and runs under the harness.
 
+use std::env;
+use std::process::Command;
+
 use session_test::prelude::*;
-use session_test_tests::Outcome;
 
 #[track_caller]
 fn assert_is(scope: &Scope, name: &str) {
@@ -89,15 +91,13 @@ mod stacked {
 }
 
 fn list(flags: &[&str]) -> Vec<String> {
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    let listing = Outcome::from(
-        command
-            .args(["--list", "stacking::stacked::"])
-            .args(flags)
-            .output()
-            .unwrap(),
-    );
-    let names = listing.stdout.lines().filter_map(|line| {
+    let output = Command::new(env::current_exe().unwrap())
+        .args(["--list", "stacking::stacked::"])
+        .args(flags)
+        .output()
+        .unwrap();
+    let listing = String::from_utf8(output.stdout).unwrap();
+    let names = listing.lines().filter_map(|line| {
         line.strip_prefix("stacking::stacked::")?
             .strip_suffix(": test")
     });

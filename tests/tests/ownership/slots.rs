@@ -5,15 +5,20 @@ use std::path::PathBuf;
 use std::pin::Pin;
 
 use session_test::prelude::*;
-use session_test_tests::{Sandbox, outside};
+use session_test_tests::subject::sessions_dir;
 
 pub struct Manager;
 
 fn path(id: u32) -> PathBuf {
-    outside().join(id.to_string())
+    sessions_dir().join(id.to_string())
 }
 
 impl Manager {
+    fn start() -> Self {
+        fs::create_dir_all(sessions_dir()).unwrap();
+        Self
+    }
+
     pub fn open(&self) -> u32 {
         (0..)
             .find(|id| File::create_new(path(*id)).is_ok())
@@ -37,7 +42,7 @@ impl Manager {
 pub impl Slots {
     #[shared]
     fn start() -> Manager {
-        Manager
+        Manager::start()
     }
 
     #[creates]
@@ -73,7 +78,7 @@ pub impl Slots {
 pub impl Audited {
     #[per_test]
     fn start() -> Manager {
-        Manager
+        Manager::start()
     }
 
     #[creates]
@@ -88,8 +93,4 @@ pub impl Audited {
 
     #[audit]
     fn ids(manager: &Manager) -> Vec<u32>;
-}
-
-pub fn left(sandbox: &Sandbox) -> usize {
-    fs::read_dir(sandbox.outside()).unwrap().count()
 }

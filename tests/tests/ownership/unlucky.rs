@@ -3,24 +3,10 @@
 use std::sync::{Barrier, OnceLock};
 
 use session_test::prelude::*;
-use session_test_tests::Sandbox;
+use session_test_tests::{Sandbox, assert_has};
 use tokio::task::yield_now;
 
-use crate::slots::{Audited, Manager, Slots, left};
-
-#[track_caller]
-fn assert_clean_pass(subjects: &[&str]) {
-    let sandbox = Sandbox::default();
-    let outcome = sandbox.run(subjects);
-    subjects.iter().for_each(|subject| outcome.passed(subject));
-    assert_eq!(left(&sandbox), 0, "{outcome}");
-}
-
-#[track_caller]
-fn assert_fails(subject: &str, message: &str) {
-    let outcome = Sandbox::default().run(&[subject]);
-    assert!(outcome.failed(subject).contains(message), "{outcome}");
-}
+use crate::slots::{Audited, Manager, Slots};
 
 #[session_test]
 #[ignore = "a subject"]
@@ -37,7 +23,8 @@ async fn reopens_during_its_close(slots: Slots) {
 
 #[test]
 fn an_id_reused_before_its_close_returns_is_still_cleaned_up() {
-    assert_clean_pass(&["unlucky::reopens_during_its_close"]);
+    let outcome = Sandbox::new().run(&["unlucky::reopens_during_its_close"]);
+    outcome.passed().left(&[]);
 }
 
 #[session_test]
@@ -53,7 +40,8 @@ async fn gives_up_on_finish(slots: Slots) {
 
 #[test]
 fn teardown_completes_a_finish_that_was_dropped() {
-    assert_clean_pass(&["unlucky::gives_up_on_finish"]);
+    let outcome = Sandbox::new().run(&["unlucky::gives_up_on_finish"]);
+    outcome.passed().left(&[]);
 }
 
 static TURNS: Barrier = Barrier::new(2);
@@ -91,20 +79,12 @@ async fn inherits_the_id(slots: Slots) {
 
 #[test]
 fn an_old_owner_spares_an_id_whose_new_create_is_in_flight() {
-    let (sandbox, subjects) = (
-        Sandbox::default(),
-        ["unlucky::loses_its_id", "unlucky::inherits_the_id"],
-    );
-    // The scale lengthens teardown's patience, so that a slow machine cannot outlast it.
-    let outcome = session_test_tests::Outcome::from(
-        sandbox
-            .command(&subjects)
-            .env("SESSION_TEST_TIMEOUT_SCALE", "100")
-            .output()
-            .unwrap(),
-    );
-    subjects.iter().for_each(|subject| outcome.passed(subject));
-    assert_eq!(left(&sandbox), 0, "{outcome}");
+    // The scale lengthens teardown's wait for the create, so that a slow machine cannot outlast it.
+    let outcome = Sandbox::new()
+        .launch(&["unlucky::loses_its_id", "unlucky::inherits_the_id"])
+        .env("SESSION_TEST_TIMEOUT_SCALE", "100")
+        .run();
+    outcome.passed().left(&[]);
 }
 
 static STALE: OnceLock<Slots> = OnceLock::new();
@@ -124,10 +104,8 @@ async fn uses_a_stale_proxy() {
 
 #[test]
 fn a_create_on_an_ended_tests_proxy_fails_the_caller() {
-    assert_fails(
-        "unlucky::uses_a_stale_proxy",
-        "of `keeps_its_proxy`, which has ended",
-    );
+    let outcome = Sandbox::new().run(&["unlucky::uses_a_stale_proxy"]);
+    assert_has(outcome.failure(), "of `keeps_its_proxy`, which has ended");
 }
 
 #[session_test]
@@ -138,7 +116,8 @@ async fn drops_an_eager_create(slots: Slots) {
 
 #[test]
 fn a_create_that_began_before_its_first_poll_is_in_flight() {
-    assert_fails("unlucky::drops_an_eager_create", "dropped in flight");
+    let outcome = Sandbox::new().run(&["unlucky::drops_an_eager_create"]);
+    assert_has(outcome.failure(), "dropped in flight");
 }
 
 #[session_test]
@@ -149,10 +128,8 @@ fn prunes_its_own_manager(audited: Audited) {
 
 #[test]
 fn exclusive_is_required_of_any_proxy() {
-    assert_fails(
-        "unlucky::prunes_its_own_manager",
-        "take `Exclusive<Audited>`",
-    );
+    let outcome = Sandbox::new().run(&["unlucky::prunes_its_own_manager"]);
+    assert_has(outcome.failure(), "take `Exclusive<Audited>`");
 }
 
 #[session_test]
@@ -163,8 +140,9 @@ fn goes_round_its_own_proxy(audited: Audited) {
 
 #[test]
 fn a_tests_own_manager_is_audited_for_what_it_did_not_create() {
-    assert_fails(
-        "unlucky::goes_round_its_own_proxy",
+    let outcome = Sandbox::new().run(&["unlucky::goes_round_its_own_proxy"]);
+    assert_has(
+        outcome.failure(),
         "1 session appeared that no test created: 1\n",
     );
 }

@@ -15,9 +15,9 @@ use std::{fs, thread};
 use anyhow::Result;
 use session_test::Child;
 use session_test::prelude::*;
-use session_test_tests::{Sandbox, outside};
+use session_test_tests::subject::outside;
+use session_test_tests::{Sandbox, WAIT_LIMIT, assert_has, assert_has_all};
 
-use crate::watch::{PATIENCE, Run, assert_has};
 use crate::{family, sys};
 
 fn shell(scope: &Scope, script: &str) -> Child {
@@ -38,7 +38,7 @@ async fn after_teardown(
     let child = slot.get_or_init(|| shell(scope, script)).clone();
     child
         .wait_for_line("ready")
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .await
         .unwrap();
     child
@@ -74,7 +74,7 @@ async fn a_wrapper_gets_to_clean_up_and_is_reaped(scope: Scope) {
         assert_eq!(child.wait_for_exit().blocking().unwrap().code(), Some(7));
         assert!(!Path::new(&format!("/proc/{}", child.id())).exists());
     });
-    child.await.set_grace(PATIENCE);
+    child.await.set_grace(WAIT_LIMIT);
 }
 
 #[session_test]
@@ -102,7 +102,7 @@ async fn a_stopped_one_still_gets_sigterm(scope: Scope) -> Result<()> {
         },
     );
     let child = child.await;
-    child.set_grace(PATIENCE);
+    child.set_grace(WAIT_LIMIT);
     let stat = format!("/proc/{}/stat", child.id());
     Ok(wait_until("its stop", || {
         fs::read_to_string(&stat).unwrap().contains(") T ")
@@ -140,10 +140,7 @@ fn a_missing_program_is_named(scope: Scope) {
     let error = scope
         .spawn_child(Command::new("/no/such/program"))
         .unwrap_err();
-    assert_has(
-        &error.to_string(),
-        "cannot start /no/such/program: No such file",
-    );
+    assert_has(error, "cannot start /no/such/program: No such file");
 }
 
 #[session_test]
@@ -151,10 +148,7 @@ fn a_missing_directory_is_named(scope: Scope) {
     let error = scope
         .spawn_child(Command::new("true").current_dir("/no/such/dir"))
         .unwrap_err();
-    assert_has(
-        &error.to_string(),
-        "its working directory /no/such/dir does not exist",
-    );
+    assert_has(error, "its working directory /no/such/dir does not exist");
 }
 
 #[session_test]
@@ -162,7 +156,7 @@ fn a_command_that_wants_a_session_of_its_own_is_told_how(scope: Scope) {
     let error = scope
         .spawn_child(sys::in_new_session(&mut Command::new("true")))
         .unwrap_err();
-    assert_has(&error.to_string(), "run it through `setsid --wait`");
+    assert_has(error, "run it through `setsid --wait`");
 }
 
 #[session_test(teardown_timeout = "1h")]
@@ -179,19 +173,16 @@ fn reaps_its_child(scope: Scope) {
     sys::reap(child.id());
     child
         .wait_for_line("ready")
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .blocking()
         .unwrap();
 }
 
 #[test]
 fn one_that_the_test_has_reaped_is_not_waited_for() {
-    let sandbox = Sandbox::default();
-    let outcome = Run::start(&sandbox, &["children::reaps_its_child"]).end();
-    assert_has(
-        outcome.failed("children::reaps_its_child"),
-        "something else has reaped it",
-    );
+    let sandbox = Sandbox::new();
+    let outcome = sandbox.run(&["children::reaps_its_child"]);
+    assert_has(outcome.failure(), "something else has reaped it");
     assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
 
@@ -222,7 +213,7 @@ async fn a_flood_of_output_hides_no_line_and_is_bounded(scope: Scope) -> Result<
     let child = shell(&scope, script);
     let middle = child.wait_for_line("middle");
     drop(child.take_stdin());
-    child.wait_for_exit().timeout(PATIENCE).await?;
+    child.wait_for_exit().timeout(WAIT_LIMIT).await?;
 
     assert_eq!(child.wait_for_line("early").await?, "early");
     assert_eq!(middle.await?, "middle");
@@ -248,53 +239,38 @@ async fn waits_end_with_the_status_of_a_child_that_died(
         child.wait_for_unix(project.join("socket")).timeout(forever),
     );
     for error in [line.unwrap_err(), tcp.unwrap_err(), unix.unwrap_err()] {
-        assert_has(&error.to_string(), "it ended with exit status: 3");
-        assert_has(&error.to_string(), "bad config");
+        assert_has_all(error, &["it ended with exit status: 3", "bad config"]);
     }
     Ok(())
 }
 
 #[session_test]
 async fn waits_for_a_socket_to_accept(scope: Scope, project: ProjectDir) -> Result<()> {
-    let (child, path, brief) = (
-        shell(&scope, "read _"),
-        project.join("socket"),
-        Duration::from_millis(10),
-    );
+    let child = shell(&scope, "read _");
+    let path = project.join("socket");
     let socket = tokio::net::TcpSocket::new_v4()?;
     socket.bind("127.0.0.1:0".parse()?)?;
     let address = socket.local_addr()?;
-    assert_has(
-        &child
-            .wait_for_tcp(address)
-            .timeout(brief)
-            .await
-            .unwrap_err()
-            .to_string(),
-        "refused",
-    );
-    assert_has(
-        &child
-            .wait_for_unix(&path)
-            .timeout(brief)
-            .await
-            .unwrap_err()
-            .to_string(),
-        "No such file",
-    );
+
+    let brief = Duration::from_millis(10);
+    let tcp = child.wait_for_tcp(address).timeout(brief).await;
+    assert_has(tcp.unwrap_err(), "refused");
+    let unix = child.wait_for_unix(&path).timeout(brief).await;
+    assert_has(unix.unwrap_err(), "No such file");
 
     let listen = async {
-        (
-            socket.listen(8).unwrap(),
-            UnixListener::bind(&path).unwrap(),
-        )
+        let tcp = socket.listen(8).unwrap();
+        let unix = UnixListener::bind(&path).unwrap();
+        (tcp, unix)
     };
     let (tcp, unix, _listeners) = tokio::join!(
         child.wait_for_tcp(address),
         child.wait_for_unix(&path),
         listen
     );
-    Ok(tcp.and(unix)?)
+    tcp?;
+    unix?;
+    Ok(())
 }
 
 #[session_test]
@@ -340,8 +316,8 @@ async fn fails_beside_a_talker(scope: Scope) {
 
 #[test]
 fn a_report_has_the_bounded_tail_of_the_output() {
-    let outcome = Sandbox::default().run(&["children::fails_beside_a_talker"]);
-    let report = outcome.failed("children::fails_beside_a_talker");
+    let outcome = Sandbox::new().run(&["children::fails_beside_a_talker"]);
+    let report = outcome.failure();
     assert_has(report, "signal: 15 (SIGTERM)");
     assert_has(report, "| 5000\n");
     assert_has(report, r"| \u{1b}[2Jlast words");

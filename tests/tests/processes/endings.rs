@@ -1,16 +1,16 @@
 //! However the test process ends, its children do not outlive it.
 
 use std::fs;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
 use session_test::SharedScope;
 use session_test::prelude::*;
-use session_test_tests::{Sandbox, outside};
+use session_test_tests::subject::{log, outside, pause};
+use session_test_tests::{Running, Sandbox, WAIT_LIMIT, assert_has};
 
-use crate::watch::{PATIENCE, Run, assert_has, assert_success, log, logged, pause};
-use crate::{family, sys};
+use crate::family;
 
 async fn start_family(scope: &Scope) {
     scope
@@ -29,9 +29,9 @@ async fn has_a_family(scope: Scope) {
 
 #[test]
 fn sigkill_ends_every_descendant() {
-    let sandbox = Sandbox::default();
-    let run = Run::start(&sandbox, &["endings::has_a_family"]);
-    sys::kill_group(&run.reaches("started").process, libc::SIGKILL);
+    let sandbox = Sandbox::new();
+    let run = sandbox.start(&["endings::has_a_family"]);
+    run.wait_for("started").signal_group(libc::SIGKILL);
     family::dies_out(&sandbox.outside());
 }
 
@@ -44,15 +44,12 @@ async fn aborts(scope: Scope) {
 
 #[test]
 fn an_abort_ends_every_descendant() {
-    let sandbox = Sandbox::default();
-    let outcome = Run::spawn(
-        &sandbox,
-        sandbox
-            .command(&["endings::aborts"])
-            .current_dir(sandbox.root()),
-    )
-    .end();
-    assert_eq!(outcome.status.signal(), Some(libc::SIGABRT), "{outcome}");
+    let sandbox = Sandbox::new();
+    let outcome = sandbox
+        .launch(&["endings::aborts"])
+        .configure(|command| command.current_dir(sandbox.root()))
+        .run();
+    outcome.died_of(libc::SIGABRT);
     family::dies_out(&sandbox.outside());
 }
 
@@ -65,9 +62,9 @@ async fn exits(scope: Scope) {
 
 #[test]
 fn an_exit_in_a_test_tears_down_and_fails_the_run() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let outcome = sandbox.run(&["endings::exits"]);
-    assert_eq!(outcome.status.code(), Some(101), "{outcome}");
+    outcome.exited_with(101);
     assert_has(
         &outcome.stderr,
         "tearing down 1 test still running: endings::exits",
@@ -79,18 +76,14 @@ fn an_exit_in_a_test_tears_down_and_fails_the_run() {
 #[ignore = "a subject"]
 async fn has_a_family_in_isolation(scope: Scope) {
     start_family(&scope).await;
-    fs::write(outside().join("started"), "").unwrap();
-    pause("for good").await;
+    pause("started").await;
 }
 
 #[test]
 fn sigkill_reaches_through_an_isolated_test() {
-    let sandbox = Sandbox::default();
-    let run = Run::start(&sandbox, &["endings::has_a_family_in_isolation"]);
-    wait_for_file(sandbox.outside().join("started"))
-        .timeout(PATIENCE)
-        .blocking()
-        .unwrap();
+    let sandbox = Sandbox::new();
+    let run = sandbox.start(&["endings::has_a_family_in_isolation"]);
+    run.wait_for("started");
     run.end_by(libc::SIGKILL);
     family::dies_out(&sandbox.outside());
 }
@@ -109,7 +102,7 @@ async fn has_a_wrapper(scope: Scope) {
         .unwrap();
     child
         .wait_for_line("ready")
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .await
         .unwrap();
     pause("started").await;
@@ -117,10 +110,12 @@ async fn has_a_wrapper(scope: Scope) {
 
 #[test]
 fn after_sigkill_a_child_is_asked_to_end_once() {
-    let sandbox = Sandbox::default();
-    Run::start(&sandbox, &["endings::has_a_wrapper"]).reaches("started");
+    let sandbox = Sandbox::new();
+    sandbox
+        .start(&["endings::has_a_wrapper"])
+        .wait_for("started");
     family::dies_out(&sandbox.outside());
-    assert_eq!(logged(&sandbox), ["asked"]);
+    assert_eq!(sandbox.log(), ["asked"]);
 }
 
 #[session_test]
@@ -138,7 +133,7 @@ async fn has_a_breeder(scope: Scope) {
         .unwrap();
     child
         .wait_for_line("ready")
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .await
         .unwrap();
     pause("started").await;
@@ -146,8 +141,10 @@ async fn has_a_breeder(scope: Scope) {
 
 #[test]
 fn after_sigkill_a_stray_that_keeps_forking_leaves_nothing() {
-    let sandbox = Sandbox::default();
-    Run::start(&sandbox, &["endings::has_a_breeder"]).reaches("started");
+    let sandbox = Sandbox::new();
+    sandbox
+        .start(&["endings::has_a_breeder"])
+        .wait_for("started");
     family::dies_out(&sandbox.outside());
 }
 
@@ -162,18 +159,14 @@ async fn has_an_unmarked_stray_in_isolation() {
         .spawn()
         .unwrap();
     fs::write(outside().join("members"), format!("{} stray\n", stray.id())).unwrap();
-    pause("for good").await;
+    pause("started").await;
 }
 
 #[test]
 fn an_interrupted_isolated_test_loses_no_process_with_its_parent() {
-    let sandbox = Sandbox::default();
-    let run = Run::start(&sandbox, &["endings::has_an_unmarked_stray_in_isolation"]);
-    wait_for_file(sandbox.outside().join("members"))
-        .containing("\n")
-        .timeout(PATIENCE)
-        .blocking()
-        .unwrap();
+    let sandbox = Sandbox::new();
+    let run = sandbox.start(&["endings::has_an_unmarked_stray_in_isolation"]);
+    run.wait_for("started");
     run.end_by(libc::SIGINT);
     assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
@@ -188,9 +181,12 @@ async fn leaves_a_family_in_isolation() {
 
 #[test]
 fn what_an_isolated_test_leaves_is_killed_even_while_limits_are_off() {
-    let sandbox = Sandbox::default();
-    let outcome = Run::impatient(&sandbox, &["endings::leaves_a_family_in_isolation"]).end();
-    assert_success(&outcome);
+    let sandbox = Sandbox::new();
+    let outcome = sandbox
+        .launch(&["endings::leaves_a_family_in_isolation"])
+        .without_limits()
+        .run();
+    outcome.passed();
     let survivors = family::survivors(&sandbox.outside());
     assert!(survivors.is_empty(), "{survivors:?}");
 }
@@ -224,29 +220,29 @@ async fn then_uses_the_server(server: Server) {
     pause("second").await;
 }
 
-fn server_run(sandbox: &Sandbox) -> Run {
-    let mut command = sandbox.command(&[
+fn server_run(sandbox: &Sandbox) -> Running {
+    let subjects = [
         "endings::first_uses_the_server",
         "endings::then_uses_the_server",
-    ]);
-    let run = Run::spawn(sandbox, command.arg("--test-threads=1"));
-    run.reaches("second");
+    ];
+    let run = sandbox.launch(&subjects).one_at_a_time().start();
+    run.wait_for("second");
     run
 }
 
 #[test]
 fn a_shared_managers_child_and_dir_last_until_exit() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let run = server_run(&sandbox);
     run.resume("second");
-    assert_success(&run.end());
+    run.wait().passed();
     assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
-    assert!(!fs::exists(&logged(&sandbox)[0]).unwrap());
+    assert!(!fs::exists(&sandbox.log()[0]).unwrap());
 }
 
 #[test]
 fn sigkill_ends_a_shared_managers_child() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     server_run(&sandbox).end_by(libc::SIGKILL);
     family::dies_out(&sandbox.outside());
 }

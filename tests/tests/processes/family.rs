@@ -5,8 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use session_test::prelude::*;
-
-use crate::watch::PATIENCE;
+use session_test_tests::WAIT_LIMIT;
 
 /// Each member adds its pid and its trick to the file `members`.
 const SCRIPT: &str = r#"
@@ -33,7 +32,7 @@ pub async fn assembled(dir: &Path) {
     let is_complete = |bytes: &[u8]| bytes.iter().filter(|byte| **byte == b'\n').count() == MEMBERS;
     wait_for_file(dir.join("members"))
         .matching(is_complete)
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .await
         .unwrap();
     assert_eq!(survivors(dir).len(), MEMBERS);
@@ -51,7 +50,7 @@ pub fn survivors(dir: &Path) -> Vec<String> {
 #[track_caller]
 pub fn dies_out(dir: &Path) {
     let gone = wait_until("the family's end", || survivors(dir).is_empty())
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .blocking();
     assert!(gone.is_ok(), "still alive: {:?}", survivors(dir));
 }

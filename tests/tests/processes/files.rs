@@ -6,9 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, io, process, thread};
 
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox, outside};
-
-use crate::watch::{PATIENCE, Run, log, pause, tree};
+use session_test_tests::subject::{log, pause, sessions_dir};
+use session_test_tests::{Outcome, Running, Sandbox, WAIT_LIMIT, tree};
 
 pub const PASSWORD: &str = "hunter2";
 /// Set for a run whose closes are to `fail`, `panic`, `pause` or `block`.
@@ -22,7 +21,7 @@ pub struct Store(PathBuf);
 
 impl Store {
     pub fn connect() -> io::Result<Self> {
-        let dir = outside().join("sessions");
+        let dir = sessions_dir();
         fs::create_dir_all(&dir)
             .map_err(|error| io::Error::other(format!("no way to {}: {error}", url())))?;
         Ok(Self(dir))
@@ -46,7 +45,7 @@ impl Store {
             Ok("fail") => return Err(io::Error::other(format!("{} is busy", url()))),
             Ok("panic") => panic!("the client broke"),
             Ok("pause") => pause("closing").await,
-            Ok("block") => thread::sleep(PATIENCE),
+            Ok("block") => thread::sleep(WAIT_LIMIT),
             _ => {}
         }
         fs::remove_file(self.0.join(id))
@@ -75,18 +74,9 @@ pub impl Files {
     fn has(&self, id: &str) -> bool;
 }
 
-/// The sessions that exist, whoever made them, sorted.
-pub fn sessions(sandbox: &Sandbox) -> Vec<String> {
-    let name = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().to_owned();
-    tree(&sandbox.outside().join("sessions"))
-        .iter()
-        .map(name)
-        .collect()
-}
-
 /// A session that no run has recorded.
 pub fn plant(sandbox: &Sandbox, id: &str) {
-    let dir = sandbox.outside().join("sessions");
+    let dir = sandbox.sessions_dir();
     fs::create_dir_all(&dir)
         .and_then(|()| File::create(dir.join(id)))
         .unwrap();
@@ -121,12 +111,12 @@ async fn holds(files: Files, project: ProjectDir) {
 fn starts(_files: Files) {}
 
 /// A run that holds these sessions, and logs its project dir. Resumed, it checks that all are there.
-pub fn holder(sandbox: &Sandbox, ids: &str) -> Run {
-    let run = Run::spawn(
-        sandbox,
-        sandbox.command(&["files::holds"]).env("SUBJECT_IDS", ids),
-    );
-    run.reaches("holding");
+pub fn holder(sandbox: &Sandbox, ids: &str) -> Running {
+    let run = sandbox
+        .launch(&["files::holds"])
+        .env("SUBJECT_IDS", ids)
+        .start();
+    run.wait_for("holding");
     run
 }
 
@@ -143,12 +133,10 @@ pub fn next_run(sandbox: &Sandbox) -> Outcome {
 
 #[track_caller]
 pub fn next_run_with(sandbox: &Sandbox, variable: &str, value: &str) -> Outcome {
-    let outcome = Run::spawn(
-        sandbox,
-        sandbox.command(&["files::starts"]).env(variable, value),
-    )
-    .end();
-    outcome.passed("files::starts");
-    assert!(outcome.status.success(), "{outcome}");
+    let outcome = sandbox
+        .launch(&["files::starts"])
+        .env(variable, value)
+        .run();
+    outcome.passed();
     outcome
 }

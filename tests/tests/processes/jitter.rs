@@ -4,9 +4,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox};
-
-use crate::watch::{assert_has, log, logged};
+use session_test_tests::subject::log;
+use session_test_tests::{Outcome, Sandbox, assert_has};
 
 #[session_test]
 #[ignore = "a subject"]
@@ -30,20 +29,18 @@ fn times_starts() {
 
 fn run(sandbox: &Sandbox, subject: &str, seed: &str) -> Outcome {
     sandbox
-        .command(&[subject])
+        .launch(&[subject])
         .env("SESSION_TEST_JITTER", seed)
-        .output()
-        .unwrap()
-        .into()
+        .run()
 }
 
 /// Only lower bounds, which no load can break: the longest delay of each seed falls on another name.
 #[test]
 fn the_seed_and_the_name_decide_a_delay() {
     for (seed, name, delay) in [("1", 10, 18), ("2", 9, 19)] {
-        let sandbox = Sandbox::default();
-        run(&sandbox, "jitter::times_starts", seed).passed("jitter::times_starts");
-        let took = Duration::from_micros(logged(&sandbox)[name].parse().unwrap());
+        let sandbox = Sandbox::new();
+        run(&sandbox, "jitter::times_starts", seed).passed();
+        let took = Duration::from_micros(sandbox.log()[name].parse().unwrap());
         assert!(
             took >= Duration::from_millis(delay),
             "seed {seed}: {took:?}"
@@ -53,9 +50,9 @@ fn the_seed_and_the_name_decide_a_delay() {
 
 #[test]
 fn a_bad_seed_is_named() {
-    let outcome = run(&Sandbox::default(), "jitter::idles", "often");
+    let outcome = run(&Sandbox::new(), "jitter::idles", "often");
     assert_has(
-        outcome.failed("jitter::idles"),
+        outcome.failure_of("jitter::idles"),
         "SESSION_TEST_JITTER=\"often\" is not valid",
     );
 }

@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use session_test::prelude::*;
-use session_test_tests::Sandbox;
+use session_test_tests::{Sandbox, assert_has, tree};
 
 use crate::files::{
-    CLOSES, Files, PASSWORD, abandon, journals, next_run, next_run_with, plant, sessions, url,
+    CLOSES, Files, PASSWORD, abandon, journals, next_run, next_run_with, plant, url,
 };
 use crate::sys;
-use crate::watch::{assert_has, tree};
 
 /// The journal that a killed run left with the sessions a, b and c, after `edit`.
 fn edited(sandbox: &Sandbox, edit: impl FnOnce(String) -> Vec<u8>) -> PathBuf {
@@ -35,7 +34,7 @@ fn is_written_as_documented() {
             .for_each(|part| hasher.write(&[part.as_bytes(), &[0xFF]].concat()));
         format!("{:016x}", hasher.finish())
     };
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     abandon(&sandbox, "a");
 
     let declaration = [
@@ -61,11 +60,11 @@ fn is_written_as_documented() {
 
 #[test]
 fn a_torn_one_gives_its_whole_entries() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let path = edited(&sandbox, |text| text.as_bytes()[..text.len() - 3].into());
     let said = next_run(&sandbox).stderr;
     assert_has(&said, "is damaged: 1 line cannot be read");
-    assert_eq!(sessions(&sandbox), ["c"]);
+    assert_eq!(sandbox.sessions(), ["c"]);
     assert_has(
         &said,
         path.with_extension("damaged")
@@ -80,7 +79,7 @@ fn a_torn_one_gives_its_whole_entries() {
 
 #[test]
 fn damage_that_names_another_session_closes_nothing_wrongly() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     plant(&sandbox, "x");
     edited(&sandbox, |text| {
         [b"\xff\0", text.replace("\"b\"", "\"x\"").as_bytes()].concat()
@@ -89,12 +88,12 @@ fn damage_that_names_another_session_closes_nothing_wrongly() {
         &next_run(&sandbox).stderr,
         "is damaged: 2 lines cannot be read",
     );
-    assert_eq!(sessions(&sandbox), ["b", "x"]);
+    assert_eq!(sandbox.sessions(), ["b", "x"]);
 }
 
 #[test]
 fn a_newer_one_is_used_as_far_as_it_reads_and_kept() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let path = edited(&sandbox, |text| {
         (text.replace("journal 1", "journal 2") + "a new kind of line\n").into()
     });
@@ -102,13 +101,13 @@ fn a_newer_one_is_used_as_far_as_it_reads_and_kept() {
         &next_run(&sandbox).stderr,
         "has the newer format 2; upgrade session-test",
     );
-    assert_eq!(sessions(&sandbox), [""; 0]);
-    assert_has(&fs::read_to_string(path).unwrap(), "a new kind of line");
+    assert_eq!(sandbox.sessions(), [""; 0]);
+    assert_has(fs::read_to_string(path).unwrap(), "a new kind of line");
 }
 
 #[test]
 fn what_is_not_a_plain_file_is_never_opened() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let path = edited(&sandbox, String::into_bytes);
     let precious = sandbox.root().join("precious");
     fs::write(&precious, "precious").unwrap();
@@ -139,13 +138,13 @@ fn fills_the_disk(files: Files) {
 
 #[test]
 fn a_full_disk_fails_the_test_and_leaks_nothing() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let outcome = sandbox.run(&["journal::fills_the_disk"]);
-    let report = outcome.failed("journal::fills_the_disk");
+    let report = outcome.failure();
     assert_has(report, ".journal: File too large");
     assert_has(report, "set SESSION_TEST_STATE_DIR");
     assert_has(report, "\"does-not-fit\"");
-    assert_eq!(sessions(&sandbox), [""; 0]);
+    assert_eq!(sandbox.sessions(), [""; 0]);
     assert_eq!(next_run(&sandbox).stderr, "");
 }
 
@@ -159,10 +158,10 @@ async fn starts_on_a_full_disk(scope: Scope) {
 
 #[test]
 fn a_disk_that_is_full_from_the_start_is_a_clear_error() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let outcome = sandbox.run(&["journal::starts_on_a_full_disk"]);
     assert_has(
-        outcome.failed("journal::starts_on_a_full_disk"),
+        outcome.failure(),
         "make that place writable with room to spare",
     );
     next_run(&sandbox);
@@ -175,7 +174,7 @@ fn a_disk_that_is_full_from_the_start_is_a_clear_error() {
 
 #[test]
 fn the_external_key_is_neither_stored_nor_printed() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let run = crate::files::holder(&sandbox, "a");
     for path in tree(&sandbox.state()) {
         let contents = fs::read_to_string(&path).unwrap_or_default();
@@ -185,11 +184,11 @@ fn the_external_key_is_neither_stored_nor_printed() {
     let failed_sweep = next_run_with(&sandbox, CLOSES, "fail");
     assert_has(&failed_sweep.stderr, "<external> is busy");
 
-    let store = sandbox.outside().join("sessions");
+    let store = sandbox.sessions_dir();
     fs::remove_dir_all(&store)
         .and_then(|()| fs::write(&store, ""))
         .unwrap();
     let failed_start = sandbox.run(&["files::starts"]);
-    assert_has(failed_start.failed("files::starts"), "no way to <external>");
+    assert_has(failed_start.failure(), "no way to <external>");
     assert!(!format!("{failed_sweep}{failed_start}").contains(PASSWORD));
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use session_test::prelude::*;
-use session_test_tests::Sandbox;
+use session_test_tests::subject::{log, mark};
+use session_test_tests::{Sandbox, WAIT_LIMIT, tree};
 
-use crate::files::{Files, holder, journals, next_run, plant, sessions};
-use crate::watch::{PATIENCE, Run, assert_success, log, logged, mark, tree};
+use crate::files::{Files, holder, journals, next_run, plant};
 
 /// `SESSION_TEST_KILLS=200` makes the long check.
 const KILLS: u64 = 40;
@@ -75,23 +75,21 @@ fn survivors(sandbox: &Sandbox) -> Vec<String> {
 
 fn kill_one(sandbox: &Sandbox, seed: u64) {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let mut command = sandbox.command(&SUBJECTS);
-    let run = Run::spawn(
-        sandbox,
-        command
-            .env("SUBJECT_SEED", seed.to_string())
-            .env("SUBJECT_VICTIM", sandbox.root()),
-    );
+    let run = sandbox
+        .launch(&SUBJECTS)
+        .env("SUBJECT_SEED", seed.to_string())
+        .env("SUBJECT_VICTIM", sandbox.root())
+        .start();
     // Most count from the first step, so that a slow machine does not kill them all as they start.
     if rng.u8(..4) > 0 {
-        run.reaches("churning");
+        run.wait_for("churning");
     }
     thread::sleep(Duration::from_micros(rng.u64(..25_000)));
     let outcome = run.end_by(libc::SIGKILL);
     assert!(!outcome.stdout.contains("FAILED"), "seed {seed}: {outcome}");
 
     let gone = wait_until("the children's end", || survivors(sandbox).is_empty())
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .blocking();
     assert!(gone.is_ok(), "seed {seed}: {:?}", survivors(sandbox));
 }
@@ -99,16 +97,16 @@ fn kill_one(sandbox: &Sandbox, seed: u64) {
 #[test]
 fn leave_no_journalled_session_no_process_and_close_nothing_wrongly() {
     let kills = env::var("SESSION_TEST_KILLS").map_or(KILLS, |kills| kills.parse().unwrap());
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     plant(&sandbox, "unrecorded");
     let live = holder(&sandbox, "live");
-    let (state, mut others) = (tree(&sandbox.state()), sessions(&sandbox));
+    let (state, mut others) = (tree(&sandbox.state()), sandbox.sessions());
     let mut swept = 0;
 
     for seed in 0..kills {
-        fs::write(sandbox.outside().join("log"), "").unwrap();
+        sandbox.clear_log();
         kill_one(&sandbox, seed);
-        let before = sessions(&sandbox).len();
+        let before = sandbox.sessions().len();
         let said = next_run(&sandbox).stderr;
         assert!(
             said.lines()
@@ -117,8 +115,8 @@ fn leave_no_journalled_session_no_process_and_close_nothing_wrongly() {
         );
 
         let (left, returned) = (
-            sessions(&sandbox),
-            logged(&sandbox).into_iter().collect::<HashSet<_>>(),
+            sandbox.sessions(),
+            sandbox.log().into_iter().collect::<HashSet<_>>(),
         );
         assert!(
             others.iter().all(|id| left.contains(id)),
@@ -144,6 +142,6 @@ fn leave_no_journalled_session_no_process_and_close_nothing_wrongly() {
     assert!(swept > 0);
 
     live.resume("holding");
-    assert_success(&live.end());
+    live.wait().passed();
     assert!(journals(&sandbox).is_empty());
 }

@@ -17,4 +17,3 @@ mod state;
 mod stress;
 mod sweeping;
 mod sys;
-mod watch;

@@ -5,16 +5,16 @@ use std::{env, future, thread};
 
 use session_test::SharedScope;
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox};
+use session_test_tests::subject::{log, pause, sessions_dir};
+use session_test_tests::{Launch, Sandbox, assert_has, assert_has_all, run_all, tree};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::files::{Store, holder, plant, url};
 use crate::needs::Registry;
 use crate::queueing::Lazy;
-use crate::watch::{Run, assert_has, assert_success, log, logged, pause, tree};
 
-/// Has the hook of this name `fail`, `panic`, `hang`, `block` or `dawdle`, if the watcher says so.
+/// Has the hook of this name `fail`, `panic`, `hang`, `block` or `dawdle`, if the check says so.
 async fn misbehave(hook: &str) -> Result<(), String> {
     log(hook);
     match env::var(format!("SUBJECT_{hook}")).as_deref() {
@@ -73,42 +73,38 @@ fn disowns(audited: Audited) {
 #[ignore = "a subject"]
 fn needs_no_manager() {}
 
-fn run_with(sandbox: &Sandbox, settings: &[(&str, &str)]) -> Outcome {
+fn launch_three(sandbox: &Sandbox) -> Launch {
     let subjects = [
         "managers::opens",
         "managers::disowns",
         "managers::needs_no_manager",
     ];
-    Run::spawn(
-        sandbox,
-        sandbox.command(&subjects).envs(settings.iter().copied()),
-    )
-    .end()
+    sandbox.launch(&subjects)
 }
 
 #[test]
 fn starts_once_and_stops_once_after_the_last_test() {
-    let sandbox = Sandbox::default();
-    assert_success(&run_with(&sandbox, &[]));
+    let sandbox = Sandbox::new();
+    launch_three(&sandbox).run().passed();
     assert_eq!(
-        logged(&sandbox),
+        sandbox.log(),
         ["start", "disowned, there from the start", "stop", "defer"]
     );
 }
 
 #[test]
 fn is_not_started_for_tests_that_do_not_take_it() {
-    let sandbox = Sandbox::default();
-    assert_success(&sandbox.run(&["managers::needs_no_manager"]));
-    assert_eq!(logged(&sandbox), [""; 0]);
+    let sandbox = Sandbox::new();
+    sandbox.run(&["managers::needs_no_manager"]).passed();
+    assert_eq!(sandbox.log(), [""; 0]);
 }
 
 #[test]
 fn a_slow_start_does_not_count_against_a_test() {
-    assert_success(&run_with(
-        &Sandbox::default(),
-        &[("SUBJECT_start", "dawdle")],
-    ));
+    launch_three(&Sandbox::new())
+        .env("SUBJECT_start", "dawdle")
+        .run()
+        .passed();
 }
 
 #[test]
@@ -119,32 +115,23 @@ fn a_bad_start_fails_each_test_that_needs_it_with_one_cause() {
         ("hang", "timed out"),
         ("block", "timed out"),
     ];
-    thread::scope(|threads| {
-        for (how, cause) in cases {
-            threads.spawn(move || {
-                let sandbox = Sandbox::default();
-                let outcome = run_with(
-                    &sandbox,
-                    &[("SUBJECT_start", how), ("SESSION_TEST_TIMEOUT", "2s")],
-                );
-                let cause_of = |test| {
-                    outcome
-                        .failed(test)
-                        .lines()
-                        .find(|line| line.contains("cause:"))
-                        .unwrap()
-                };
-                assert_has(
-                    cause_of("managers::opens"),
-                    "its shared manager failed to start",
-                );
-                assert_has(cause_of("managers::opens"), cause);
-                assert_eq!(cause_of("managers::opens"), cause_of("managers::disowns"));
-                outcome.passed("managers::needs_no_manager");
-                assert_eq!(logged(&sandbox), ["start", "defer"]);
-            });
-        }
-    });
+    let outcomes = run_all(cases.map(|(how, _)| {
+        launch_three(&Sandbox::new())
+            .env("SUBJECT_start", how)
+            .env("SESSION_TEST_TIMEOUT", "2s")
+    }));
+    for (outcome, (_, expected)) in outcomes.iter().zip(cases) {
+        let cause_of = |test| {
+            let mut lines = outcome.failure_of(test).lines();
+            lines.find(|line| line.contains("cause:")).unwrap()
+        };
+        let cause = cause_of("managers::opens");
+        assert_has_all(cause, &["its shared manager failed to start", expected]);
+        assert_eq!(cause, cause_of("managers::disowns"));
+        outcome
+            .test_passed("managers::needs_no_manager")
+            .logged(&["start", "defer"]);
+    }
 }
 
 #[test]
@@ -154,32 +141,29 @@ fn a_bad_shutdown_fails_the_run_and_stops_no_later_step() {
         ("panic", "out of order"),
         ("hang", "timed out"),
     ] {
-        let sandbox = Sandbox::default();
-        let mut command = sandbox.command(&["managers::disowns"]);
+        let sandbox = Sandbox::new();
         let scale = if how == "hang" { "0.15" } else { "1" };
-        let outcome = Run::spawn(
-            &sandbox,
-            command.envs([("SUBJECT_stop", how), ("SESSION_TEST_TIMEOUT_SCALE", scale)]),
-        )
-        .end();
-        outcome.passed("managers::disowns");
-        assert_eq!(outcome.status.code(), Some(101), "{outcome}");
-        assert_has(
-            outcome
-                .stderr
-                .split_once("shutting down Audited failed")
-                .unwrap()
-                .1,
-            cause,
-        );
-        assert_eq!(logged(&sandbox).last().unwrap(), "defer");
+        let outcome = sandbox
+            .launch(&["managers::disowns"])
+            .env("SUBJECT_stop", how)
+            .env("SESSION_TEST_TIMEOUT_SCALE", scale)
+            .run();
+        outcome.test_passed("managers::disowns").exited_with(101);
+        let (_, reason) = outcome
+            .stderr
+            .split_once("shutting down Audited failed")
+            .unwrap();
+        assert_has(reason, cause);
+        assert_eq!(sandbox.log().last().unwrap(), "defer");
     }
 }
 
 #[test]
 fn a_bad_deferred_step_fails_the_run() {
-    let outcome = run_with(&Sandbox::default(), &[("SUBJECT_defer", "fail")]);
-    assert_eq!(outcome.status.code(), Some(101), "{outcome}");
+    let outcome = launch_three(&Sandbox::new())
+        .env("SUBJECT_defer", "fail")
+        .run();
+    outcome.exited_with(101);
     assert_has(&outcome.stderr, "the teardown of Audited failed");
 }
 
@@ -191,15 +175,15 @@ fn bypasses(audited: Audited) {
 
 #[test]
 fn the_audit_fails_the_run_for_a_stray_and_leaves_it_open() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let outcome = sandbox.run(&["managers::bypasses", "managers::disowns"]);
     assert_has(&outcome.stdout, "test result: ok. 2 passed");
-    assert_eq!(outcome.status.code(), Some(101), "{outcome}");
+    outcome.exited_with(101);
     assert_has(
         &outcome.stderr,
         "the audit of Audited failed: 1 session appeared that no test created: \"stray\"\n",
     );
-    assert_has(&logged(&sandbox)[1], "stray");
+    assert_has(&sandbox.log()[1], "stray");
 }
 
 #[session_proxy(manager = Store, id = String)]
@@ -215,7 +199,7 @@ impl AuditedFiles {
 
     #[audit]
     fn all(_: &Store) -> Vec<String> {
-        let paths = tree(&session_test_tests::outside().join("sessions"));
+        let paths = tree(&sessions_dir());
         paths
             .iter()
             .map(|path| path.file_name().unwrap().display().to_string())
@@ -232,31 +216,31 @@ async fn holds_a_file(files: AuditedFiles) {
 
 #[test]
 fn an_external_audit_knows_other_runs_sessions() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let [first, second] = [(); 2].map(|()| {
-        let run = Run::start(&sandbox, &["managers::holds_a_file"]);
-        run.reaches("holding");
+        let run = sandbox.start(&["managers::holds_a_file"]);
+        run.wait_for("holding");
         run
     });
     first.resume("holding");
-    assert_success(&first.end());
+    first.wait().passed();
 
     plant(&sandbox, "stray");
     second.resume("holding");
     assert_has(
-        &second.end().stderr,
+        &second.wait().stderr,
         "1 session appeared that no test created: \"stray\"",
     );
 }
 
 #[test]
 fn an_external_audit_knows_other_proxies_sessions() {
-    let sandbox = Sandbox::default();
-    let audited = Run::start(&sandbox, &["managers::holds_a_file"]);
-    audited.reaches("holding");
+    let sandbox = Sandbox::new();
+    let audited = sandbox.start(&["managers::holds_a_file"]);
+    audited.wait_for("holding");
     let _other = holder(&sandbox, "of-another-proxy");
     audited.resume("holding");
-    assert_success(&audited.end());
+    audited.wait().passed();
 }
 
 /// Doubles numbers in a background task, and panics at zero.
@@ -313,19 +297,16 @@ async fn doubles_zero(doubling: Doubling) {
 
 #[test]
 fn its_tasks_outlive_the_first_test_and_their_panic_reaches_the_caller() {
-    let sandbox = Sandbox::default();
-    let mut command = sandbox.command(&[
+    let subjects = [
         "managers::doubles",
         "managers::doubles_again",
         "managers::doubles_zero",
-    ]);
-    let outcome = Run::spawn(&sandbox, command.arg("--test-threads=1")).end();
-    outcome.passed("managers::doubles");
-    outcome.passed("managers::doubles_again");
-    let (_, report) = outcome
-        .failed("managers::doubles_zero")
-        .split_once("session-test:")
-        .unwrap();
+    ];
+    let outcome = Sandbox::new().launch(&subjects).one_at_a_time().run();
+    outcome.test_passed("managers::doubles");
+    outcome.test_passed("managers::doubles_again");
+    let output = outcome.failure_of("managers::doubles_zero");
+    let (_, report) = output.split_once("session-test:").unwrap();
     assert_has(report, "the worker hates zero");
 }
 
@@ -357,9 +338,6 @@ async fn pauses_the_shared_runtime(_: Lazy) {}
 
 #[test]
 fn the_shared_runtime_cannot_be_paused() {
-    let outcome = Sandbox::default().run(&["managers::pauses_the_shared_runtime"]);
-    assert_has(
-        outcome.failed("managers::pauses_the_shared_runtime"),
-        "remove `start_paused`",
-    );
+    let outcome = Sandbox::new().run(&["managers::pauses_the_shared_runtime"]);
+    assert_has(outcome.failure(), "remove `start_paused`");
 }

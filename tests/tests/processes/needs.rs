@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use session_test::prelude::*;
 use session_test::{BoxError, Needs};
-use session_test_tests::Sandbox;
+use session_test_tests::subject::log;
+use session_test_tests::{Sandbox, assert_has};
 
 use crate::queueing::{Lazy, Left, Pair};
-use crate::watch::{assert_has, log, logged};
 
 #[derive(Clone, Default)]
 pub struct Registry {
@@ -140,11 +140,14 @@ fn a_hidden_need_fails_with_the_line_to_add() {
             "exclusive use of the lock \"port\"",
         ),
     ];
-    let outcome = Sandbox::default().run(&cases.map(|(subject, ..)| subject));
+    let outcome = Sandbox::new().run(&cases.map(|(subject, ..)| subject));
     for (subject, fixture, need) in cases {
-        assert_has(outcome.failed(subject), &format!("{fixture} needs {need}"));
         assert_has(
-            outcome.failed(subject),
+            outcome.failure_of(subject),
+            &format!("{fixture} needs {need}"),
+        );
+        assert_has(
+            outcome.failure_of(subject),
             &format!("add `needs.fixture::<{fixture}>();`"),
         );
     }
@@ -164,13 +167,10 @@ fn clears_without_asking(scope: Scope, names: Names) {
 
 #[test]
 fn an_exclusive_method_is_refused_without_exclusivity() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let outcome = sandbox.run(&["needs::clears_without_asking"]);
-    assert_has(
-        outcome.failed("needs::clears_without_asking"),
-        "take `Exclusive<Names>` in this test",
-    );
-    assert_eq!(logged(&sandbox), ["spared"]);
+    assert_has(outcome.failure(), "take `Exclusive<Names>` in this test");
+    assert_eq!(sandbox.log(), ["spared"]);
 }
 
 #[session_test]

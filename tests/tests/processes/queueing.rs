@@ -2,10 +2,10 @@
 
 use session_test::prelude::*;
 use session_test::{BoxError, Needs};
-use session_test_tests::Sandbox;
+use session_test_tests::subject::{pause, pause_blocking};
+use session_test_tests::{Running, Sandbox, assert_has};
 
-use crate::files::{Files, Store, holder, sessions};
-use crate::watch::{Run, assert_has, assert_success, follow, pause};
+use crate::files::{Files, Store, holder};
 
 #[session_proxy(manager = Store, id = String)]
 pub impl Seats {
@@ -32,7 +32,7 @@ macro_rules! local_proxies {
 
 local_proxies!(Left: #[shared], Right: #[shared], Pair: #[shared(slots = 2)], Lazy: #[shared(runtime)]);
 
-/// Keeps a test from joining the queue until the watcher gives the cue.
+/// Keeps a test from joining the queue until the check gives the cue.
 #[derive(Clone)]
 struct OnCue;
 
@@ -42,7 +42,7 @@ impl Fixture for OnCue {
     }
 
     fn needs(_: &mut Needs) {
-        follow("cue.resume");
+        pause_blocking("cue");
     }
 }
 
@@ -58,31 +58,31 @@ macro_rules! holders {
 }
 
 #[track_caller]
-fn admitted(sandbox: &Sandbox, subject: &str) -> Run {
-    let run = Run::start(sandbox, &[subject]);
-    run.reaches("in");
+fn admitted(sandbox: &Sandbox, subject: &str) -> Running {
+    let run = sandbox.start(&[subject]);
+    run.wait_for("in");
     run
 }
 
 #[track_caller]
-fn queued(sandbox: &Sandbox, subject: &str, reason: &str) -> Run {
-    let run = Run::impatient(sandbox, &[subject]);
-    assert!(!run.says(reason).has_reached("in"));
+fn queued(sandbox: &Sandbox, subject: &str, reason: &str) -> Running {
+    let run = sandbox.launch(&[subject]).without_limits().start();
+    assert!(!run.wait_for_stderr(reason).has_reached("in"));
     run
 }
 
 /// One process, in which the first subject is admitted before the others join the queue.
 #[track_caller]
-fn in_turn(sandbox: &Sandbox, subjects: &[&str]) -> Run {
-    let run = Run::impatient(sandbox, subjects);
-    run.reaches("in").resume("cue");
+fn in_turn(sandbox: &Sandbox, subjects: &[&str]) -> Running {
+    let run = sandbox.launch(subjects).without_limits().start();
+    run.wait_for("in").resume("cue");
     run
 }
 
 #[track_caller]
-fn finish(run: Run, points: &[&str]) {
+fn finish(run: Running, points: &[&str]) {
     points.iter().for_each(|point| run.resume(point));
-    assert_success(&run.end());
+    run.wait().passed();
 }
 
 holders! {
@@ -92,11 +92,11 @@ holders! {
 
 #[test]
 fn a_lock_holds_across_processes_until_its_holder_is_killed() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let first = admitted(&sandbox, "queueing::locks");
     let reason = format!(
         "for exclusive use of the lock \"port\", held by `queueing::locks` in process {}",
-        first.process.id()
+        first.id()
     );
     let second = queued(&sandbox, "queueing::locks", &reason);
     finish(admitted(&sandbox, "queueing::locks_another"), &["in"]);
@@ -106,7 +106,7 @@ fn a_lock_holds_across_processes_until_its_holder_is_killed() {
 
 #[test]
 fn a_killed_waiter_leaves_the_queue() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let first = admitted(&sandbox, "queueing::locks");
     let second = queued(&sandbox, "queueing::locks", "has waited");
     let third = queued(&sandbox, "queueing::locks", "has waited");
@@ -121,14 +121,14 @@ holders! {
 
 #[test]
 fn slots_hold_across_processes_until_a_holder_is_killed() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let (first, _second) = (
         admitted(&sandbox, "queueing::sits"),
         admitted(&sandbox, "queueing::sits"),
     );
     let third = queued(&sandbox, "queueing::sits", "for a slot of Seats (it has 2)");
     first.end_by(libc::SIGKILL);
-    third.reaches("in");
+    third.wait_for("in");
     queued(&sandbox, "queueing::sits", "for a slot of Seats");
 }
 
@@ -139,7 +139,7 @@ holders! {
 
 #[test]
 fn exclusivity_holds_across_processes_and_is_not_overtaken() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let (first, second) = (
         holder(&sandbox, "a"),
         admitted(&sandbox, "queueing::shares_files"),
@@ -157,8 +157,8 @@ fn exclusivity_holds_across_processes_and_is_not_overtaken() {
     first.end_by(libc::SIGKILL);
     finish(second, &["in"]);
 
-    alone.reaches("in");
-    assert!(!last.has_reached("in") && sessions(&sandbox).is_empty());
+    alone.wait_for("in");
+    assert!(!last.has_reached("in") && sandbox.sessions().is_empty());
     alone.end_by(libc::SIGKILL);
     finish(last, &["in"]);
 }
@@ -171,18 +171,18 @@ holders! {
 
 #[test]
 fn an_exclusive_test_waits_for_holders_of_its_proxy_only() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let subjects = [
         "queueing::shares_left",
         "queueing::then_has_left_alone",
         "queueing::then_shares_right",
     ];
     let run = in_turn(&sandbox, &subjects);
-    run.says("for exclusive use of Left, held by `queueing::shares_left`")
-        .reaches("right");
+    run.wait_for_stderr("for exclusive use of Left, held by `queueing::shares_left`")
+        .wait_for("right");
     assert!(!run.has_reached("alone"));
     run.resume("in");
-    run.reaches("alone");
+    run.wait_for("alone");
     finish(run, &["alone", "right"]);
 }
 
@@ -192,10 +192,10 @@ holders! {
 
 #[test]
 fn a_lock_holds_within_a_process() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let run = in_turn(&sandbox, &["queueing::locks", "queueing::then_locks"]);
-    run.says("`queueing::then_locks` has waited")
-        .says("held by `queueing::locks`");
+    run.wait_for_stderr("`queueing::then_locks` has waited")
+        .wait_for_stderr("held by `queueing::locks`");
     assert!(!run.has_reached("second"));
     finish(run, &["in", "second"]);
 }
@@ -206,14 +206,16 @@ holders! {
 
 #[test]
 fn time_in_the_queue_does_not_count() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let first = admitted(&sandbox, "queueing::locks");
-    let mut command = sandbox.command(&["queueing::locks_briefly"]);
-    let second = Run::spawn(&sandbox, command.env("SESSION_TEST_TIMEOUT_SCALE", "0.2"));
+    let second = sandbox
+        .launch(&["queueing::locks_briefly"])
+        .env("SESSION_TEST_TIMEOUT_SCALE", "0.2")
+        .start();
     // Scaled, its timeout is 1.8 s.
-    second.says("has waited 2s").resume("in");
+    second.wait_for_stderr("has waited 2s").resume("in");
     finish(first, &["in"]);
-    assert_success(&second.end());
+    second.wait().passed();
 }
 
 #[session_test]
@@ -230,12 +232,12 @@ holders! {
 
 #[test]
 fn a_second_late_request_does_not_queue_behind_who_waits_for_the_first() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let run = in_turn(
         &sandbox,
         &["queueing::asks_late_twice", "queueing::then_has_both_alone"],
     );
-    run.says("has waited");
+    run.wait_for_stderr("has waited");
     finish(run, &["in", "alone"]);
 }
 
@@ -253,7 +255,7 @@ holders! {
 
 #[test]
 fn a_late_request_does_not_queue_behind_another_process_that_waits_for_it() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let first = admitted(&sandbox, "queueing::locks_and_asks_late");
     let second = queued(
         &sandbox,
@@ -271,21 +273,21 @@ holders! {
 
 #[test]
 fn a_test_that_waits_for_another_process_holds_nothing_meanwhile() {
-    let sandbox = Sandbox::default();
-    let first = Run::impatient(
-        &sandbox,
-        &[
+    let sandbox = Sandbox::new();
+    let first = sandbox
+        .launch(&[
             "queueing::locks_and_asks_late",
             "queueing::then_locks_and_has_left_alone",
-        ],
-    );
-    first.reaches("in");
+        ])
+        .without_limits()
+        .start();
+    first.wait_for("in");
     let second = queued(&sandbox, "queueing::locks_both", "has waited");
     first.resume("cue");
-    first.says("has waited");
+    first.wait_for_stderr("has waited");
     second.resume("in");
     finish(first, &["in", "alone"]);
-    assert_success(&second.end());
+    second.wait().passed();
 }
 
 #[session_test]
@@ -296,10 +298,12 @@ async fn asks_late_for_files(scope: Scope) {
 
 #[test]
 fn an_undeclared_proxy_waits_on_the_tests_own_time() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let _alone = admitted(&sandbox, "queueing::has_files_alone");
-    let mut command = sandbox.command(&["queueing::asks_late_for_files"]);
-    let outcome = Run::spawn(&sandbox, command.env("SESSION_TEST_TIMEOUT", "1s")).end();
-    let report = outcome.failed("queueing::asks_late_for_files");
+    let outcome = sandbox
+        .launch(&["queueing::asks_late_for_files"])
+        .env("SESSION_TEST_TIMEOUT", "1s")
+        .run();
+    let report = outcome.failure();
     assert_has(report, "Files, held by `queueing::has_files_alone`");
 }

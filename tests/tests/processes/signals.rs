@@ -1,42 +1,41 @@
 //! SIGINT and SIGTERM.
 
 use std::io::Write;
-use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use std::{fs, thread};
 
 use session_test::prelude::*;
-use session_test_tests::{Sandbox, outside};
+use session_test_tests::subject::{log, mark, pause};
+use session_test_tests::{Sandbox, WAIT_LIMIT, assert_has};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::files::{CLOSES, Files, holder, journals, next_run, sessions};
-use crate::watch::{PATIENCE, Run, assert_has, assert_success, log, logged, mark, pause};
+use crate::files::{CLOSES, Files, holder, journals, next_run};
 use crate::{family, sys};
 
 #[test]
 fn a_run_tears_down_and_dies_by_the_signal() {
     for (signal, name) in [(libc::SIGINT, "SIGINT"), (libc::SIGTERM, "SIGTERM")] {
-        let sandbox = Sandbox::default();
+        let sandbox = Sandbox::new();
         let outcome = holder(&sandbox, "a b").end_by(signal);
-        assert_eq!(outcome.status.signal(), Some(signal), "{outcome}");
+        outcome.died_of(signal);
         assert_has(
             &outcome.stderr,
             &format!("{name} arrived; tearing down 1 test still running: files::holds"),
         );
         assert!(!outcome.stdout.contains("test result"), "{outcome}");
-        assert!(sessions(&sandbox).is_empty() && journals(&sandbox).is_empty());
-        assert!(!fs::exists(&logged(&sandbox)[0]).unwrap());
+        assert!(sandbox.sessions().is_empty() && journals(&sandbox).is_empty());
+        assert!(!fs::exists(&sandbox.log()[0]).unwrap());
     }
 }
 
 #[test]
 fn children_are_gone_before_the_run_is() {
-    let sandbox = Sandbox::default();
-    let run = Run::start(&sandbox, &["endings::has_a_family"]);
-    sys::kill_group(&run.reaches("started").process, libc::SIGTERM);
-    assert_eq!(run.end().status.signal(), Some(libc::SIGTERM));
+    let sandbox = Sandbox::new();
+    let run = sandbox.start(&["endings::has_a_family"]);
+    run.wait_for("started").signal_group(libc::SIGTERM);
+    run.wait().died_of(libc::SIGTERM);
     assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
 
@@ -45,46 +44,43 @@ fn children_are_gone_before_the_run_is() {
 fn blocks(files: Files) {
     files.create().unwrap();
     mark("blocking");
-    thread::sleep(PATIENCE * 2);
+    thread::sleep(WAIT_LIMIT * 2);
 }
 
 #[test]
 fn a_blocked_body_does_not_hold_teardown_up() {
-    let sandbox = Sandbox::default();
-    let mut command = sandbox.command(&["signals::blocks", "signals::holds_one"]);
-    let run = Run::spawn(&sandbox, command.arg("--test-threads=1"));
-    run.reaches("blocking");
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .launch(&["signals::blocks", "signals::holds_one"])
+        .one_at_a_time()
+        .start();
+    run.wait_for("blocking");
     let outcome = run.end_by(libc::SIGINT);
-    assert_eq!(outcome.status.signal(), Some(libc::SIGINT), "{outcome}");
-    assert_eq!(sessions(&sandbox), [""; 0]);
+    outcome.died_of(libc::SIGINT);
+    assert_eq!(sandbox.sessions(), [""; 0]);
 }
 
 #[session_test(isolate)]
 #[ignore = "a subject"]
 async fn holds_one_in_isolation(files: Files) {
     files.create_as("isolated").unwrap();
-    fs::write(outside().join("started"), "").unwrap();
-    pause("for good").await;
+    pause("started").await;
 }
 
 #[test]
 fn an_isolated_test_is_torn_down_too() {
-    let sandbox = Sandbox::default();
-    let run = Run::start(&sandbox, &["signals::holds_one_in_isolation"]);
-    wait_for_file(sandbox.outside().join("started"))
-        .timeout(PATIENCE)
-        .blocking()
-        .unwrap();
-    assert_eq!(run.end_by(libc::SIGINT).status.signal(), Some(libc::SIGINT));
-    assert_eq!(sessions(&sandbox), [""; 0]);
+    let sandbox = Sandbox::new();
+    let run = sandbox.start(&["signals::holds_one_in_isolation"]);
+    run.wait_for("started");
+    run.end_by(libc::SIGINT).died_of(libc::SIGINT);
+    assert_eq!(sandbox.sessions(), [""; 0]);
 }
 
 #[session_test(isolate)]
 #[ignore = "a subject"]
 async fn defers_in_isolation(scope: Scope) {
     scope.defer(async { log("undone") });
-    fs::write(outside().join("started"), "").unwrap();
-    pause("for good").await;
+    pause("started").await;
 }
 
 #[session_test(isolate)]
@@ -95,8 +91,7 @@ async fn needs_its_server_in_isolation(scope: Scope) {
         writeln!(server.take_stdin().unwrap(), "undone").unwrap();
         log(server.wait_for_line("undone").await.unwrap());
     });
-    fs::write(outside().join("started"), "").unwrap();
-    pause("for good").await;
+    pause("started").await;
 }
 
 #[test]
@@ -105,14 +100,10 @@ fn an_isolated_test_is_undone_in_its_own_order() {
         "signals::defers_in_isolation",
         "signals::needs_its_server_in_isolation",
     ] {
-        let sandbox = Sandbox::default();
-        let run = Run::start(&sandbox, &[subject]);
-        wait_for_file(sandbox.outside().join("started"))
-            .timeout(PATIENCE)
-            .blocking()
-            .unwrap();
-        let outcome = run.end_by(libc::SIGINT);
-        assert_eq!(logged(&sandbox), ["undone"], "{outcome}");
+        let sandbox = Sandbox::new();
+        let run = sandbox.start(&[subject]);
+        run.wait_for("started");
+        run.end_by(libc::SIGINT).logged(&["undone"]);
     }
 }
 
@@ -126,38 +117,38 @@ async fn holds_one(files: Files) {
 
 #[test]
 fn a_second_signal_ends_it_at_once() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let settings = [(CLOSES, "pause"), ("SESSION_TEST_TIMEOUT", "0")];
-    let run = Run::spawn(
-        &sandbox,
-        sandbox.command(&["signals::holds_one"]).envs(settings),
-    );
-    sys::kill(&run.reaches("holding").process, libc::SIGTERM);
-    run.reaches("closing");
-    assert_eq!(run.end_by(libc::SIGINT).status.signal(), Some(libc::SIGINT));
+    let run = sandbox
+        .launch(&["signals::holds_one"])
+        .envs(&settings)
+        .start();
+    run.wait_for("holding").signal(libc::SIGTERM);
+    run.wait_for("closing");
+    run.end_by(libc::SIGINT).died_of(libc::SIGINT);
 
-    assert_eq!(sessions(&sandbox), ["held"]);
+    assert_eq!(sandbox.sessions(), ["held"]);
     next_run(&sandbox);
-    assert_eq!(sessions(&sandbox), [""; 0]);
+    assert_eq!(sandbox.sessions(), [""; 0]);
 }
 
 #[test]
 fn a_teardown_that_hangs_is_cut_off() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let settings = [
         (CLOSES, "pause"),
         ("SESSION_TEST_TIMEOUT", "1h"),
         ("SESSION_TEST_TIMEOUT_SCALE", "0.1"),
     ];
-    let run = Run::spawn(
-        &sandbox,
-        sandbox.command(&["signals::holds_one"]).envs(settings),
-    );
-    run.reaches("holding");
+    let run = sandbox
+        .launch(&["signals::holds_one"])
+        .envs(&settings)
+        .start();
+    run.wait_for("holding");
     let outcome = run.end_by(libc::SIGTERM);
-    assert_eq!(outcome.status.signal(), Some(libc::SIGTERM), "{outcome}");
+    outcome.died_of(libc::SIGTERM);
     assert_has(&outcome.stderr, "teardown did not finish in time");
-    assert_eq!(sessions(&sandbox), ["held"]);
+    assert_eq!(sandbox.sessions(), ["held"]);
 }
 
 #[session_test]
@@ -167,7 +158,7 @@ async fn handles_it_from_before(scope: Scope) {
     let child = scope.spawn_child(Command::new("cat")).unwrap();
     mark("ready");
     wait_until("the signal", || arrived.load(Ordering::SeqCst))
-        .timeout(PATIENCE)
+        .timeout(WAIT_LIMIT)
         .await
         .unwrap();
     assert!(
@@ -195,10 +186,10 @@ fn the_users_own_handler_is_left_alone() {
         "signals::handles_it_from_before",
         "signals::handles_it_from_later",
     ] {
-        let sandbox = Sandbox::default();
-        let run = Run::start(&sandbox, &[subject]);
-        run.reaches("ready");
-        assert_success(&run.end_by(libc::SIGTERM));
+        let sandbox = Sandbox::new();
+        let run = sandbox.start(&[subject]);
+        run.wait_for("ready");
+        run.end_by(libc::SIGTERM).passed();
     }
 }
 
@@ -210,12 +201,10 @@ async fn holds_nothing_outside(_project: ProjectDir) {
 
 #[test]
 fn a_run_with_nothing_outside_just_dies() {
-    let sandbox = Sandbox::default();
-    let run = Run::start(&sandbox, &["signals::holds_nothing_outside"]);
-    run.reaches("running");
+    let sandbox = Sandbox::new();
+    let run = sandbox.start(&["signals::holds_nothing_outside"]);
+    run.wait_for("running");
     let outcome = run.end_by(libc::SIGTERM);
-    assert_eq!(
-        (outcome.status.signal(), &*outcome.stderr),
-        (Some(libc::SIGTERM), "")
-    );
+    outcome.died_of(libc::SIGTERM);
+    assert_eq!(outcome.stderr, "");
 }

@@ -4,29 +4,24 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::path::Path;
 
-use session_test_tests::{Outcome, Sandbox};
+use session_test_tests::{Sandbox, assert_has, tree};
 
-use crate::files::{holder, next_run, sessions};
-use crate::sys;
-use crate::watch::{assert_has, tree};
+use crate::files::{holder, next_run};
 
 #[track_caller]
 fn assert_refused(sandbox: &Sandbox, state: &Path, reason: &str) {
-    let mut command = sandbox.command(&["files::holds"]);
-    let outcome = Outcome::from(
-        command
-            .envs([("SUBJECT_IDS", "a")])
-            .env("SESSION_TEST_STATE_DIR", state)
-            .output()
-            .unwrap(),
-    );
-    assert_has(outcome.failed("files::holds"), reason);
-    assert_eq!(sessions(sandbox), [""; 0]);
+    let outcome = sandbox
+        .launch(&["files::holds"])
+        .env("SUBJECT_IDS", "a")
+        .env("SESSION_TEST_STATE_DIR", state)
+        .run();
+    assert_has(outcome.failure(), reason);
+    assert_eq!(sandbox.sessions(), [""; 0]);
 }
 
 #[test]
 fn all_of_it_is_private() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let _run = holder(&sandbox, "a");
     for path in tree(&sandbox.state()).iter().chain([&sandbox.state()]) {
         assert_eq!(path.metadata().unwrap().mode() & 0o077, 0, "{path:?}");
@@ -35,7 +30,7 @@ fn all_of_it_is_private() {
 
 #[test]
 fn a_link_in_its_place_is_refused() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let target = sandbox.root().join("target");
     fs::create_dir(&target)
         .and_then(|()| symlink(&target, sandbox.state()))
@@ -52,7 +47,7 @@ fn a_link_in_its_place_is_refused() {
 
 #[test]
 fn a_link_inside_it_is_refused() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     fs::create_dir(sandbox.state())
         .and_then(|()| symlink(sandbox.outside(), sandbox.state().join("journals")))
         .unwrap();
@@ -66,14 +61,14 @@ fn a_link_inside_it_is_refused() {
 
 #[test]
 fn a_file_in_its_place_is_refused() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     fs::write(sandbox.state(), "").unwrap();
     assert_refused(&sandbox, &sandbox.state(), "is not a directory");
 }
 
 #[test]
 fn one_that_others_can_write_is_refused() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     fs::create_dir(sandbox.state()).unwrap();
     fs::set_permissions(sandbox.state(), Permissions::from_mode(0o777)).unwrap();
     assert_refused(&sandbox, &sandbox.state(), "can be written by other users");
@@ -82,7 +77,7 @@ fn one_that_others_can_write_is_refused() {
 /// Only root can give a directory away, and only others are kept out of a read-only one.
 #[test]
 fn one_that_is_another_users_or_read_only_is_refused() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     fs::create_dir(sandbox.state()).unwrap();
     fs::set_permissions(sandbox.state(), Permissions::from_mode(0o500)).unwrap();
     let reason = match chown(
@@ -99,7 +94,7 @@ fn one_that_is_another_users_or_read_only_is_refused() {
 #[test]
 fn a_relative_path_is_refused() {
     assert_refused(
-        &Sandbox::default(),
+        &Sandbox::new(),
         Path::new("state"),
         "it must be an absolute path",
     );
@@ -107,7 +102,7 @@ fn a_relative_path_is_refused() {
 
 #[test]
 fn a_missing_parent_is_named_as_the_cause() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     assert_refused(
         &sandbox,
         &sandbox.state().join("below"),
@@ -117,7 +112,7 @@ fn a_missing_parent_is_named_as_the_cause() {
 
 #[test]
 fn what_only_looks_like_a_runs_is_left_alone() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     next_run(&sandbox);
     let (record, dir) = (sandbox.state().join("job.run"), sandbox.state().join("job"));
     fs::write(&record, "")
@@ -129,15 +124,9 @@ fn what_only_looks_like_a_runs_is_left_alone() {
 
 #[test]
 fn a_queue_that_cannot_be_read_is_not_taken_for_empty() {
-    let (sandbox, test) = (Sandbox::default(), "queueing::locks");
-    let output = sys::deny(
-        &mut sandbox.command(&[test]),
-        libc::SYS_getdents64,
-        libc::EIO,
-    )
-    .output();
-    assert_has(
-        Outcome::from(output.unwrap()).failed(test),
-        "queue: Input/output error",
-    );
+    let outcome = Sandbox::new()
+        .launch(&["queueing::locks"])
+        .deny_syscall(libc::SYS_getdents64, libc::EIO)
+        .run();
+    assert_has(outcome.failure(), "queue: Input/output error");
 }

@@ -9,11 +9,11 @@ use std::{env, process};
 
 use session_test::prelude::*;
 use session_test::{BoxError, Needs};
-use session_test_tests::Sandbox;
+use session_test_tests::subject::log;
+use session_test_tests::{Sandbox, run_all};
 
 use crate::files::Files;
 use crate::queueing::{Lazy, Left, Pair, Right, Seats};
-use crate::watch::{Run, assert_success, log, logged};
 
 const SEEDS: u64 = 6;
 
@@ -178,24 +178,19 @@ fn random_needs_never_clash_or_deadlock() {
     let mut most_at_once = 0;
     for seed in 0..env::var("SESSION_TEST_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap()) {
         println!("seed {seed}");
-        let sandbox = Sandbox::default();
-        let start = |seed: u64| {
-            Run::spawn(
-                &sandbox,
-                sandbox
-                    .command(SUBJECTS)
-                    .env("SUBJECT_SEED", seed.to_string()),
-            )
-        };
-        [2 * seed, 2 * seed + 1]
-            .map(start)
-            .map(Run::end)
-            .iter()
-            .for_each(assert_success);
+        let sandbox = Sandbox::new();
+        let launches = [2 * seed, 2 * seed + 1].map(|seed| {
+            sandbox
+                .launch(SUBJECTS)
+                .env("SUBJECT_SEED", seed.to_string())
+        });
+        for outcome in run_all(launches) {
+            outcome.passed();
+        }
 
         // For each thing, how many holders each of its present holders allows.
         let mut holders = HashMap::<_, Vec<usize>>::new();
-        for line in logged(&sandbox) {
+        for line in sandbox.log() {
             let [change, thing, allowed] = line.split(' ').collect::<Vec<_>>()[..] else {
                 panic!("{line}")
             };

@@ -3,29 +3,27 @@
 use std::fs;
 
 use session_test::prelude::*;
-use session_test_tests::Sandbox;
+use session_test_tests::subject::pause;
+use session_test_tests::{Sandbox, assert_has, run_all, tree};
 
-use crate::files::{
-    CLOSES, Files, abandon, holder, journals, next_run, next_run_with, plant, sessions,
-};
-use crate::sys;
-use crate::watch::{Run, assert_has, assert_success, logged, pause, tree};
+use crate::files::{CLOSES, Files, abandon, holder, journals, next_run, next_run_with, plant};
 
 #[test]
 fn closes_a_dead_runs_sessions_and_says_so_once() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     plant(&sandbox, "unrecorded");
     let runs = [holder(&sandbox, "a b"), holder(&sandbox, "c")];
     drop(runs);
-    assert_eq!(sessions(&sandbox), ["a", "b", "c", "unrecorded"]);
+    assert_eq!(sandbox.sessions(), ["a", "b", "c", "unrecorded"]);
 
     assert_eq!(
         next_run(&sandbox).stderr,
         "session-test: closed 3 sessions of Files that an earlier run left behind\n"
     );
-    assert_eq!(sessions(&sandbox), ["unrecorded"]);
+    assert_eq!(sandbox.sessions(), ["unrecorded"]);
     assert!(
-        logged(&sandbox)
+        sandbox
+            .log()
             .iter()
             .all(|project| !fs::exists(project).unwrap())
     );
@@ -35,9 +33,9 @@ fn closes_a_dead_runs_sessions_and_says_so_once() {
 
 #[test]
 fn spares_a_live_run_even_if_it_is_stopped_and_old() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let live = holder(&sandbox, "live");
-    sys::kill(&live.process, libc::SIGSTOP);
+    live.signal(libc::SIGSTOP);
     for path in tree(&sandbox.state()) {
         fs::File::open(path)
             .unwrap()
@@ -46,54 +44,47 @@ fn spares_a_live_run_even_if_it_is_stopped_and_old() {
     }
     assert_eq!(next_run(&sandbox).stderr, "");
 
-    sys::kill(&live.process, libc::SIGCONT);
+    live.signal(libc::SIGCONT);
     live.resume("holding");
-    assert_success(&live.end());
+    live.wait().passed();
 }
 
 #[test]
 fn runs_that_sweep_at_once_close_each_session_once() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let _live = holder(&sandbox, "live");
-    abandon(
-        &sandbox,
-        &(0..50)
-            .map(|number| number.to_string())
-            .collect::<Vec<_>>()
-            .join(" "),
-    );
+    let ids: Vec<_> = (0..50).map(|number| number.to_string()).collect();
+    abandon(&sandbox, &ids.join(" "));
 
-    let sweepers: Vec<_> = (0..6)
-        .map(|_| Run::start(&sandbox, &["files::starts"]))
-        .collect();
-    let said: String = sweepers
-        .into_iter()
-        .map(Run::end)
-        .inspect(assert_success)
-        .map(|outcome| outcome.stderr)
-        .collect();
+    let sweepers = (0..6).map(|_| sandbox.launch(&["files::starts"]));
+    let mut said = String::new();
+    for outcome in run_all(sweepers) {
+        outcome.passed();
+        said.push_str(&outcome.stderr);
+    }
     assert_eq!(
         said,
         "session-test: closed 50 sessions of Files that an earlier run left behind\n"
     );
-    assert_eq!(sessions(&sandbox), ["live"]);
+    assert_eq!(sandbox.sessions(), ["live"]);
 }
 
 #[test]
 fn leaves_another_outside_things_journal_alone() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     abandon(&sandbox, "a");
     assert_eq!(
         next_run_with(&sandbox, "SUBJECT_URL", "files://elsewhere").stderr,
         ""
     );
-    assert_eq!(sessions(&sandbox), ["a"]);
+    assert_eq!(sandbox.sessions(), ["a"]);
 }
 
 /// A proxy with the name and the outside thing of another, whose ids might be of any other kind.
 mod namesake {
     use session_test::prelude::*;
 
+    use super::pause;
     use crate::files::{Store, url};
 
     #[session_proxy(manager = Store, id = String)]
@@ -116,30 +107,30 @@ mod namesake {
     #[ignore = "a subject"]
     async fn reuses_an_id(files: Files) {
         files.create_as("reused").unwrap();
-        crate::watch::pause("holding").await;
+        pause("holding").await;
     }
 }
 
 #[test]
 fn puts_off_an_id_that_a_live_run_holds_through_another_proxy() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     abandon(&sandbox, "reused");
-    fs::remove_file(sandbox.outside().join("sessions/reused")).unwrap();
-    let live = Run::start(&sandbox, &["sweeping::namesake::reuses_an_id"]);
-    live.reaches("holding");
+    fs::remove_file(sandbox.sessions_dir().join("reused")).unwrap();
+    let live = sandbox.start(&["sweeping::namesake::reuses_an_id"]);
+    live.wait_for("holding");
     assert_has(
         &next_run(&sandbox).stderr,
         "leaving 1 more session of Files to the next run",
     );
-    assert_eq!(sessions(&sandbox), ["reused"]);
+    assert_eq!(sandbox.sessions(), ["reused"]);
 }
 
 #[test]
 fn leaves_the_journal_of_another_proxy_of_its_name_alone() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     abandon(&sandbox, "a");
-    assert_success(&sandbox.run(&["sweeping::namesake::starts"]));
-    assert_eq!(sessions(&sandbox), ["a"]);
+    sandbox.run(&["sweeping::namesake::starts"]).passed();
+    assert_eq!(sandbox.sessions(), ["a"]);
     assert_has(&next_run(&sandbox).stderr, "closed 1 session");
 }
 
@@ -157,12 +148,14 @@ async fn lets_some_go(files: Files) {
 
 #[test]
 fn closes_only_what_the_dead_run_still_owned() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     plant(&sandbox, "taken");
-    Run::start(&sandbox, &["sweeping::lets_some_go"]).reaches("holding");
+    sandbox
+        .start(&["sweeping::lets_some_go"])
+        .wait_for("holding");
     plant(&sandbox, "closed");
     next_run(&sandbox);
-    assert_eq!(sessions(&sandbox), ["closed", "disowned", "taken"]);
+    assert_eq!(sandbox.sessions(), ["closed", "disowned", "taken"]);
 }
 
 #[session_test]
@@ -175,60 +168,58 @@ async fn reuses_an_id(files: Files) {
 
 #[test]
 fn spares_an_id_that_a_live_run_gets_in_the_middle_of_the_sweep() {
-    let sandbox = Sandbox::default();
-    let live = Run::start(&sandbox, &["sweeping::reuses_an_id"]);
-    live.reaches("started");
+    let sandbox = Sandbox::new();
+    let live = sandbox.start(&["sweeping::reuses_an_id"]);
+    live.wait_for("started");
     abandon(&sandbox, "reused newer");
-    fs::remove_file(sandbox.outside().join("sessions/reused")).unwrap();
+    fs::remove_file(sandbox.sessions_dir().join("reused")).unwrap();
 
-    let sweeper = Run::spawn(
-        &sandbox,
-        sandbox.command(&["files::starts"]).env(CLOSES, "pause"),
-    );
-    sweeper.reaches("closing");
+    let sweeper = sandbox
+        .launch(&["files::starts"])
+        .env(CLOSES, "pause")
+        .start();
+    sweeper.wait_for("closing");
     live.resume("started");
-    live.reaches("holding");
+    live.wait_for("holding");
     sweeper.resume("closing");
-    assert_success(&sweeper.end());
-    assert_eq!(sessions(&sandbox), ["reused"]);
+    sweeper.wait().passed();
+    assert_eq!(sandbox.sessions(), ["reused"]);
 }
 
 #[test]
 fn a_killed_sweep_is_taken_up_again() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     abandon(&sandbox, "a b");
-    Run::spawn(
-        &sandbox,
-        sandbox.command(&["files::starts"]).env(CLOSES, "pause"),
-    )
-    .reaches("closing");
+    sandbox
+        .launch(&["files::starts"])
+        .env(CLOSES, "pause")
+        .start()
+        .wait_for("closing");
     assert_has(&next_run(&sandbox).stderr, "closed 2 sessions");
-    assert_eq!(sessions(&sandbox), [""; 0]);
+    assert_eq!(sandbox.sessions(), [""; 0]);
 }
 
 #[test]
 fn a_close_that_failed_is_tried_again() {
-    let sandbox = Sandbox::default();
-    let run = Run::spawn(
-        &sandbox,
-        sandbox
-            .command(&["files::holds"])
-            .envs([("SUBJECT_IDS", "a"), (CLOSES, "fail")]),
-    );
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .launch(&["files::holds"])
+        .envs(&[("SUBJECT_IDS", "a"), (CLOSES, "fail")])
+        .start();
     run.resume("holding");
-    assert_has(run.end().failed("files::holds"), "is busy");
+    assert_has(run.wait().failure(), "is busy");
 
     assert_has(
         &next_run_with(&sandbox, CLOSES, "panic").stderr,
         "the client broke",
     );
     assert_has(&next_run(&sandbox).stderr, "closed 1 session of Files");
-    assert_eq!(sessions(&sandbox), [""; 0]);
+    assert_eq!(sandbox.sessions(), [""; 0]);
 }
 
 #[test]
 fn tries_are_bounded() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     abandon(&sandbox, "stuck");
     for sequel in [
         "the next run will try again",
@@ -243,21 +234,20 @@ fn tries_are_bounded() {
         assert_has(&said, sequel);
     }
     assert_eq!(next_run(&sandbox).stderr, "");
-    assert_eq!(sessions(&sandbox), ["stuck"]);
+    assert_eq!(sandbox.sessions(), ["stuck"]);
     assert!(journals(&sandbox).is_empty());
 }
 
 #[test]
 fn closes_that_hang_hold_a_run_up_for_only_so_long() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     abandon(&sandbox, "a b c d e");
-    let mut command = sandbox.command(&["files::starts"]);
-    let outcome = Run::spawn(
-        &sandbox,
-        command.envs([(CLOSES, "block"), ("SESSION_TEST_TIMEOUT_SCALE", "0.05")]),
-    )
-    .end();
-    assert_success(&outcome);
+    let outcome = sandbox
+        .launch(&["files::starts"])
+        .env(CLOSES, "block")
+        .env("SESSION_TEST_TIMEOUT_SCALE", "0.05")
+        .run();
+    outcome.passed();
     assert_eq!(outcome.stderr.matches("timed out").count(), 2, "{outcome}");
     assert_has(
         &outcome.stderr,

@@ -2,29 +2,12 @@
 
 #![allow(unsafe_code)]
 
-#[path = "../files/sys/deny.rs"]
-mod deny;
-
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{io, ptr};
 
 use libc::c_int;
-
-pub use self::deny::deny;
-
-/// Signals a child that has not been reaped.
-pub fn kill(child: &std::process::Child, signal: c_int) {
-    // SAFETY: it takes only numbers.
-    assert_eq!(unsafe { libc::kill(child.id().cast_signed(), signal) }, 0);
-}
-
-/// Signals the group that such a child leads, as a terminal or nextest does.
-pub fn kill_group(leader: &std::process::Child, signal: c_int) {
-    // SAFETY: it takes only numbers.
-    assert_eq!(
-        unsafe { libc::killpg(leader.id().cast_signed(), signal) },
-        0
-    );
-}
 
 /// From now on this process's writes fail beyond `bytes` into any file, as on a full disk.
 pub fn limit_file_size(bytes: u64) {
@@ -55,36 +38,22 @@ pub fn handle(signal: c_int) -> &'static AtomicBool {
     &ARRIVED
 }
 
-/// A shell that starts a job in the background has it ignore SIGINT, and that is inherited.
-pub fn reset_signals(command: &mut std::process::Command) {
-    let reset = || {
-        // SAFETY: the default action runs no code of ours.
-        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+/// Has the command call `setsid`, as PTY libraries do.
+pub fn in_new_session(command: &mut Command) -> &mut Command {
+    let leave = || {
+        // SAFETY: it takes nothing.
+        if unsafe { libc::setsid() } == -1 {
+            return Err(io::Error::last_os_error());
+        }
         Ok(())
     };
     // SAFETY: the closure makes one async-signal-safe call.
-    unsafe { std::os::unix::process::CommandExt::pre_exec(command, reset) };
-}
-
-/// Has the command call `setsid`, as PTY libraries do.
-pub fn in_new_session(command: &mut std::process::Command) -> &mut std::process::Command {
-    // SAFETY: it takes nothing.
-    let leave = || {
-        if unsafe { libc::setsid() } == -1 {
-            Err(std::io::Error::last_os_error())
-        } else {
-            Ok(())
-        }
-    };
-    // SAFETY: the closure makes one async-signal-safe call.
-    unsafe { std::os::unix::process::CommandExt::pre_exec(command, leave) }
+    unsafe { command.pre_exec(leave) }
 }
 
 /// Waits for a child behind its owner's back, as a `waitpid(-1)` would.
 pub fn reap(child: u32) {
     // SAFETY: it takes only numbers, and no place for the status.
-    assert_ne!(
-        unsafe { libc::waitpid(child.cast_signed(), std::ptr::null_mut(), 0) },
-        -1
-    );
+    let result = unsafe { libc::waitpid(child.cast_signed(), ptr::null_mut(), 0) };
+    assert_ne!(result, -1);
 }

@@ -8,15 +8,17 @@ use std::thread;
 use anyhow::Result;
 use rstest::rstest;
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox};
+use session_test_tests::Sandbox;
 
 use crate::sys;
 
 #[track_caller]
 fn stdout(command: &mut Command) -> String {
-    let outcome = Outcome::from(command.output().unwrap());
-    assert!(outcome.status.success(), "{outcome}");
-    outcome.stdout.trim_end().to_owned()
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8_lossy(&output.stdout)
+        .trim_end()
+        .to_owned()
 }
 
 #[session_test]
@@ -96,16 +98,15 @@ fn stages_a_file_in_isolation(project: ProjectDir) {
 fn a_run_from_a_git_hook_leaves_that_repository_alone(
     #[case] test: &str,
     #[ignore] project: ProjectDir,
-) -> Result<()> {
+) {
     stdout(project.command("git").arg("init"));
-    let sandbox = Sandbox::default();
-    let mut command = sandbox.command(&[test]);
-    command
+    Sandbox::new()
+        .launch(&[test])
         .env("GIT_DIR", project.join(".git"))
-        .env("GIT_INDEX_FILE", project.join(".git/index"));
-    Outcome::from(command.output()?).passed(test);
+        .env("GIT_INDEX_FILE", project.join(".git/index"))
+        .run()
+        .passed();
     assert_eq!(stdout(project.command("git").arg("ls-files")), "");
-    Ok(())
 }
 
 #[session_test(isolate)]

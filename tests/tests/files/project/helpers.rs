@@ -8,8 +8,9 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Result;
 use serde_json::{Value, json};
 use session_test::prelude::*;
+use session_test_tests::{assert_has, assert_has_all};
 
-use crate::{assert_says, panic_message, sys};
+use crate::{panic_message, sys};
 
 #[session_test]
 fn is_private_canonical_empty_and_short_although_its_test_has_a_very_long_name(
@@ -18,7 +19,7 @@ fn is_private_canonical_empty_and_short_although_its_test_has_a_very_long_name(
     assert_eq!(project.metadata()?.mode() & 0o777, 0o700);
     assert_eq!(project.canonicalize()?, *project);
     assert_eq!(project.read_dir()?.count(), 0);
-    assert_says(project.display(), &["/is_private_canonical"]);
+    assert_has(project.display(), "/is_private_canonical");
     UnixListener::bind(project.join("server.sock"))?;
     Ok(())
 }
@@ -29,7 +30,7 @@ fn children_are_project_dirs_of_their_own(project: ProjectDir) {
     assert_eq!(a.write("deep/name", "of a"), project.join("a/deep/name"));
     b.write("deep/name", "of b");
     assert_eq!(project.child("a").read("deep/name"), "of a");
-    assert_says(panic_message(|| a.read("../b/deep/name")), &["escapes"]);
+    assert_has(panic_message(|| a.read("../b/deep/name")), "escapes");
 }
 
 #[session_test]
@@ -56,7 +57,7 @@ fn no_helper_follows_a_path_that_leads_outside(project: ProjectDir) -> Result<()
             panic_message(|| inner.read(path)),
             panic_message(|| inner.child(path)),
         ] {
-            assert_says(message, &[path, "escapes the project dir"]);
+            assert_has_all(message, &[path, "escapes the project dir"]);
         }
     }
     assert_eq!(
@@ -79,12 +80,12 @@ fn a_path_that_stays_inside_may_wander(project: ProjectDir) -> Result<()> {
 
 #[session_test]
 fn a_failure_names_the_file(project: ProjectDir) {
-    assert_says(
+    assert_has_all(
         panic_message(|| project.read("absent.txt")),
         &["cannot read", "absent.txt", "No such file"],
     );
     project.write("file", "");
-    assert_says(
+    assert_has_all(
         panic_message(|| project.write("file/below", "")),
         &["cannot write", "file/below"],
     );
@@ -93,8 +94,8 @@ fn a_failure_names_the_file(project: ProjectDir) {
 #[session_test]
 fn reading_a_fifo_fails_and_does_not_hang(project: ProjectDir) {
     sys::make_fifo(&project.join("pipe"));
-    assert_says(panic_message(|| project.read("pipe")), &["pipe", "FIFO"]);
-    assert_says(
+    assert_has_all(panic_message(|| project.read("pipe")), &["pipe", "FIFO"]);
+    assert_has_all(
         panic_message(|| project.read_json::<Value>("pipe")),
         &["pipe", "FIFO"],
     );
@@ -122,7 +123,7 @@ fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
         ("/todos/2", "array of 2"),
         ("/no/such", "\"/no\""),
     ] {
-        assert_says(
+        assert_has_all(
             panic_message(|| project.edit_json("s.json", pointer, 0)),
             &["s.json", flaw],
         );
@@ -200,9 +201,9 @@ fn a_copied_tree_keeps_its_shape_and_can_be_edited(project: ProjectDir) -> Resul
         );
         assert_eq!(target.command("./run").output()?.stdout, b"ran\n");
     }
-    assert_says(
+    assert_has(
         panic_message(|| source.copy_from(&source, "again")),
-        &["into itself"],
+        "into itself",
     );
     Ok(())
 }

@@ -1,17 +1,18 @@
 //! When a project dir is removed, and when it is kept.
 
 use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use anyhow::Result;
 use rstest::rstest;
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox, outside};
+use session_test_tests::subject::{mark, outside, pause_blocking};
+use session_test_tests::{Sandbox, assert_has_all};
 
-use crate::{assert_says, sys};
+use crate::sys;
 
 const PASSES: &str = "project::life::passes";
 const FAILS: &str = "project::life::fails";
@@ -55,45 +56,42 @@ fn the_verdict_and_the_setting_decide_what_is_kept(
     #[case] keep: &str,
     #[case] kept: bool,
 ) {
-    let sandbox = Sandbox::default();
-    let mut command = sandbox.command(&[test]);
-    let outcome = Outcome::from(
-        command
-            .env("SESSION_TEST_KEEP", keep)
-            .arg("--show-output")
-            .output()
-            .unwrap(),
-    );
+    let sandbox = Sandbox::new();
+    let outcome = sandbox
+        .launch(&[test])
+        .env("SESSION_TEST_KEEP", keep)
+        .arg("--show-output")
+        .run();
     let dir = told(&sandbox);
-    assert_eq!(
-        (dir.exists(), outcome.stdout.contains(dir.to_str().unwrap())),
-        (kept, kept),
-        "{outcome}"
-    );
+    assert_eq!(dir.exists(), kept, "{outcome}");
+    let is_named = outcome.stdout.contains(dir.to_str().unwrap());
+    assert_eq!(is_named, kept, "{outcome}");
 }
 
 #[test]
 fn the_path_is_canonical_when_the_temp_dir_is_a_link() -> Result<()> {
-    let sandbox = Sandbox::default();
-    symlink(sandbox.outside(), sandbox.root().join("link"))?;
-    let mut command = sandbox.command(&[PASSES]);
-    command
-        .env_remove("SESSION_TEST_STATE_DIR")
-        .env("TMPDIR", sandbox.root().join("link"));
-    Outcome::from(command.output()?).passed(PASSES);
+    let sandbox = Sandbox::new();
+    let link = sandbox.root().join("link");
+    symlink(sandbox.outside(), &link)?;
+    sandbox
+        .launch(&[PASSES])
+        .configure(|command| command.env_remove("SESSION_TEST_STATE_DIR"))
+        .env("TMPDIR", link)
+        .run()
+        .passed();
     assert!(told(&sandbox).starts_with(sandbox.outside().canonicalize()?));
     Ok(())
 }
 
 #[test]
 fn only_the_last_three_failed_runs_are_retained() {
-    let sandbox = Sandbox::default();
+    let sandbox = Sandbox::new();
     let fail = |_| {
-        sandbox.run(&[FAILS]).failed(FAILS);
+        sandbox.run(&[FAILS]).failure();
         told(&sandbox)
     };
     let dirs = [(); 5].map(fail);
-    sandbox.run(&[PASSES]).passed(PASSES);
+    sandbox.run(&[PASSES]).passed();
     assert_eq!(
         dirs.map(|dir| dir.exists()),
         [false, false, true, true, true]
@@ -110,53 +108,51 @@ fn the_processes_of_one_runner_are_one_run(
     #[case] id: Option<&str>,
     #[case] kept: usize,
 ) -> Result<()> {
-    let sandbox = Sandbox::default();
-    let (runner, subject) = (sandbox.root().join(name), sandbox.command(&[FAILS]));
-    assert!(
-        Command::new("cp")
-            .arg("/bin/sh")
-            .arg(&runner)
-            .status()?
-            .success()
-    );
+    let sandbox = Sandbox::new();
+    let runner = sandbox.root().join(name);
+    let copied = Command::new("cp").arg("/bin/sh").arg(&runner).status()?;
+    assert!(copied.success());
+
+    // The runner is a shell under that name, which runs the subject five times.
+    let subject = sandbox.launch(&[FAILS]).into_command();
+    let script = r#"for n in 1 2 3 4 5; do "$0" "$@"; mv project $n; done"#;
     let mut command = Command::new(runner);
     command
-        .args([
-            "-c",
-            r#"for n in 1 2 3 4 5; do "$0" "$@"; mv project $n; done"#,
-        ])
-        .current_dir(sandbox.outside());
-    command
+        .args(["-c", script])
         .arg(subject.get_program())
         .args(subject.get_args())
+        .current_dir(sandbox.outside())
         .env_clear();
-    command.envs(
-        subject
-            .get_envs()
-            .filter_map(|(name, value)| Some((name, value?))),
-    );
-    command.envs(id.map(|id| ("NEXTEST_RUN_ID", id))).output()?;
-    assert_eq!(
-        (1..=5)
-            .filter(|n| sandbox.outside().join(n.to_string()).exists())
-            .count(),
-        kept
-    );
+    for (name, value) in subject.get_envs() {
+        if let Some(value) = value {
+            command.env(name, value);
+        }
+    }
+    if let Some(id) = id {
+        command.env("NEXTEST_RUN_ID", id);
+    }
+    command.output()?;
+
+    let is_kept = |number: &u8| sandbox.outside().join(number.to_string()).exists();
+    assert_eq!((1..=5).filter(is_kept).count(), kept);
     Ok(())
 }
 
 #[test]
 fn more_ended_runs_than_descriptors_are_swept() -> Result<()> {
-    let sandbox = Sandbox::default();
-    sandbox.run(&[PASSES]).passed(PASSES);
+    let sandbox = Sandbox::new();
+    sandbox.run(&[PASSES]).passed();
     told(&sandbox);
     for number in 0..200 {
         let run = sandbox.state().join(format!("{number:08}"));
         fs::create_dir_all(run.join("abandoned/below"))?;
         fs::write(run.with_extension("run"), "session-test run 1\ngroup\n")?;
     }
-    Outcome::from(sys::limit_descriptors(&mut sandbox.command(&[PASSES]), 40).output()?)
-        .passed(PASSES);
+    sandbox
+        .launch(&[PASSES])
+        .configure(|command| sys::limit_descriptors(command, 40))
+        .run()
+        .passed();
     assert_eq!(sandbox.state().read_dir()?.count(), 0);
     Ok(())
 }
@@ -164,62 +160,51 @@ fn more_ended_runs_than_descriptors_are_swept() -> Result<()> {
 #[test]
 #[ignore = "a subject"]
 fn reads_its_input() {
-    fs::write(outside().join("reading"), "").unwrap();
-    std::io::stdin().lines().for_each(drop);
+    mark("reading");
+    io::read_to_string(io::stdin()).unwrap();
 }
 
 #[test]
-fn a_run_is_as_old_as_its_end() -> Result<()> {
-    let sandbox = Sandbox::default();
-    let mut command = sandbox.command(&[FAILS, "project::life::reads_its_input"]);
-    let mut long = command
-        .arg("--test-threads=1")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .spawn()?;
-    wait_for_file(sandbox.outside().join("reading"))
-        .timeout(Duration::from_secs(40))
-        .blocking()?;
+fn a_run_is_as_old_as_its_end() {
+    let sandbox = Sandbox::new();
+    let long = sandbox
+        .launch(&[FAILS, "project::life::reads_its_input"])
+        .one_at_a_time()
+        .configure(|command| command.stdin(Stdio::piped()))
+        .start();
+    long.wait_for("reading");
     let dir = told(&sandbox);
     for _ in 0..3 {
-        sandbox.run(&[FAILS]).failed(FAILS);
+        sandbox.run(&[FAILS]).failure();
         told(&sandbox);
     }
-    long.wait()?;
+
+    long.wait();
     assert!(dir.exists());
-    Ok(())
 }
 
 #[session_test]
 #[ignore = "a subject"]
 fn stays(project: ProjectDir) {
     tell(&project);
-    std::io::stdin().lines().for_each(drop);
+    pause_blocking("started");
 }
 
 #[test]
-fn a_live_runs_dir_is_spared_and_a_killed_runs_is_swept() -> Result<()> {
-    let sandbox = Sandbox::default();
-    let mut command = sandbox.command(&["project::life::stays"]);
-    let mut live = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .spawn()?;
-    wait_for_file(sandbox.outside().join("project"))
-        .timeout(Duration::from_secs(40))
-        .blocking()?;
+fn a_live_runs_dir_is_spared_and_a_killed_runs_is_swept() {
+    let sandbox = Sandbox::new();
+    let live = sandbox.start(&["project::life::stays"]);
+    live.wait_for("started");
     let dir = told(&sandbox);
     for _ in 0..4 {
-        sandbox.run(&[FAILS]).failed(FAILS);
+        sandbox.run(&[FAILS]).failure();
         told(&sandbox);
     }
     assert!(dir.exists());
 
-    live.kill()?;
-    live.wait()?;
-    sandbox.run(&[PASSES]).passed(PASSES);
+    live.end_by(libc::SIGKILL);
+    sandbox.run(&[PASSES]).passed();
     assert!(!dir.exists());
-    Ok(())
 }
 
 #[session_test]
@@ -257,11 +242,9 @@ fn leaves_a_mess_as_an_ordinary_user() {
 
 #[test]
 fn an_ordinary_user_is_rid_of_any_mess_and_no_link_is_followed() {
-    let (sandbox, test) = (
-        Sandbox::default(),
-        "project::life::leaves_a_mess_as_an_ordinary_user",
-    );
-    sandbox.run(&[test]).passed(test);
+    let sandbox = Sandbox::new();
+    let test = "project::life::leaves_a_mess_as_an_ordinary_user";
+    sandbox.run(&[test]).passed();
     assert!(!told(&sandbox).exists());
     let precious = sandbox.outside().join("precious");
     assert_eq!(
@@ -290,15 +273,13 @@ fn pins_its_dir_as_an_ordinary_user() {
 
 #[test]
 fn a_failed_removal_fails_the_test() {
-    let (sandbox, test) = (
-        Sandbox::default(),
-        "project::life::pins_its_dir_as_an_ordinary_user",
-    );
+    let sandbox = Sandbox::new();
+    let test = "project::life::pins_its_dir_as_an_ordinary_user";
     let outcome = sandbox.run(&[test]);
     let dir = told(&sandbox);
     set_mode(dir.parent().unwrap(), 0o700);
-    assert_says(
-        outcome.failed(test),
+    assert_has_all(
+        outcome.failure(),
         &[&format!("removing {}", dir.display()), "Permission denied"],
     );
 }
@@ -314,7 +295,8 @@ async fn writes_in_teardown(scope: Scope) -> Result<()> {
 
 #[test]
 fn the_dir_outlives_teardown_and_what_that_writes_goes_with_it() {
-    let (sandbox, test) = (Sandbox::default(), "project::life::writes_in_teardown");
-    sandbox.run(&[test]).passed(test);
+    let sandbox = Sandbox::new();
+    let test = "project::life::writes_in_teardown";
+    sandbox.run(&[test]).passed();
     assert!(!told(&sandbox).exists());
 }

@@ -5,10 +5,11 @@ use std::os::unix::fs::symlink;
 use std::time::Duration;
 
 use session_test::prelude::*;
-use session_test_tests::Sandbox;
+use session_test_tests::subject::outside;
+use session_test_tests::{Sandbox, assert_has, assert_has_all};
 
 use super::{AMPLE, BRIEF};
-use crate::{assert_says, sys};
+use crate::sys;
 
 #[session_test]
 async fn a_timeout_names_the_path_the_caller_and_the_nearest_directory(project: ProjectDir) {
@@ -20,7 +21,7 @@ async fn a_timeout_names_the_path_the_caller_and_the_nearest_directory(project: 
     assert!(error.is_timeout());
     assert_eq!(format!("{error:?}"), error.to_string());
     let nearest = format!("{}, which holds reslt.txt", out.display());
-    assert_says(
+    assert_has_all(
         error,
         &[
             "timed out after",
@@ -40,7 +41,7 @@ async fn a_timeout_shows_the_size_and_a_safe_tail(project: ProjectDir) {
         .await
         .unwrap_err()
         .to_string();
-    assert_says(
+    assert_has_all(
         &error,
         &[
             "to contain \"done\"",
@@ -58,7 +59,7 @@ async fn a_timeout_bounds_a_long_listing(project: ProjectDir) {
         .timeout(BRIEF)
         .await
         .unwrap_err();
-    assert_says(
+    assert_has_all(
         error,
         &[
             "at least 51",
@@ -75,7 +76,7 @@ async fn a_timeout_says_what_is_still_there(project: ProjectDir) {
         .timeout(BRIEF)
         .await
         .unwrap_err();
-    assert_says(error, &["lock to be removed", "a file of 4 bytes"]);
+    assert_has_all(error, &["lock to be removed", "a file of 4 bytes"]);
 }
 
 #[session_test]
@@ -85,7 +86,7 @@ async fn a_timeout_names_a_link_that_leads_nowhere(project: ProjectDir) {
         .timeout(BRIEF)
         .await
         .unwrap_err();
-    assert_says(error, &["a link to releases/2, which does not exist"]);
+    assert_has(error, "a link to releases/2, which does not exist");
 }
 
 #[session_test]
@@ -94,12 +95,12 @@ async fn a_timeout_names_a_condition_and_a_check_that_hangs() {
         .timeout(BRIEF)
         .await
         .unwrap_err();
-    assert_says(error, &["the queue to drain", "did not hold"]);
+    assert_has_all(error, &["the queue to drain", "did not hold"]);
     let error = wait_until_async("a reply", future::pending::<bool>)
         .timeout(BRIEF)
         .await
         .unwrap_err();
-    assert_says(error, &["a reply", "a check had not finished"]);
+    assert_has_all(error, &["a reply", "a check had not finished"]);
 }
 
 #[test]
@@ -141,7 +142,7 @@ fn what_cannot_heal_fails_at_once(project: ProjectDir) {
             .blocking()
             .unwrap_err();
         assert!(!error.is_timeout(), "{error}");
-        assert_says(error, &[cause, file!()]);
+        assert_has_all(error, &[cause, file!()]);
     }
 }
 
@@ -153,7 +154,7 @@ fn the_size_limit_is_stated_and_adjustable(project: ProjectDir) {
         .max_size(4)
         .blocking()
         .unwrap_err();
-    assert_says(error, &["limit of 4 bytes", ".max_size("]);
+    assert_has_all(error, &["limit of 4 bytes", ".max_size("]);
     assert_eq!(
         wait_for_file(&path)
             .containing("1")
@@ -167,16 +168,16 @@ fn the_size_limit_is_stated_and_adjustable(project: ProjectDir) {
         .unwrap()
         .set_len(1 << 30)
         .unwrap();
-    assert_says(
+    assert_has(
         wait_for_json(&path).blocking().unwrap_err(),
-        &["limit of 16777216 bytes"],
+        "limit of 16777216 bytes",
     );
 }
 
 #[session_test(timeout = "1s")]
 #[ignore = "a subject"]
 async fn outwaits_its_test() {
-    let _ = wait_for_file(session_test_tests::outside().join("never.txt"))
+    let _ = wait_for_file(outside().join("never.txt"))
         .timeout(AMPLE)
         .await;
 }
@@ -184,8 +185,8 @@ async fn outwaits_its_test() {
 #[test]
 fn a_test_that_times_out_says_what_it_was_waiting_for() {
     let test = "waits::errors::outwaits_its_test";
-    assert_says(
-        Sandbox::default().run(&[test]).failed(test),
+    assert_has_all(
+        Sandbox::new().run(&[test]).failure(),
         &["timed out", "never.txt to exist", file!()],
     );
 }

@@ -11,10 +11,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rstest::rstest;
 use session_test::prelude::*;
-use session_test_tests::{Outcome, Sandbox};
+use session_test_tests::Sandbox;
 
 use super::{AMPLE, begun};
-use crate::sys;
 
 /// Asserts that `change` makes the inotify thread wake the wait, whatever its timer does.
 #[track_caller]
@@ -179,11 +178,9 @@ async fn waits_without_a_watch(project: ProjectDir) -> Result<()> {
 #[case::no_instance(libc::SYS_inotify_init1, libc::EMFILE)]
 #[case::no_watch(libc::SYS_inotify_add_watch, libc::ENOSPC)]
 fn waits_poll_when_inotify_is_refused(#[case] call: libc::c_long, #[case] errno: libc::c_int) {
-    let (sandbox, test) = (Sandbox::default(), "waits::events::waits_without_a_watch");
-    Outcome::from(
-        sys::deny(&mut sandbox.command(&[test]), call, errno)
-            .output()
-            .unwrap(),
-    )
-    .passed(test);
+    Sandbox::new()
+        .launch(&["waits::events::waits_without_a_watch"])
+        .deny_syscall(call, errno)
+        .run()
+        .passed();
 }

@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use session_test::prelude::*;
+use session_test_tests::{assert_has, assert_has_all};
 
 use super::{BRIEF, begun};
-use crate::{assert_says, panic_message};
+use crate::panic_message;
 
 #[derive(Debug, Deserialize, PartialEq)]
 struct Saved {
@@ -62,15 +63,15 @@ async fn every_way_of_saving_reads_the_same(project: ProjectDir) -> Result<()> {
 #[session_test]
 async fn a_timeout_gives_the_json_error_with_its_position(project: ProjectDir) {
     let wait = |text| wait_for_json(project.write("s.json", text)).timeout(BRIEF);
-    assert_says(
+    assert_has(
         wait("{\n  \"turns\": 1,\n}").await.unwrap_err(),
-        &["trailing comma at line 3 column 1"],
+        "trailing comma at line 3 column 1",
     );
-    assert_says(
+    assert_has(
         wait("{}").typed::<Saved>().await.unwrap_err(),
-        &["missing field `turns` at line 1 column 2"],
+        "missing field `turns` at line 1 column 2",
     );
-    assert_says(
+    assert_has_all(
         wait("[3]").matching(Value::is_object).await.unwrap_err(),
         &["does not meet the condition", "`[3]`"],
     );
@@ -79,7 +80,7 @@ async fn a_timeout_gives_the_json_error_with_its_position(project: ProjectDir) {
 #[session_test]
 fn a_legacy_encoding_is_refused_by_name(project: ProjectDir) {
     project.write("s.json", b"{\n\"title\": \"Gr\xf6\xdfe\"}");
-    assert_says(
+    assert_has_all(
         panic_message(|| project.read_json::<Value>("s.json")),
         &["s.json", "line 2", "not UTF-8"],
     );

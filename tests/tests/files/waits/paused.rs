@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use session_test::prelude::*;
+use session_test_tests::{assert_has, assert_has_all};
 use tokio::time::{Instant, sleep};
 
 use super::{AMPLE, BRIEF, begun};
-use crate::assert_says;
 
 const HOUR: Duration = Duration::from_hours(1);
 
@@ -26,7 +26,7 @@ async fn a_wait_holds_the_clock_still_and_says_so(project: ProjectDir) {
         .timeout(BRIEF)
         .await
         .unwrap_err();
-    assert_says(error, &["clock was paused", ".advancing("]);
+    assert_has_all(error, &["clock was paused", ".advancing("]);
     assert_eq!(start.elapsed(), Duration::ZERO);
 
     writer.await.unwrap();
@@ -45,7 +45,7 @@ async fn a_clock_that_is_paused_by_hand_is_held_too() {
     );
     tokio::time::pause();
     let (start, _sleeper) = (Instant::now(), tokio::spawn(sleep(HOUR)));
-    assert_says(never().await.unwrap_err(), &["was paused"]);
+    assert_has(never().await.unwrap_err(), "was paused");
     assert_eq!(start.elapsed(), Duration::ZERO);
 }
 
@@ -116,7 +116,7 @@ async fn an_async_check_that_sleeps_times_out_with_the_hint() {
         sleep(HOUR).await;
         true
     };
-    assert_says(
+    assert_has_all(
         wait_until_async("a nap", check)
             .timeout(BRIEF)
             .await

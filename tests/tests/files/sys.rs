@@ -2,16 +2,13 @@
 
 #![allow(unsafe_code)]
 
-mod deny;
-
 use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::ptr;
 
-pub use self::deny::deny;
-use session_test_tests::outside;
+use session_test_tests::subject::outside;
 
 pub fn make_fifo(path: &Path) {
     assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
