@@ -2,7 +2,14 @@
 
 use session_test_tests::{Launch, Outcome, Sandbox, run_all};
 
-pub const EVERY: &[&str] = &["current_thread", "multi_thread", "paused", "shared", "sync"];
+pub const EVERY: &[&str] = &[
+    "current_thread",
+    "local",
+    "multi_thread",
+    "paused",
+    "shared",
+    "sync",
+];
 
 /// Runs every flavor of `subject` at once, each in a process and a sandbox of its own.
 pub fn each_flavor(subject: &str) -> Vec<Outcome> {
@@ -47,6 +54,8 @@ pub fn launch_flavors(subject: &str, flavors: &[&str], neighbours: &[&str]) -> V
 }
 
 /// Turns each function into a module of that name, with one subject for [`EVERY`] flavor.
+///
+/// The function stays, and each subject calls it. The `sync` one does so through `block_on`.
 macro_rules! subjects {
     ($(
         #[session_test $(($($option:tt)*))?]
@@ -55,23 +64,30 @@ macro_rules! subjects {
     )*) => {$(
         async fn $name($($parameters)*) $(-> $output)? $body
 
-        subjects!(@flavors $name [$($($option)*)?] [$(#[$attribute])*] [$($parameters)*] [$($output)?]);
-    )*};
-    (@flavors $name:ident $options:tt $attributes:tt $parameters:tt $output:tt) => {
         mod $name {
             #[allow(unused_imports, reason = "not every subject takes a fixture")]
             use super::*;
 
-            subjects!(@one $name current_thread [] $options $attributes $parameters $output async);
-            subjects!(@one $name multi_thread [flavor = "multi_thread",] $options $attributes $parameters $output async);
-            subjects!(@one $name paused [start_paused = true,] $options $attributes $parameters $output async);
-            subjects!(@one $name shared [flavor = "shared",] $options $attributes $parameters $output async);
-            subjects!(@one $name sync [] $options $attributes $parameters $output);
+            subjects!(@every {
+                $name [$($($option)*)?] [$(#[$attribute])*] [$($parameters)*] [$($output)?]
+            });
         }
+    )*};
+    (@every $function:tt) => {
+        subjects!(@one current_thread [] $function async);
+        subjects!(@one local [flavor = "local",] $function async);
+        subjects!(@one multi_thread [flavor = "multi_thread",] $function async);
+        subjects!(@one paused [start_paused = true,] $function async);
+        subjects!(@one shared [flavor = "shared",] $function async);
+        subjects!(@one sync [] $function);
     };
     (
-        @one $name:ident $flavor:ident [$($runtime:tt)*] [$($option:tt)*] [$($attribute:tt)*]
-        [$($parameter:ident: $fixture:ty),*] [$($output:ty)?] $($async:ident)?
+        @one $flavor:ident [$($runtime:tt)*]
+        {
+            $name:ident [$($option:tt)*] [$($attribute:tt)*]
+            [$($parameter:ident: $fixture:ty),*] [$($output:ty)?]
+        }
+        $($async:ident)?
     ) => {
         #[session_test::session_test($($runtime)* $($option)*)]
         #[ignore = "a subject"]
@@ -80,6 +96,10 @@ macro_rules! subjects {
             subjects!(@finish super::$name($($parameter),*), $($async)?)
         }
     };
-    (@finish $future:expr, async) => { $future.await };
-    (@finish $future:expr,) => { tokio::runtime::Handle::current().block_on($future) };
+    (@finish $future:expr, async) => {
+        $future.await
+    };
+    (@finish $future:expr,) => {
+        tokio::runtime::Handle::current().block_on($future)
+    };
 }

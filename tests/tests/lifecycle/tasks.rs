@@ -189,6 +189,20 @@ fn a_task_that_cannot_be_aborted_is_named_and_stops_nothing() {
     }
 }
 
+/// On these flavors the task blocks the only thread that could finish the body.
+#[test]
+fn a_task_that_stalls_the_runtime_times_the_test_out_and_stops_nothing() {
+    let flavors = ["current_thread", "local", "paused"];
+    let launches = launch_flavors("tasks::leaves_a_task_blocking", &flavors, &[])
+        .into_iter()
+        .map(|launch| launch.env("SESSION_TEST_TIMEOUT", "1s"));
+    for run in run_all(launches) {
+        run.failed("the test timed out after 1s")
+            .says("the body or a task blocked its thread");
+        run.logged(&["open a", "blocking", "close a"]).left(&[]);
+    }
+}
+
 fn current_test() -> Option<String> {
     Scope::current().map(|scope| scope.test_name().to_owned())
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::pin::Pin;
 use std::time::Instant;
 
+use session_test_tests::assert_has;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::sync::oneshot;
@@ -180,11 +181,22 @@ subjects!(
     }
 );
 
+/// The exception is a local runtime, which no other thread can drive. It stalls, and so the step
+/// that needs its socket times out.
 #[test]
 fn the_tests_sockets_still_work_after_a_close_has_blocked() {
     for run in each_flavor("teardown::needs_a_socket_after_a_blocked_close") {
-        run.failed(r#"closing Sessions "blocks""#)
-            .logged(&["open blocks", "read 7"]);
+        run.failed(r#"closing Sessions "blocks""#);
+        if run.subject().ends_with("::local") {
+            let mut lines = run.report().lines();
+            let Some(step) = lines.find(|line| line.contains("the step deferred at")) else {
+                panic!("the report should name the step\n{run}");
+            };
+            assert_has(step, "timed out after 1s");
+            run.logged(&["open blocks"]);
+        } else {
+            run.logged(&["open blocks", "read 7"]);
+        }
     }
 }
 
