@@ -13,6 +13,7 @@ mod managers;
 mod needs;
 mod queueing;
 mod signals;
+mod sleeps;
 mod state;
 mod stress;
 mod sweeping;
