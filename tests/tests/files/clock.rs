@@ -28,12 +28,11 @@ fn starts_frozen_at_the_present_on_a_whole_second(clock: Clock) -> Result<()> {
 
 #[session_test]
 async fn moves_alone_and_in_both_directions(clock: Clock) {
-    let (monotonic, injected) = (tokio::time::Instant::now(), clock.as_fn());
+    let monotonic = tokio::time::Instant::now();
+    let injected = clock.as_fn();
     clock.set(UNIX_EPOCH - Duration::from_micros(1));
-    assert_eq!(
-        (clock.unix_millis(), &*clock.rfc3339()),
-        (-1, "1969-12-31T23:59:59.999999Z")
-    );
+    assert_eq!(clock.unix_millis(), -1);
+    assert_eq!(clock.rfc3339(), "1969-12-31T23:59:59.999999Z");
     clock.advance(HOUR + Duration::from_micros(1));
     assert_eq!(thread::spawn(injected).join().unwrap(), UNIX_EPOCH + HOUR);
     assert!(monotonic.elapsed() < HOUR);
@@ -43,13 +42,17 @@ async fn moves_alone_and_in_both_directions(clock: Clock) {
 fn reads_never_tie_under_auto_advance(clock: Clock) {
     let start = clock.now();
     clock.auto_advance(SECOND);
-    let readers = [(); 4]
-        .map(|()| clock.as_fn())
-        .map(|now| thread::spawn(move || [(); 500].map(|()| now())));
-    let reads: BTreeSet<_> = readers
-        .into_iter()
-        .flat_map(|reader| reader.join().unwrap())
-        .collect();
+    let mut readers = Vec::new();
+    for _ in 0..4 {
+        let now = clock.as_fn();
+        readers.push(thread::spawn(move || {
+            (0..500).map(|_| now()).collect::<Vec<_>>()
+        }));
+    }
+    let mut reads = BTreeSet::new();
+    for reader in readers {
+        reads.extend(reader.join().unwrap());
+    }
     assert_eq!(
         reads,
         (1..=2_000).map(|count| start + SECOND * count).collect()
@@ -67,11 +70,9 @@ fn a_reader_never_sees_half_of_a_jump(clock: Clock) {
     clock.set(times[0]);
     thread::scope(|threads| {
         threads.spawn(|| {
-            times
-                .iter()
-                .cycle()
-                .take(300_000)
-                .for_each(|time| clock.set(*time));
+            for time in times.iter().cycle().take(300_000) {
+                clock.set(*time);
+            }
             done.store(true, SeqCst);
         });
         while !done.load(SeqCst) {
@@ -82,7 +83,8 @@ fn a_reader_never_sees_half_of_a_jump(clock: Clock) {
 
 #[session_test(start_paused = true)]
 async fn follows_a_paused_tokio_clock(clock: Clock) -> Result<()> {
-    let (start, monotonic) = (clock.now(), tokio::time::Instant::now());
+    let start = clock.now();
+    let monotonic = tokio::time::Instant::now();
     tokio::time::sleep(HOUR).await;
     clock.advance(SECOND);
     let in_a_task = tokio::spawn(async {

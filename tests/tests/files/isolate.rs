@@ -25,10 +25,8 @@ fn home_and_the_rest_lie_inside_the_project_dir(project: ProjectDir) -> Result<(
     .map(|name| format!("XDG_{name}"));
     for name in xdg.iter().map(String::as_str).chain(["HOME", "TMPDIR"]) {
         let dir = PathBuf::from(env::var(name)?);
-        assert!(
-            dir.starts_with(&project) && dir.is_dir(),
-            "{name} is {dir:?}"
-        );
+        assert!(dir.starts_with(&project), "{name} is {dir:?}");
+        assert!(dir.is_dir(), "{name} is {dir:?}");
     }
     Ok(())
 }

@@ -21,10 +21,9 @@ pub fn become_ordinary_user() {
     if unsafe { libc::geteuid() } != 0 {
         return;
     }
-    outside()
-        .ancestors()
-        .take(2)
-        .for_each(|dir| chown(dir, Some(NOBODY), Some(NOBODY)).unwrap());
+    for dir in outside().ancestors().take(2) {
+        chown(dir, Some(NOBODY), Some(NOBODY)).unwrap();
+    }
     // SAFETY: they take only numbers, and an empty list.
     let results = unsafe {
         [

@@ -17,7 +17,8 @@ fn the_latest_change_wins_and_the_rest_shows_through(env: Env) {
     let real = env::var_os("PATH");
     env.set("PAT", "a prefix");
     env.set("PATHS", "longer");
-    assert!(real.is_some() && env::var_os("PATH") == real);
+    assert!(real.is_some());
+    assert_eq!(env::var_os("PATH"), real);
     for value in [
         OsStr::new(""),
         OsStr::new("a=b"),
@@ -75,7 +76,8 @@ fn a_private_home_holds_the_xdg_dirs(env: Env, project: ProjectDir) -> Result<()
         "RUNTIME_DIR",
     ] {
         let dir = PathBuf::from(env::var(format!("XDG_{name}"))?);
-        assert!(dir.starts_with(&home) && dir.is_dir(), "{name} is {dir:?}");
+        assert!(dir.starts_with(&home), "{name} is {dir:?}");
+        assert!(dir.is_dir(), "{name} is {dir:?}");
     }
     assert_eq!(project.read_dir()?.count(), 0);
     Ok(())
@@ -100,10 +102,8 @@ async fn relative_paths_and_children_follow_the_directory(
         .await?;
 
     let error = env.set_current_dir("absent").unwrap_err();
-    assert!(
-        error.kind() == ErrorKind::NotFound && error.to_string().contains("absent"),
-        "{error}"
-    );
+    assert_eq!(error.kind(), ErrorKind::NotFound, "{error}");
+    assert!(error.to_string().contains("absent"), "{error}");
     assert!(fs::exists("file")?);
     Ok(())
 }

@@ -21,7 +21,9 @@ fn every_function_answers_from_the_test(_disguise: Disguise) {
 #[test]
 fn every_function_passes_a_plain_test_on_to_libc() {
     let reading = Reading::take();
-    reading.seconds.into_iter().for_each(assert_recent);
+    for seconds in reading.seconds {
+        assert_recent(seconds);
+    }
     assert_eq!(reading.probe, [None; 2]);
 }
 
@@ -49,7 +51,9 @@ fn was_read_before_main() {
         .iter()
         .map(|reading| reading.get().unwrap())
     {
-        reading.seconds.into_iter().for_each(assert_recent);
+        for seconds in reading.seconds {
+            assert_recent(seconds);
+        }
         assert_eq!(reading.probe, [Some(c"early"); 2]);
     }
 }
@@ -116,13 +120,9 @@ fn hundreds_of_threads_at_once_all_inherit(Disguise(view): Disguise) {
         assert_eq!(View::here(), view);
     };
     thread::scope(|threads| {
-        (0..300).for_each(|_| {
-            drop(
-                thread::Builder::new()
-                    .stack_size(1 << 17)
-                    .spawn_scoped(threads, look)
-                    .unwrap(),
-            )
-        });
+        for _ in 0..300 {
+            let builder = thread::Builder::new().stack_size(1 << 17);
+            builder.spawn_scoped(threads, look).unwrap();
+        }
     });
 }

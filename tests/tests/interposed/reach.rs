@@ -52,15 +52,18 @@ struct Worker(mpsc::Sender<Box<dyn FnOnce() + Send>>);
 impl Worker {
     fn start() -> Self {
         let (sender, jobs) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
-        thread::spawn(|| jobs.into_iter().for_each(|job| job()));
+        thread::spawn(|| {
+            for job in jobs {
+                job();
+            }
+        });
         Self(sender)
     }
 
     fn run<T: Send + 'static>(&self, job: impl FnOnce() -> T + Send + 'static) -> T {
         let (sender, result) = mpsc::channel();
-        self.0
-            .send(Box::new(move || drop(sender.send(job()))))
-            .unwrap();
+        let reply = move || sender.send(job()).unwrap();
+        self.0.send(Box::new(reply)).unwrap();
         result.recv().unwrap()
     }
 }

@@ -36,18 +36,14 @@ fn the_shared_runtime_is_refused() {
 fn runs_without_unshare(env: Env, clock: Clock, project: ProjectDir) {
     let before = std::env::current_dir().unwrap();
     let error = env.set_current_dir(&project).unwrap_err().to_string();
-    assert!(
-        error.contains("unshare") && error.contains("isolate"),
-        "{error}"
-    );
+    assert!(error.contains("unshare"), "{error}");
+    assert!(error.contains("isolate"), "{error}");
     assert_eq!(std::env::current_dir().unwrap(), before);
 
     clock.intercept();
     clock.set(UNIX_EPOCH);
-    assert_eq!(
-        (Some(env.private_home()), SystemTime::now()),
-        (std::env::home_dir(), UNIX_EPOCH)
-    );
+    assert_eq!(Some(env.private_home()), std::env::home_dir());
+    assert_eq!(SystemTime::now(), UNIX_EPOCH);
 }
 
 #[test]

@@ -30,14 +30,12 @@ impl Reading {
         const TIME_UTC: c_int = 1;
         let [fine, coarse] =
             [libc::CLOCK_REALTIME, libc::CLOCK_REALTIME_COARSE].map(|id| clock(id).unwrap());
-        let (mut day, mut stored, mut utc) = (
-            libc::timeval {
-                tv_sec: 0,
-                tv_usec: 0,
-            },
-            0,
-            ZERO,
-        );
+        let mut day = libc::timeval {
+            tv_sec: 0,
+            tv_usec: 0,
+        };
+        let mut stored = 0;
+        let mut utc = ZERO;
         // SAFETY: each pointer is to a local of the right type or a C string, and no test changes
         // the real environment, so what `getenv` returns stays.
         unsafe {
@@ -47,7 +45,13 @@ impl Reading {
             let values = [libc::getenv, secure_getenv].map(|get| get(c"INTERPOSED_PROBE".as_ptr()));
             Self {
                 seconds: [fine, coarse, day.tv_sec, stored, utc.tv_sec],
-                probe: values.map(|value| (!value.is_null()).then(|| CStr::from_ptr(value))),
+                probe: values.map(|value| {
+                    if value.is_null() {
+                        None
+                    } else {
+                        Some(CStr::from_ptr(value))
+                    }
+                }),
             }
         }
     }
@@ -103,7 +107,8 @@ static EARLY: extern "C" fn() = read_before_main::<0>;
 #[unsafe(link_section = ".init_array")]
 static LATE: extern "C" fn() = read_before_main::<1>;
 
-/// Has a C thread fill `slot` from a key's destructor, which runs after Rust's thread-locals have gone.
+/// Has a C thread fill `slot` from a key's destructor, which runs after Rust's thread-locals have
+/// gone.
 pub fn read_as_a_c_thread_exits(slot: &'static OnceLock<Reading>) {
     extern "C" fn destructor(slot: *mut c_void) {
         // SAFETY: the key's value is the `'static` reference that `start` was given.
@@ -120,8 +125,9 @@ pub fn read_as_a_c_thread_exits(slot: &'static OnceLock<Reading>) {
         slot
     }
 
-    let (slot, mut thread, mut result) =
-        (ptr::from_ref(slot).cast_mut().cast(), 0, ptr::null_mut());
+    let slot = ptr::from_ref(slot).cast_mut().cast();
+    let mut thread = 0;
+    let mut result = ptr::null_mut();
     // SAFETY: the pointers are to locals or null, and the thread is joined once.
     unsafe {
         assert_eq!(
@@ -138,7 +144,7 @@ thread_local! {
     static SEEN: Cell<(usize, Option<Reading>)> = const { Cell::new((0, None)) };
 }
 
-/// Runs `work`, and gives how often it allocated and what the allocator last read meanwhile.
+/// Runs `work`, and returns how often it allocated and what the allocator last read meanwhile.
 pub fn spy_on_allocations(work: impl FnOnce()) -> (usize, Option<Reading>) {
     SPYING.set(true);
     work();

@@ -42,10 +42,8 @@ impl View {
                 .as_secs()
                 .cast_signed(),
         );
-        assert_eq!(
-            (&self.probe, &self.dir),
-            (&None, &std::fs::read_link("/proc/self/cwd").ok())
-        );
+        assert_eq!(self.probe, None);
+        assert_eq!(self.dir, std::fs::read_link("/proc/self/cwd").ok());
     }
 }
 
@@ -63,10 +61,8 @@ pub struct Disguise(pub View);
 
 impl Fixture for Disguise {
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
-        let (clock, env) = (
-            scope.fixture::<Clock>().await?,
-            scope.fixture::<Env>().await?,
-        );
+        let clock = scope.fixture::<Clock>().await?;
+        let env = scope.fixture::<Env>().await?;
         let project = scope.fixture::<ProjectDir>().await?;
         let time = UNIX_EPOCH + Duration::from_secs(THEN.cast_unsigned());
         clock.intercept();

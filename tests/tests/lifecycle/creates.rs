@@ -1,4 +1,8 @@
-//! Creates that are in flight when their caller gives up or their test ends, and those that come later.
+//! Creates that are in flight when their caller gives up or their test ends, and those that come
+//! later.
+
+use std::future::poll_fn;
+use std::task::Poll;
 
 use tokio::time::timeout;
 
@@ -36,7 +40,8 @@ subjects!(
     async fn drops_a_shielded_create_in_teardown(scope: Scope, sessions: Sessions) {
         scope.defer(async move {
             let mut create = Box::pin(sessions.open_shielded("a"));
-            assert!(std::future::poll_fn(|cx| create.as_mut().poll(cx).is_pending().into()).await);
+            let first_poll = poll_fn(|cx| Poll::Ready(create.as_mut().poll(cx))).await;
+            assert!(first_poll.is_pending());
         });
     }
 );
@@ -133,7 +138,8 @@ subjects!(
     #[session_test(deny_task_panics)]
     async fn creates_after_the_body(scope: Scope, sessions: Sessions) {
         sessions.open("a");
-        let (gate, late) = (scope.gate("task"), sessions.clone());
+        let gate = scope.gate("task");
+        let late = sessions.clone();
         tokio::spawn(async move {
             gate.pass().await;
             let create = timeout(Duration::from_millis(20), late.connect("by a task")).await;

@@ -40,7 +40,8 @@ subjects!(
     #[session_test]
     async fn asks_in_many_ways(outer: Outer, inner: Inner, scope: Scope) {
         let again = scope.fixture::<Inner>().await.unwrap();
-        assert!(Arc::ptr_eq(&inner.0, &outer.inner.0) && Arc::ptr_eq(&inner.0, &again.0));
+        assert!(Arc::ptr_eq(&inner.0, &outer.inner.0));
+        assert!(Arc::ptr_eq(&inner.0, &again.0));
     }
 
     #[session_test]
@@ -56,9 +57,8 @@ subjects!(
             scope.fixture::<Outer>()
         );
         let inner = outer.unwrap().inner;
-        assert!(
-            Arc::ptr_eq(&inner.0, &task.unwrap().0) && Arc::ptr_eq(&inner.0, &other.unwrap().0)
-        );
+        assert!(Arc::ptr_eq(&inner.0, &task.unwrap().0));
+        assert!(Arc::ptr_eq(&inner.0, &other.unwrap().0));
     }
 );
 
@@ -102,7 +102,8 @@ struct Hen;
 impl Fixture for Hen {
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         yield_now().await;
-        Ok(scope.fixture::<Egg>().await.map(|_| Self)?)
+        scope.fixture::<Egg>().await?;
+        Ok(Self)
     }
 }
 
@@ -112,7 +113,8 @@ struct Egg;
 impl Fixture for Egg {
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         yield_now().await;
-        Ok(scope.fixture::<Hen>().await.map(|_| Self)?)
+        scope.fixture::<Hen>().await?;
+        Ok(Self)
     }
 }
 
@@ -123,7 +125,9 @@ subjects!(
     #[session_test(timeout = "10s")]
     async fn enters_a_cycle_from_both_ends(scope: Scope) -> anyhow::Result<()> {
         let (hen, egg) = tokio::join!(scope.fixture::<Hen>(), scope.fixture::<Egg>());
-        Ok(hen.and(egg).map(drop)?)
+        hen?;
+        egg?;
+        Ok(())
     }
 );
 

@@ -31,7 +31,8 @@ fn a_call_is_held_before_the_manager_sees_it() {
 subjects!(
     #[session_test]
     async fn holds_after(scope: Scope, sessions: Sessions) {
-        let (gate, caller) = (inject!(sessions, open).hold_after(), sessions.clone());
+        let gate = inject!(sessions, open).hold_after();
+        let caller = sessions.clone();
         let held = scope.spawn_thread(move || log(format!("got {}", caller.open("a"))));
         gate.reached().await.unwrap();
         assert_eq!(Proxy::owned(&sessions), ["a"]);
@@ -95,7 +96,8 @@ fn a_failed_call_never_reaches_the_manager() {
 subjects!(
     #[session_test]
     async fn delays(sessions: Sessions) {
-        let (delay, start) = (Duration::from_millis(20), Instant::now());
+        let delay = Duration::from_millis(20);
+        let start = Instant::now();
         inject!(sessions, connect).delay(delay);
         sessions.connect("a").await.unwrap();
         assert!(start.elapsed() >= delay);

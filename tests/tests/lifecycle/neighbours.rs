@@ -141,7 +141,7 @@ impl TouchyIds {
     fn close(&self, _id: &Touchy) {}
 }
 
-/// An id that can panic while the harness has its books open.
+/// An id that can panic while the harness holds the lock of its records.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Touchy(bool);
 

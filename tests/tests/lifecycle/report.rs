@@ -1,6 +1,8 @@
 //! What a test prints: nothing if it passes, and one bounded block if it fails.
 
 use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
 
 use crate::prelude::*;
 
@@ -147,7 +149,7 @@ fn the_kept_directory_holds_the_tests_files() {
         .find_map(|line| line.trim_start().strip_prefix("kept: "))
         .unwrap();
     assert_eq!(
-        std::fs::read_to_string(Path::new(kept).join("out.txt")).unwrap(),
+        fs::read_to_string(Path::new(kept).join("out.txt")).unwrap(),
         "done"
     );
 }
@@ -193,27 +195,20 @@ fn the_wording_matches_its_snapshots() {
 #[test]
 fn the_rerun_command_names_this_binary_and_selects_that_test_alone() {
     let run = Sandbox::new().run(&["endings::panics::sync"]);
-    let (cargo, libtest) = run
-        .report()
-        .rsplit_once("rerun: ")
-        .unwrap()
-        .1
-        .split_once(" -- ")
-        .unwrap();
+    let (_, command) = run.report().rsplit_once("rerun: ").unwrap();
+    let (cargo, libtest) = command.split_once(" -- ").unwrap();
     assert_eq!(
         cargo.trim_end_matches(" --release"),
         "cargo test -p session-test-tests --test lifecycle"
     );
 
-    let mut list = std::process::Command::new(std::env::current_exe().unwrap());
-    let listed = list
+    let listing = Command::new(env::current_exe().unwrap())
         .args(libtest.split(' '))
         .args(["--list", "--format=terse"])
         .output()
-        .unwrap()
-        .stdout;
+        .unwrap();
     assert_eq!(
-        String::from_utf8(listed).unwrap(),
+        String::from_utf8(listing.stdout).unwrap(),
         "endings::panics::sync: test\n"
     );
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::future::pending;
-use std::io::{self};
+use std::io;
 use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
@@ -53,7 +53,7 @@ impl Manager {
         name.to_owned()
     }
 
-    /// The session exists long before the caller learns of it: until the gate "opening" is opened.
+    /// Opens the session at once, but returns only after the gate "opening" has been opened.
     pub async fn open_slowly(&self, name: &str) -> String {
         let id = self.open(name);
         Scope::current().unwrap().gate("opening").pass().await;
@@ -78,8 +78,10 @@ impl Manager {
     }
 
     pub fn remove(&self, id: &str) {
-        let outcome = fs::remove_file(self.0.join(id)).map_or(" again", |()| "");
-        log(format!("close {id}{outcome}"));
+        match fs::remove_file(self.0.join(id)) {
+            Ok(()) => log(format!("close {id}")),
+            Err(_) => log(format!("close {id} again")),
+        }
     }
 
     pub fn exists(&self, id: &str) -> bool {

@@ -52,10 +52,8 @@ subjects!(
             .spawn_thread(|| std::panic::panic_any(8))
             .join()
             .unwrap_err();
-        assert_eq!(
-            (task.downcast_ref(), thread.downcast_ref()),
-            (Some(&7), Some(&8))
-        );
+        assert_eq!(task.downcast_ref(), Some(&7));
+        assert_eq!(thread.downcast_ref(), Some(&8));
     }
 );
 

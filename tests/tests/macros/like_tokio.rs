@@ -13,21 +13,17 @@ async fn the_body_need_not_be_send() {
     let count = Rc::new(Cell::new(0));
     tokio::task::yield_now().await;
     count.set(1);
+    assert_eq!(count.get(), 1);
     assert_eq!(
-        (count.get(), Handle::current().runtime_flavor()),
-        (1, RuntimeFlavor::CurrentThread)
+        Handle::current().runtime_flavor(),
+        RuntimeFlavor::CurrentThread
     );
 }
 
 #[session_test(flavor = "multi_thread", worker_threads = 3, name = "three")]
 async fn the_runtime_is_as_asked() {
-    assert_eq!(
-        (
-            Handle::current().metrics().num_workers(),
-            Handle::current().name()
-        ),
-        (3, Some("three"))
-    );
+    assert_eq!(Handle::current().metrics().num_workers(), 3);
+    assert_eq!(Handle::current().name(), Some("three"));
     assert_eq!(tokio::task::block_in_place(|| 1), 1);
 }
 
@@ -104,7 +100,9 @@ async fn parameters_are_patterns(
     #![allow(non_snake_case)]
     let SPEC = 3;
     scope.0 += SPEC;
-    assert_eq!((body, run, scope.0), (1, 2, 4));
+    assert_eq!(body, 1);
+    assert_eq!(run, 2);
+    assert_eq!(scope.0, 4);
 }
 
 #[session_test]

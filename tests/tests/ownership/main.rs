@@ -1,4 +1,5 @@
-//! Ownership in the orders that are hardest to get right: reused ids, cancelled calls, stale proxies.
+//! Ownership in the orders that are hardest to get right: reused ids, cancelled calls and stale
+//! proxies.
 
 mod slots;
 mod unlucky;

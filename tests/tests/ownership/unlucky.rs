@@ -1,4 +1,4 @@
-//! Each subject is followed by the test that watches it.
+//! Calls and endings that come in the worst order.
 
 use std::sync::{Barrier, OnceLock};
 

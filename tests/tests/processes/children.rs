@@ -124,10 +124,8 @@ async fn outlives_the_thread_that_spawned_it(scope: Scope) -> Result<()> {
 #[session_test]
 async fn one_command_starts_several(scope: Scope) -> Result<()> {
     let mut command = Command::new("cat");
-    let (first, second) = (
-        scope.spawn_child(&mut command)?,
-        scope.spawn_child(&mut command)?,
-    );
+    let first = scope.spawn_child(&mut command)?;
+    let second = scope.spawn_child(&mut command)?;
     drop(first.take_stdin());
     assert!(first.wait_for_exit().await?.success());
     writeln!(second.take_stdin().unwrap(), "still here")?;
@@ -278,10 +276,8 @@ async fn a_socket_with_a_full_backlog_does_not_block_the_wait(
     scope: Scope,
     project: ProjectDir,
 ) -> Result<()> {
-    let (socket, path) = (
-        tokio::net::UnixSocket::new_stream()?,
-        project.join("socket"),
-    );
+    let socket = tokio::net::UnixSocket::new_stream()?;
+    let path = project.join("socket");
     socket.bind(&path)?;
     let _listener = socket.listen(0)?;
     let _first = tokio::net::UnixStream::connect(&path).await?;
@@ -297,7 +293,8 @@ async fn a_socket_with_a_full_backlog_does_not_block_the_wait(
 fn a_listener_is_bound_already(scope: Scope) -> Result<()> {
     let listener = scope.listener()?;
     let address = listener.local_addr()?;
-    assert!(address.ip().is_loopback() && TcpListener::bind(address).is_err());
+    assert!(address.ip().is_loopback());
+    assert!(TcpListener::bind(address).is_err());
     let client = TcpStream::connect(address)?;
     assert_eq!(listener.accept()?.1, client.local_addr()?);
     Ok(())
@@ -321,8 +318,6 @@ fn a_report_has_the_bounded_tail_of_the_output() {
     assert_has(report, "signal: 15 (SIGTERM)");
     assert_has(report, "| 5000\n");
     assert_has(report, r"| \u{1b}[2Jlast words");
-    assert!(
-        !report.contains("| 4900\n") && report.len() < 3000,
-        "{report}"
-    );
+    assert!(!report.contains("| 4900\n"), "{report}");
+    assert!(report.len() < 3000, "{report}");
 }

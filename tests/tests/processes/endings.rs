@@ -111,9 +111,9 @@ async fn has_a_wrapper(scope: Scope) {
 #[test]
 fn after_sigkill_a_child_is_asked_to_end_once() {
     let sandbox = Sandbox::new();
-    sandbox
-        .start(&["endings::has_a_wrapper"])
-        .wait_for("started");
+    let run = sandbox.start(&["endings::has_a_wrapper"]);
+    run.wait_for("started");
+    run.end_by(libc::SIGKILL);
     family::dies_out(&sandbox.outside());
     assert_eq!(sandbox.log(), ["asked"]);
 }
@@ -121,7 +121,10 @@ fn after_sigkill_a_child_is_asked_to_end_once() {
 #[session_test]
 #[ignore = "a subject"]
 async fn has_a_breeder(scope: Scope) {
-    let breed = "while [ -e members ]; do sh -c 'echo $$ forked >> members; exec sleep 120' & sleep 0.004; done";
+    let breed = "while [ -e members ]; do
+                     sh -c 'echo $$ forked >> members; exec sleep 120' &
+                     sleep 0.004
+                 done";
     let script = r#"trap "$0" TERM; echo $$ breeder > members; echo ready; sleep 120 & wait"#;
     let mut command = Command::new("setsid");
     let child = scope
@@ -142,9 +145,9 @@ async fn has_a_breeder(scope: Scope) {
 #[test]
 fn after_sigkill_a_stray_that_keeps_forking_leaves_nothing() {
     let sandbox = Sandbox::new();
-    sandbox
-        .start(&["endings::has_a_breeder"])
-        .wait_for("started");
+    let run = sandbox.start(&["endings::has_a_breeder"]);
+    run.wait_for("started");
+    run.end_by(libc::SIGKILL);
     family::dies_out(&sandbox.outside());
 }
 

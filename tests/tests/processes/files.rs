@@ -29,11 +29,8 @@ impl Store {
 
     pub fn create(&self) -> io::Result<String> {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
-        self.create_as(&format!(
-            "{}-{}",
-            process::id(),
-            NEXT.fetch_add(1, Ordering::Relaxed)
-        ))
+        let number = NEXT.fetch_add(1, Ordering::Relaxed);
+        self.create_as(&format!("{}-{number}", process::id()))
     }
 
     pub fn create_as(&self, id: &str) -> io::Result<String> {
@@ -74,12 +71,11 @@ pub impl Files {
     fn has(&self, id: &str) -> bool;
 }
 
-/// A session that no run has recorded.
+/// Creates a session that no run has recorded.
 pub fn plant(sandbox: &Sandbox, id: &str) {
     let dir = sandbox.sessions_dir();
-    fs::create_dir_all(&dir)
-        .and_then(|()| File::create(dir.join(id)))
-        .unwrap();
+    fs::create_dir_all(&dir).unwrap();
+    File::create(dir.join(id)).unwrap();
 }
 
 pub fn journals(sandbox: &Sandbox) -> Vec<PathBuf> {
@@ -103,14 +99,16 @@ async fn holds(files: Files, project: ProjectDir) {
         .collect();
     log(project.display());
     pause("holding").await;
-    assert!(project.exists() && ids.iter().all(|id| files.has(id)));
+    assert!(project.exists());
+    assert!(ids.iter().all(|id| files.has(id)));
 }
 
 #[session_test]
 #[ignore = "a subject"]
 fn starts(_files: Files) {}
 
-/// A run that holds these sessions, and logs its project dir. Resumed, it checks that all are there.
+/// Starts a run that holds these sessions and logs its project dir. When it is resumed, it asserts
+/// that all are still there.
 pub fn holder(sandbox: &Sandbox, ids: &str) -> Running {
     let run = sandbox
         .launch(&["files::holds"])
@@ -125,7 +123,7 @@ pub fn abandon(sandbox: &Sandbox, ids: &str) {
     holder(sandbox, ids).end_by(libc::SIGKILL);
 }
 
-/// A run that does nothing but start the manager, and must pass.
+/// Runs a subject that only starts the manager, and asserts that it passes.
 #[track_caller]
 pub fn next_run(sandbox: &Sandbox) -> Outcome {
     next_run_with(sandbox, CLOSES, "work")

@@ -29,9 +29,10 @@ fn edited(sandbox: &Sandbox, edit: impl FnOnce(String) -> Vec<u8>) -> PathBuf {
 fn is_written_as_documented() {
     let hash = |parts: &[&str]| {
         let mut hasher = std::hash::SipHasher::new_with_keys(0, 0);
-        parts
-            .iter()
-            .for_each(|part| hasher.write(&[part.as_bytes(), &[0xFF]].concat()));
+        for part in parts {
+            hasher.write(part.as_bytes());
+            hasher.write(&[0xFF]);
+        }
         format!("{:016x}", hasher.finish())
     };
     let sandbox = Sandbox::new();
@@ -43,10 +44,8 @@ fn is_written_as_documented() {
         "files",
         "Files",
     ];
-    let (path, key) = (
-        journals(&sandbox).pop().unwrap(),
-        hash(&[&url()]) + &hash(&declaration),
-    );
+    let path = journals(&sandbox).pop().unwrap();
+    let key = hash(&[&url()]) + &hash(&declaration);
     assert_eq!(
         path.parent().unwrap(),
         sandbox.state().join("journals").join(&key)
@@ -65,15 +64,9 @@ fn a_torn_one_gives_its_whole_entries() {
     let said = next_run(&sandbox).stderr;
     assert_has(&said, "is damaged: 1 line cannot be read");
     assert_eq!(sandbox.sessions(), ["c"]);
-    assert_has(
-        &said,
-        path.with_extension("damaged")
-            .file_name()
-            .unwrap()
-            .to_str()
-            .unwrap(),
-    );
-    assert!(path.with_extension("damaged").exists());
+    let damaged = path.with_extension("damaged");
+    assert_has(&said, damaged.file_name().unwrap().to_str().unwrap());
+    assert!(damaged.exists());
     assert_eq!(next_run(&sandbox).stderr, "");
 }
 
@@ -116,13 +109,8 @@ fn what_is_not_a_plain_file_is_never_opened() {
         path.with_file_name("fifo.journal"),
         sandbox.state().join("fifo.run"),
     ];
-    assert!(
-        Command::new("mkfifo")
-            .args(fifos)
-            .status()
-            .unwrap()
-            .success()
-    );
+    let status = Command::new("mkfifo").args(fifos).status().unwrap();
+    assert!(status.success());
 
     assert_has(&next_run(&sandbox).stderr, "closed 3 sessions");
     assert_eq!(fs::read_to_string(precious).unwrap(), "precious");
@@ -152,7 +140,7 @@ fn a_full_disk_fails_the_test_and_leaks_nothing() {
 #[ignore = "a subject"]
 async fn starts_on_a_full_disk(scope: Scope) {
     sys::limit_file_size(5);
-    scope.fixture::<ProjectDir>().await.map(drop).unwrap_err();
+    assert!(scope.fixture::<ProjectDir>().await.is_err());
     scope.fixture::<Files>().await.unwrap();
 }
 
@@ -185,9 +173,8 @@ fn the_external_key_is_neither_stored_nor_printed() {
     assert_has(&failed_sweep.stderr, "<external> is busy");
 
     let store = sandbox.sessions_dir();
-    fs::remove_dir_all(&store)
-        .and_then(|()| fs::write(&store, ""))
-        .unwrap();
+    fs::remove_dir_all(&store).unwrap();
+    fs::write(&store, "").unwrap();
     let failed_start = sandbox.run(&["files::starts"]);
     assert_has(failed_start.failure(), "no way to <external>");
     assert!(!format!("{failed_sweep}{failed_start}").contains(PASSWORD));

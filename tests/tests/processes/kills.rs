@@ -21,9 +21,8 @@ const SUBJECTS: [&str; 3] = [
 
 /// Creates, closes and spawns at random, and logs each session whose create has returned.
 async fn churn(scope: &Scope, files: &Files, project: &ProjectDir, steps: usize) {
-    let mut rng = fastrand::Rng::with_seed(
-        env::var("SUBJECT_SEED").unwrap().parse::<u64>().unwrap() ^ steps as u64,
-    );
+    let seed: u64 = env::var("SUBJECT_SEED").unwrap().parse().unwrap();
+    let mut rng = fastrand::Rng::with_seed(seed ^ steps as u64);
     mark("churning");
     for step in 0..steps {
         match (rng.u8(..16), rng.choice(Proxy::owned(files))) {
@@ -33,7 +32,9 @@ async fn churn(scope: &Scope, files: &Files, project: &ProjectDir, steps: usize)
                     .spawn_child(Command::new("sh").args(["-c", script]))
                     .unwrap();
             }
-            (1, _) => drop(project.write(format!("{}/file", step % 8), "")),
+            (1, _) => {
+                project.write(format!("{}/file", step % 8), "");
+            }
             (2..9, Some(id)) => files.remove(&id).await.unwrap(),
             _ => log(files.create().unwrap()),
         }
@@ -100,7 +101,8 @@ fn leave_no_journalled_session_no_process_and_close_nothing_wrongly() {
     let sandbox = Sandbox::new();
     plant(&sandbox, "unrecorded");
     let live = holder(&sandbox, "live");
-    let (state, mut others) = (tree(&sandbox.state()), sandbox.sessions());
+    let state = tree(&sandbox.state());
+    let mut others = sandbox.sessions();
     let mut swept = 0;
 
     for seed in 0..kills {
@@ -114,10 +116,8 @@ fn leave_no_journalled_session_no_process_and_close_nothing_wrongly() {
             "seed {seed}: {said}"
         );
 
-        let (left, returned) = (
-            sandbox.sessions(),
-            sandbox.log().into_iter().collect::<HashSet<_>>(),
-        );
+        let left = sandbox.sessions();
+        let returned = sandbox.log().into_iter().collect::<HashSet<_>>();
         assert!(
             others.iter().all(|id| left.contains(id)),
             "seed {seed}: of {others:?} only {left:?} are left"

@@ -73,6 +73,7 @@ fn disowns(audited: Audited) {
 #[ignore = "a subject"]
 fn needs_no_manager() {}
 
+/// Prepares a run of two subjects that take the manager, and one that does not.
 fn launch_three(sandbox: &Sandbox) -> Launch {
     let subjects = [
         "managers::opens",
@@ -217,11 +218,10 @@ async fn holds_a_file(files: AuditedFiles) {
 #[test]
 fn an_external_audit_knows_other_runs_sessions() {
     let sandbox = Sandbox::new();
-    let [first, second] = [(); 2].map(|()| {
-        let run = sandbox.start(&["managers::holds_a_file"]);
-        run.wait_for("holding");
-        run
-    });
+    let first = sandbox.start(&["managers::holds_a_file"]);
+    first.wait_for("holding");
+    let second = sandbox.start(&["managers::holds_a_file"]);
+    second.wait_for("holding");
     first.resume("holding");
     first.wait().passed();
 

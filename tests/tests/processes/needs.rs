@@ -97,10 +97,8 @@ fn exclusive_wins_when_needs_are_merged(
     assert_eq!(names.ids(), [""; 0]);
     names.open("cleared");
     names.clear();
-    assert_eq!(
-        (alone.0.0.ids(), Proxy::owned(&alone.0.0)),
-        (vec![], vec!["cleared".to_owned()])
-    );
+    assert_eq!(alone.0.0.ids(), [""; 0]);
+    assert_eq!(Proxy::owned(&alone.0.0), ["cleared"]);
 }
 
 #[session_test]
@@ -205,6 +203,7 @@ async fn finish_tears_a_wrapped_manager_down_once(scope: Scope) {
 async fn finish_leaves_a_shared_manager_running(names: Names) {
     let id = names.open("finished");
     Proxy::finish(names.clone()).await;
-    assert!(!names.ids().contains(&id) && !names.events().contains(&"stop".to_owned()));
+    assert!(!names.ids().contains(&id));
+    assert!(!names.events().contains(&"stop".to_owned()));
     assert_eq!(Proxy::owned(&names), [""; 0]);
 }

@@ -30,7 +30,12 @@ macro_rules! local_proxies {
     )*};
 }
 
-local_proxies!(Left: #[shared], Right: #[shared], Pair: #[shared(slots = 2)], Lazy: #[shared(runtime)]);
+local_proxies! {
+    Left: #[shared],
+    Right: #[shared],
+    Pair: #[shared(slots = 2)],
+    Lazy: #[shared(runtime)]
+}
 
 /// Keeps a test from joining the queue until the check gives the cue.
 #[derive(Clone)]
@@ -67,11 +72,12 @@ fn admitted(sandbox: &Sandbox, subject: &str) -> Running {
 #[track_caller]
 fn queued(sandbox: &Sandbox, subject: &str, reason: &str) -> Running {
     let run = sandbox.launch(&[subject]).without_limits().start();
-    assert!(!run.wait_for_stderr(reason).has_reached("in"));
+    run.wait_for_stderr(reason);
+    assert!(!run.has_reached("in"));
     run
 }
 
-/// One process, in which the first subject is admitted before the others join the queue.
+/// Starts one run, in which the first subject is admitted before the others join the queue.
 #[track_caller]
 fn in_turn(sandbox: &Sandbox, subjects: &[&str]) -> Running {
     let run = sandbox.launch(subjects).without_limits().start();
@@ -81,7 +87,9 @@ fn in_turn(sandbox: &Sandbox, subjects: &[&str]) -> Running {
 
 #[track_caller]
 fn finish(run: Running, points: &[&str]) {
-    points.iter().for_each(|point| run.resume(point));
+    for point in points {
+        run.resume(point);
+    }
     run.wait().passed();
 }
 
@@ -122,10 +130,8 @@ holders! {
 #[test]
 fn slots_hold_across_processes_until_a_holder_is_killed() {
     let sandbox = Sandbox::new();
-    let (first, _second) = (
-        admitted(&sandbox, "queueing::sits"),
-        admitted(&sandbox, "queueing::sits"),
-    );
+    let first = admitted(&sandbox, "queueing::sits");
+    let _second = admitted(&sandbox, "queueing::sits");
     let third = queued(&sandbox, "queueing::sits", "for a slot of Seats (it has 2)");
     first.end_by(libc::SIGKILL);
     third.wait_for("in");
@@ -140,10 +146,8 @@ holders! {
 #[test]
 fn exclusivity_holds_across_processes_and_is_not_overtaken() {
     let sandbox = Sandbox::new();
-    let (first, second) = (
-        holder(&sandbox, "a"),
-        admitted(&sandbox, "queueing::shares_files"),
-    );
+    let first = holder(&sandbox, "a");
+    let second = admitted(&sandbox, "queueing::shares_files");
     let alone = queued(
         &sandbox,
         "queueing::has_files_alone",
@@ -158,7 +162,8 @@ fn exclusivity_holds_across_processes_and_is_not_overtaken() {
     finish(second, &["in"]);
 
     alone.wait_for("in");
-    assert!(!last.has_reached("in") && sandbox.sessions().is_empty());
+    assert!(!last.has_reached("in"));
+    assert!(sandbox.sessions().is_empty());
     alone.end_by(libc::SIGKILL);
     finish(last, &["in"]);
 }

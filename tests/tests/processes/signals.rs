@@ -25,7 +25,8 @@ fn a_run_tears_down_and_dies_by_the_signal() {
             &format!("{name} arrived; tearing down 1 test still running: files::holds"),
         );
         assert!(!outcome.stdout.contains("test result"), "{outcome}");
-        assert!(sandbox.sessions().is_empty() && journals(&sandbox).is_empty());
+        assert!(sandbox.sessions().is_empty());
+        assert!(journals(&sandbox).is_empty());
         assert!(!fs::exists(&sandbox.log()[0]).unwrap());
     }
 }

@@ -32,9 +32,8 @@ fn all_of_it_is_private() {
 fn a_link_in_its_place_is_refused() {
     let sandbox = Sandbox::new();
     let target = sandbox.root().join("target");
-    fs::create_dir(&target)
-        .and_then(|()| symlink(&target, sandbox.state()))
-        .unwrap();
+    fs::create_dir(&target).unwrap();
+    symlink(&target, sandbox.state()).unwrap();
     for spelling in [
         sandbox.state(),
         sandbox.state().join(""),
@@ -48,9 +47,8 @@ fn a_link_in_its_place_is_refused() {
 #[test]
 fn a_link_inside_it_is_refused() {
     let sandbox = Sandbox::new();
-    fs::create_dir(sandbox.state())
-        .and_then(|()| symlink(sandbox.outside(), sandbox.state().join("journals")))
-        .unwrap();
+    fs::create_dir(sandbox.state()).unwrap();
+    symlink(sandbox.outside(), sandbox.state().join("journals")).unwrap();
     fs::set_permissions(sandbox.state(), Permissions::from_mode(0o700)).unwrap();
     assert_refused(
         &sandbox,
@@ -114,12 +112,13 @@ fn a_missing_parent_is_named_as_the_cause() {
 fn what_only_looks_like_a_runs_is_left_alone() {
     let sandbox = Sandbox::new();
     next_run(&sandbox);
-    let (record, dir) = (sandbox.state().join("job.run"), sandbox.state().join("job"));
-    fs::write(&record, "")
-        .and_then(|()| fs::create_dir(&dir))
-        .unwrap();
+    let record = sandbox.state().join("job.run");
+    let dir = sandbox.state().join("job");
+    fs::write(&record, "").unwrap();
+    fs::create_dir(&dir).unwrap();
     next_run(&sandbox);
-    assert!(record.exists() && dir.exists());
+    assert!(record.exists());
+    assert!(dir.exists());
 }
 
 #[test]

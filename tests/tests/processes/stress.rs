@@ -103,7 +103,8 @@ impl<const TEST: u64> Random<TEST> {
     fn draw() -> Self {
         let seed: u64 = env::var("SUBJECT_SEED").unwrap().parse().unwrap();
         let mut rng = fastrand::Rng::with_seed(seed * 1000 + TEST);
-        // Never both: two tests that each ask late for what the other has alone are rightly refused.
+        // No test does both. Two tests that each ask late for what the other has alone would be
+        // refused, and rightly so.
         let special = if rng.bool() { Want::Late } else { Want::Alone };
         Self(std::array::from_fn(|thing| match rng.u8(..6) {
             0 => Want::Shared,
@@ -115,23 +116,23 @@ impl<const TEST: u64> Random<TEST> {
 
     async fn hold(self, scope: Scope) {
         let mut held = Vec::new();
-        for (thing, want) in THINGS
-            .iter()
-            .zip(self.0)
-            .filter(|(_, want)| *want != Want::Nothing)
-        {
+        for (thing, want) in THINGS.iter().zip(self.0) {
             match (thing.name, want) {
-                ("left", Want::Late) => drop(scope.fixture::<Left>().await.unwrap()),
-                ("right", Want::Late) => drop(scope.fixture::<Right>().await.unwrap()),
-                ("files", Want::Late) => drop(scope.fixture::<Files>().await.unwrap()),
+                (_, Want::Nothing) => continue,
+                ("left", Want::Late) => {
+                    scope.fixture::<Left>().await.unwrap();
+                }
+                ("right", Want::Late) => {
+                    scope.fixture::<Right>().await.unwrap();
+                }
+                ("files", Want::Late) => {
+                    scope.fixture::<Files>().await.unwrap();
+                }
                 _ => {}
             }
             let place = if thing.is_local { process::id() } else { 0 };
-            let entry = format!(
-                "{}@{place} {}",
-                thing.name,
-                if want == Want::Alone { 1 } else { thing.slots }
-            );
+            let allowed = if want == Want::Alone { 1 } else { thing.slots };
+            let entry = format!("{}@{place} {allowed}", thing.name);
             log(format_args!("+ {entry}"));
             held.push(entry);
             tokio::time::sleep(Duration::from_millis(1)).await;
@@ -139,7 +140,9 @@ impl<const TEST: u64> Random<TEST> {
         // Needs are held through teardown too.
         scope.defer(async move {
             tokio::time::sleep(Duration::from_millis(1)).await;
-            held.iter().for_each(|entry| log(format_args!("- {entry}")));
+            for entry in held {
+                log(format_args!("- {entry}"));
+            }
         });
     }
 }
@@ -164,7 +167,10 @@ macro_rules! subjects {
         $(
             #[session_test(timeout = "20s")]
             #[ignore = "a subject"]
-            async fn $name(scope: Scope, random: Random<{ stringify!($name).as_bytes()[0] as u64 }>) {
+            async fn $name(
+                scope: Scope,
+                random: Random<{ stringify!($name).as_bytes()[0] as u64 }>,
+            ) {
                 random.hold(scope).await;
             }
         )*
@@ -175,8 +181,9 @@ subjects!(a b c d e f g h i j k l m n o p q r s t);
 
 #[test]
 fn random_needs_never_clash_or_deadlock() {
+    let seeds = env::var("SESSION_TEST_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap());
     let mut most_at_once = 0;
-    for seed in 0..env::var("SESSION_TEST_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap()) {
+    for seed in 0..seeds {
         println!("seed {seed}");
         let sandbox = Sandbox::new();
         let launches = [2 * seed, 2 * seed + 1].map(|seed| {
@@ -194,15 +201,13 @@ fn random_needs_never_clash_or_deadlock() {
             let [change, thing, allowed] = line.split(' ').collect::<Vec<_>>()[..] else {
                 panic!("{line}")
             };
-            let (present, allowed) = (
-                holders.entry(thing.to_owned()).or_default(),
-                allowed.parse().unwrap(),
-            );
-            match change {
-                "+" => present.push(allowed),
-                _ => drop(
-                    present.remove(present.iter().position(|known| *known == allowed).unwrap()),
-                ),
+            let present = holders.entry(thing.to_owned()).or_default();
+            let allowed = allowed.parse().unwrap();
+            if change == "+" {
+                present.push(allowed);
+            } else {
+                let index = present.iter().position(|known| *known == allowed);
+                present.remove(index.unwrap());
             }
             assert!(
                 present.iter().all(|allowed| present.len() <= *allowed),

@@ -150,9 +150,9 @@ async fn lets_some_go(files: Files) {
 fn closes_only_what_the_dead_run_still_owned() {
     let sandbox = Sandbox::new();
     plant(&sandbox, "taken");
-    sandbox
-        .start(&["sweeping::lets_some_go"])
-        .wait_for("holding");
+    let run = sandbox.start(&["sweeping::lets_some_go"]);
+    run.wait_for("holding");
+    run.end_by(libc::SIGKILL);
     plant(&sandbox, "closed");
     next_run(&sandbox);
     assert_eq!(sandbox.sessions(), ["closed", "disowned", "taken"]);
@@ -190,11 +190,12 @@ fn spares_an_id_that_a_live_run_gets_in_the_middle_of_the_sweep() {
 fn a_killed_sweep_is_taken_up_again() {
     let sandbox = Sandbox::new();
     abandon(&sandbox, "a b");
-    sandbox
+    let run = sandbox
         .launch(&["files::starts"])
         .env(CLOSES, "pause")
-        .start()
-        .wait_for("closing");
+        .start();
+    run.wait_for("closing");
+    run.end_by(libc::SIGKILL);
     assert_has(&next_run(&sandbox).stderr, "closed 2 sessions");
     assert_eq!(sandbox.sessions(), [""; 0]);
 }

@@ -22,7 +22,7 @@ pub fn limit_file_size(bytes: u64) {
     }
 }
 
-/// Installs a handler, and gives the flag that it sets.
+/// Installs a handler, and returns the flag that it sets.
 pub fn handle(signal: c_int) -> &'static AtomicBool {
     static ARRIVED: AtomicBool = AtomicBool::new(false);
     extern "C" fn handler(_: c_int) {

@@ -41,7 +41,8 @@ impl Async {
 
     #[creates]
     fn detached(&self, name: &str) -> Pin<Box<dyn Future<Output = Fallible<String>> + Send>> {
-        let (manager, name) = (Arc::clone(self), name.to_owned());
+        let manager = Arc::clone(self);
+        let name = name.to_owned();
         Box::pin(async move { manager.add_async(&name).await })
     }
 

@@ -13,12 +13,11 @@ pub type Fallible<T> = Result<T, Taken>;
 
 impl Registry {
     pub fn add(&self, name: &str) -> Fallible<String> {
-        self.0
-            .lock()
-            .unwrap()
-            .insert(name.to_owned())
-            .then(|| name.to_owned())
-            .ok_or(Taken)
+        let is_new = self.0.lock().unwrap().insert(name.to_owned());
+        if !is_new {
+            return Err(Taken);
+        }
+        Ok(name.to_owned())
     }
 
     pub async fn add_async(&self, name: &str) -> Fallible<String> {

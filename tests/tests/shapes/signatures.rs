@@ -68,7 +68,10 @@ async fn methods_keep_their_signatures(table: Table) {
 static GLOBAL: LazyLock<Registry> = LazyLock::new(Registry::default);
 
 macro_rules! suite {
-    ($name:ident, $manager:ty, $output:ty, $open:ident, $test:ident($parameter:ident) $body:block) => {
+    (
+        $name:ident, $manager:ty, $output:ty, $open:ident,
+        $test:ident($parameter:ident) $body:block
+    ) => {
         #[session_proxy(manager = $manager, id = String)]
         pub impl $name {
             #[shared]
@@ -91,10 +94,13 @@ macro_rules! suite {
 mod common {
     use super::{Fallible, GLOBAL, Proxy, Registry, session_proxy, session_test};
 
-    suite!(Global, &'static Registry, Fallible<String>, add_async, works_inside_macro_rules(global) {
-        assert_eq!(Proxy::owned(&global), [""; 0]);
-        assert_eq!([global.add_async("macro").await.unwrap()], *Proxy::owned(&global));
-    });
+    suite!(
+        Global, &'static Registry, Fallible<String>, add_async,
+        works_inside_macro_rules(global) {
+            assert_eq!(Proxy::owned(&global), [""; 0]);
+            assert_eq!([global.add_async("macro").await.unwrap()], *Proxy::owned(&global));
+        }
+    );
 }
 
 #[session_proxy]
@@ -114,7 +120,10 @@ async fn a_method_from_another_module_is_the_proxys_own(global: common::Global) 
 
 #[no_implicit_prelude]
 mod without_a_prelude {
-    #[::session_test::session_proxy(manager = crate::registry::Registry, id = ::std::string::String)]
+    #[::session_test::session_proxy(
+        manager = crate::registry::Registry,
+        id = ::std::string::String
+    )]
     impl Bare {
         #[shared(slots = 2)]
         fn start() -> crate::registry::Registry {

@@ -26,7 +26,8 @@ fn is_private_canonical_empty_and_short_although_its_test_has_a_very_long_name(
 
 #[session_test]
 fn children_are_project_dirs_of_their_own(project: ProjectDir) {
-    let (a, b) = (project.child("a"), project.child("b"));
+    let a = project.child("a");
+    let b = project.child("b");
     assert_eq!(a.write("deep/name", "of a"), project.join("a/deep/name"));
     b.write("deep/name", "of b");
     assert_eq!(project.child("a").read("deep/name"), "of a");
@@ -35,7 +36,8 @@ fn children_are_project_dirs_of_their_own(project: ProjectDir) {
 
 #[session_test]
 fn no_helper_follows_a_path_that_leads_outside(project: ProjectDir) -> Result<()> {
-    let (inner, victim) = (project.child("inner"), project.write("outer/file", "{}"));
+    let inner = project.child("inner");
+    let victim = project.write("outer/file", "{}");
     symlink("../outer", inner.join("dir"))?;
     symlink(&victim, inner.join("link"))?;
     symlink("../outer/new", inner.join("broken"))?;
@@ -60,13 +62,8 @@ fn no_helper_follows_a_path_that_leads_outside(project: ProjectDir) -> Result<()
             assert_has_all(message, &[path, "escapes the project dir"]);
         }
     }
-    assert_eq!(
-        (
-            &*project.read(&victim),
-            project.join("outer").read_dir()?.count()
-        ),
-        ("{}", 1)
-    );
+    assert_eq!(project.read(&victim), "{}");
+    assert_eq!(project.join("outer").read_dir()?.count(), 1);
     Ok(())
 }
 
@@ -114,10 +111,8 @@ fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
 
     let expected = json!({ "config": { "model": "b" }, "todos": [1, null], "a/b": true });
     assert_eq!(project.read_json::<Value>("s.json"), expected);
-    assert_eq!(
-        (path.metadata()?.mode() & 0o777, project.read_dir()?.count()),
-        (0o440, 1)
-    );
+    assert_eq!(path.metadata()?.mode() & 0o777, 0o440);
+    assert_eq!(project.read_dir()?.count(), 1);
     for (pointer, flaw) in [
         ("todos", "not a JSON pointer"),
         ("/todos/2", "array of 2"),
@@ -134,9 +129,11 @@ fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
 #[session_test]
 fn editing_json_leaves_every_other_byte(project: ProjectDir) {
     let document = |model: &str, more: &str, empty: &str| {
-        let numbers = r#""z": 340282366920938463463374607431768211455, "cost": 0.21291890726713458, "e": 1E3"#;
+        let integer = r#""z": 340282366920938463463374607431768211455"#;
+        let floats = r#""cost": 0.21291890726713458, "e": 1E3"#;
         format!(
-            "\u{feff} {{ {numbers},\r\n\t\"mod\\u0065l\" : {model}, \"none\": {{{empty} }}{more} }}\r\n"
+            "\u{feff} {{ {integer}, {floats},\r\n\t\"mod\\u0065l\" : {model}, \
+             \"none\": {{{empty} }}{more} }}\r\n"
         )
     };
     project.write("s.json", document("[1, 2]", "", ""));
@@ -176,7 +173,8 @@ fn an_mtime_can_come_from_the_clock(project: ProjectDir, clock: Clock) -> Result
 
 #[session_test]
 fn a_copied_tree_keeps_its_shape_and_can_be_edited(project: ProjectDir) -> Result<()> {
-    let (source, target) = (project.child("source"), project.child("target"));
+    let source = project.child("source");
+    let target = project.child("target");
     fs::set_permissions(
         source.write("deep/.hidden", "text"),
         Permissions::from_mode(0o444),

@@ -17,12 +17,13 @@ use crate::sys;
 const PASSES: &str = "project::life::passes";
 const FAILS: &str = "project::life::fails";
 
-fn tell(project: &ProjectDir) {
+/// In a subject: leaves a link to its project dir for the check.
+fn link_project(project: &ProjectDir) {
     symlink(project, outside().join("project")).unwrap();
 }
 
-/// The project dir of the subject that ran last.
-fn told(sandbox: &Sandbox) -> PathBuf {
+/// Returns the project dir of the subject that ran last, and removes the link to it.
+fn take_project(sandbox: &Sandbox) -> PathBuf {
     let link = sandbox.outside().join("project");
     let dir = link.read_link().unwrap();
     fs::remove_file(link).unwrap();
@@ -36,13 +37,13 @@ fn set_mode(path: &Path, mode: u32) {
 #[session_test]
 #[ignore = "a subject"]
 fn passes(project: ProjectDir) {
-    tell(&project);
+    link_project(&project);
 }
 
 #[session_test]
 #[ignore = "a subject"]
 fn fails(project: ProjectDir) {
-    tell(&project);
+    link_project(&project);
     panic!("on purpose");
 }
 
@@ -62,7 +63,7 @@ fn the_verdict_and_the_setting_decide_what_is_kept(
         .env("SESSION_TEST_KEEP", keep)
         .arg("--show-output")
         .run();
-    let dir = told(&sandbox);
+    let dir = take_project(&sandbox);
     assert_eq!(dir.exists(), kept, "{outcome}");
     let is_named = outcome.stdout.contains(dir.to_str().unwrap());
     assert_eq!(is_named, kept, "{outcome}");
@@ -79,23 +80,21 @@ fn the_path_is_canonical_when_the_temp_dir_is_a_link() -> Result<()> {
         .env("TMPDIR", link)
         .run()
         .passed();
-    assert!(told(&sandbox).starts_with(sandbox.outside().canonicalize()?));
+    assert!(take_project(&sandbox).starts_with(sandbox.outside().canonicalize()?));
     Ok(())
 }
 
 #[test]
 fn only_the_last_three_failed_runs_are_retained() {
     let sandbox = Sandbox::new();
-    let fail = |_| {
+    let mut dirs = Vec::new();
+    for _ in 0..5 {
         sandbox.run(&[FAILS]).failure();
-        told(&sandbox)
-    };
-    let dirs = [(); 5].map(fail);
+        dirs.push(take_project(&sandbox));
+    }
     sandbox.run(&[PASSES]).passed();
-    assert_eq!(
-        dirs.map(|dir| dir.exists()),
-        [false, false, true, true, true]
-    );
+    let kept: Vec<_> = dirs.iter().map(|dir| dir.exists()).collect();
+    assert_eq!(kept, [false, false, true, true, true]);
 }
 
 #[rstest]
@@ -142,7 +141,7 @@ fn the_processes_of_one_runner_are_one_run(
 fn more_ended_runs_than_descriptors_are_swept() -> Result<()> {
     let sandbox = Sandbox::new();
     sandbox.run(&[PASSES]).passed();
-    told(&sandbox);
+    take_project(&sandbox);
     for number in 0..200 {
         let run = sandbox.state().join(format!("{number:08}"));
         fs::create_dir_all(run.join("abandoned/below"))?;
@@ -173,10 +172,10 @@ fn a_run_is_as_old_as_its_end() {
         .configure(|command| command.stdin(Stdio::piped()))
         .start();
     long.wait_for("reading");
-    let dir = told(&sandbox);
+    let dir = take_project(&sandbox);
     for _ in 0..3 {
         sandbox.run(&[FAILS]).failure();
-        told(&sandbox);
+        take_project(&sandbox);
     }
 
     long.wait();
@@ -186,7 +185,7 @@ fn a_run_is_as_old_as_its_end() {
 #[session_test]
 #[ignore = "a subject"]
 fn stays(project: ProjectDir) {
-    tell(&project);
+    link_project(&project);
     pause_blocking("started");
 }
 
@@ -195,10 +194,10 @@ fn a_live_runs_dir_is_spared_and_a_killed_runs_is_swept() {
     let sandbox = Sandbox::new();
     let live = sandbox.start(&["project::life::stays"]);
     live.wait_for("started");
-    let dir = told(&sandbox);
+    let dir = take_project(&sandbox);
     for _ in 0..4 {
         sandbox.run(&[FAILS]).failure();
-        told(&sandbox);
+        take_project(&sandbox);
     }
     assert!(dir.exists());
 
@@ -210,7 +209,7 @@ fn a_live_runs_dir_is_spared_and_a_killed_runs_is_swept() {
 #[session_test]
 #[ignore = "a subject"]
 fn leaves_a_mess(project: ProjectDir) {
-    tell(&project);
+    link_project(&project);
     let precious = outside().join("precious");
     fs::create_dir(&precious).unwrap();
     fs::write(precious.join("file"), "").unwrap();
@@ -245,22 +244,17 @@ fn an_ordinary_user_is_rid_of_any_mess_and_no_link_is_followed() {
     let sandbox = Sandbox::new();
     let test = "project::life::leaves_a_mess_as_an_ordinary_user";
     sandbox.run(&[test]).passed();
-    assert!(!told(&sandbox).exists());
+    assert!(!take_project(&sandbox).exists());
     let precious = sandbox.outside().join("precious");
-    assert_eq!(
-        (
-            precious.join("file").exists(),
-            precious.metadata().unwrap().mode() & 0o777
-        ),
-        (true, 0o500)
-    );
+    assert!(precious.join("file").exists());
+    assert_eq!(precious.metadata().unwrap().mode() & 0o777, 0o500);
     set_mode(&precious, 0o700);
 }
 
 #[session_test]
 #[ignore = "a subject"]
 fn pins_its_dir(project: ProjectDir) {
-    tell(&project);
+    link_project(&project);
     set_mode(project.parent().unwrap(), 0o500);
 }
 
@@ -276,7 +270,7 @@ fn a_failed_removal_fails_the_test() {
     let sandbox = Sandbox::new();
     let test = "project::life::pins_its_dir_as_an_ordinary_user";
     let outcome = sandbox.run(&[test]);
-    let dir = told(&sandbox);
+    let dir = take_project(&sandbox);
     set_mode(dir.parent().unwrap(), 0o700);
     assert_has_all(
         outcome.failure(),
@@ -289,7 +283,7 @@ fn a_failed_removal_fails_the_test() {
 async fn writes_in_teardown(scope: Scope) -> Result<()> {
     // Deferred first, so that it would run after the removal if that were an ordinary step.
     scope.defer(async { fs::write(outside().join("project/saved"), "") });
-    tell(&scope.fixture().await?);
+    link_project(&scope.fixture().await?);
     Ok(())
 }
 
@@ -298,5 +292,5 @@ fn the_dir_outlives_teardown_and_what_that_writes_goes_with_it() {
     let sandbox = Sandbox::new();
     let test = "project::life::writes_in_teardown";
     sandbox.run(&[test]).passed();
-    assert!(!told(&sandbox).exists());
+    assert!(!take_project(&sandbox).exists());
 }

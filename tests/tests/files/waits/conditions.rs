@@ -1,4 +1,4 @@
-//! What each wait waits for, and what it gives.
+//! What each wait waits for, and what it returns.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -103,7 +103,8 @@ async fn a_file_is_removed_when_a_file_replaces_its_parent(project: ProjectDir) 
 async fn only_matching_entries_count_and_they_come_sorted(project: ProjectDir) -> Result<()> {
     let is_json = |path: &Path| path.extension() == Some("json".as_ref());
     let wait = begun(wait_for_entries(project.join("saved"), 2).matching(is_json));
-    let [b, _] = ["saved/b.json", "saved/a.tmp"].map(|name| project.write(name, ""));
+    let b = project.write("saved/b.json", "");
+    project.write("saved/a.tmp", "");
     let wait = begun(wait);
     let a = project.write("saved/a.json", "");
     assert_eq!(wait.await?, [a, b]);
@@ -112,7 +113,8 @@ async fn only_matching_entries_count_and_they_come_sorted(project: ProjectDir) -
 
 #[session_test]
 async fn an_exact_count_waits_for_a_directory_to_drain(project: ProjectDir) -> Result<()> {
-    let [a, b] = ["a", "b"].map(|name| project.write(name, ""));
+    let a = project.write("a", "");
+    let b = project.write("b", "");
     assert_eq!(wait_for_entries(&project, 1).await?.len(), 2);
     let wait = begun(wait_for_entries(&project, 1).exactly());
     fs::remove_file(a)?;
@@ -140,7 +142,7 @@ async fn an_async_check_runs_to_its_end_each_time() -> Result<()> {
         round += 1;
         async move {
             tokio::task::yield_now().await;
-            (round == 3).then_some(round)
+            if round == 3 { Some(round) } else { None }
         }
     };
     assert_eq!(wait_until_async("the third round", check).await?, 3);
@@ -150,21 +152,17 @@ async fn an_async_check_runs_to_its_end_each_time() -> Result<()> {
 #[session_test(flavor = "multi_thread")]
 async fn waits_move_between_threads(project: ProjectDir) -> Result<()> {
     let path = project.join("state.json");
-    let waits = (
-        tokio::spawn(begun(wait_for_file(&path))),
-        tokio::spawn(begun(wait_for_file(&path).containing("7"))),
-        tokio::spawn(begun(wait_for_json(&path).typed::<[u8; 1]>())),
-        tokio::spawn(begun(wait_for_entries(&project, 1))),
-        tokio::spawn(wait_until_async("nothing", || async { true })),
-    );
+    let exists = tokio::spawn(begun(wait_for_file(&path)));
+    let text = tokio::spawn(begun(wait_for_file(&path).containing("7")));
+    let value = tokio::spawn(begun(wait_for_json(&path).typed::<[u8; 1]>()));
+    let entries = tokio::spawn(begun(wait_for_entries(&project, 1)));
+    let condition = tokio::spawn(wait_until_async("nothing", || async { true }));
     project.write("state.json", "[7]");
-    let ((), text, value, entries, ()) = (
-        waits.0.await??,
-        waits.1.await??,
-        waits.2.await??,
-        waits.3.await??,
-        waits.4.await??,
-    );
-    assert_eq!((&*text, value, entries), ("[7]", [7], vec![path]));
+
+    exists.await??;
+    assert_eq!(text.await??, "[7]");
+    assert_eq!(value.await??, [7]);
+    assert_eq!(entries.await??, [path]);
+    condition.await??;
     Ok(())
 }

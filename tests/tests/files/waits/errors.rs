@@ -14,8 +14,10 @@ use crate::sys;
 #[session_test]
 async fn a_timeout_names_the_path_the_caller_and_the_nearest_directory(project: ProjectDir) {
     project.write("out/reslt.txt", "");
-    let (out, path) = (project.join("out"), project.join("out/deep/result.txt"));
-    let (wait, line) = (wait_for_file(&path), line!());
+    let out = project.join("out");
+    let path = project.join("out/deep/result.txt");
+    let line = line!() + 1;
+    let wait = wait_for_file(&path);
     let error = wait.timeout(BRIEF).await.unwrap_err();
 
     assert!(error.is_timeout());
@@ -54,7 +56,9 @@ async fn a_timeout_shows_the_size_and_a_safe_tail(project: ProjectDir) {
 
 #[session_test]
 async fn a_timeout_bounds_a_long_listing(project: ProjectDir) {
-    (0..50).for_each(|number| drop(project.write(format!("{number:02}"), "")));
+    for number in 0..50 {
+        project.write(format!("{number:02}"), "");
+    }
     let error = wait_for_entries(&project, 51)
         .timeout(BRIEF)
         .await

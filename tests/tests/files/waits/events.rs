@@ -29,13 +29,9 @@ fn assert_woken_by<T>(wait: &mut (impl Future + Unpin), change: impl FnOnce() ->
     }
 
     let (sender, woken) = mpsc::channel();
-    assert!(
-        Pin::new(wait)
-            .poll(&mut Context::from_waker(&Waker::from(Arc::new(ByEvent(
-                sender
-            )))))
-            .is_pending()
-    );
+    let waker = Waker::from(Arc::new(ByEvent(sender)));
+    let poll = Pin::new(wait).poll(&mut Context::from_waker(&waker));
+    assert!(poll.is_pending());
     change();
     woken.recv_timeout(AMPLE).expect("no event woke the wait");
 }
@@ -96,10 +92,8 @@ fn cancelling_a_wait_leaves_its_neighbour_watching(project: ProjectDir) {
 #[session_test]
 async fn a_change_that_sends_no_event_is_still_found(project: ProjectDir) -> Result<()> {
     // Nothing watches the place that a broken link leads to.
-    let (link, target) = (
-        project.child("here").join("link"),
-        project.child("there").join("file"),
-    );
+    let link = project.child("here").join("link");
+    let target = project.child("there").join("file");
     symlink(&target, &link)?;
     let (waited, written) =
         tokio::join!(biased; wait_for_file(link), async { fs::write(target, "") });
@@ -109,7 +103,8 @@ async fn a_change_that_sends_no_event_is_still_found(project: ProjectDir) -> Res
 
 #[session_test]
 fn an_idle_wait_seldom_looks(project: ProjectDir) {
-    let (start, mut looks) = (Instant::now(), 0);
+    let start = Instant::now();
+    let mut looks = 0;
     let count = |_: &[u8]| {
         looks += 1;
         false
@@ -160,7 +155,8 @@ async fn a_thousand_waits_share_one_instance_and_leave_no_watch(project: Project
 #[session_test]
 #[ignore = "a subject"]
 async fn waits_without_a_watch(project: ProjectDir) -> Result<()> {
-    let (old, new) = (project.write("old", ""), project.join("dir/new.json"));
+    let old = project.write("old", "");
+    let new = project.join("dir/new.json");
     let change = async {
         assert_eq!(watches().iter().sum::<usize>(), 0);
         project.write("dir/new.json", "[1]");

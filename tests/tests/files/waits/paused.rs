@@ -18,10 +18,8 @@ async fn write_in_an_hour(project: ProjectDir) {
 
 #[session_test(start_paused = true)]
 async fn a_wait_holds_the_clock_still_and_says_so(project: ProjectDir) {
-    let (start, writer) = (
-        Instant::now(),
-        tokio::spawn(write_in_an_hour(project.clone())),
-    );
+    let start = Instant::now();
+    let writer = tokio::spawn(write_in_an_hour(project.clone()));
     let error = wait_for_file(project.join("late"))
         .timeout(BRIEF)
         .await
@@ -44,7 +42,8 @@ async fn a_clock_that_is_paused_by_hand_is_held_too() {
             .contains("was paused")
     );
     tokio::time::pause();
-    let (start, _sleeper) = (Instant::now(), tokio::spawn(sleep(HOUR)));
+    let start = Instant::now();
+    let _sleeper = tokio::spawn(sleep(HOUR));
     assert_has(never().await.unwrap_err(), "was paused");
     assert_eq!(start.elapsed(), Duration::ZERO);
 }
@@ -74,7 +73,8 @@ async fn advancing_reaches_a_writer_that_sleeps_first(
     project: ProjectDir,
     clock: Clock,
 ) -> Result<()> {
-    let (start, wall) = (Instant::now(), clock.now());
+    let start = Instant::now();
+    let wall = clock.now();
     tokio::spawn(write_in_an_hour(project.clone()));
     wait_for_file(project.join("late"))
         .advancing(HOUR / 4)
@@ -87,12 +87,10 @@ async fn advancing_reaches_a_writer_that_sleeps_first(
 
 #[session_test(start_paused = true)]
 async fn advancing_takes_no_step_until_the_tasks_have_run() {
-    let (start, mut wait) = (
-        Instant::now(),
-        wait_until("nothing", || false)
-            .advancing(HOUR)
-            .timeout(AMPLE),
-    );
+    let start = Instant::now();
+    let mut wait = wait_until("nothing", || false)
+        .advancing(HOUR)
+        .timeout(AMPLE);
     // As on a busy machine, the next step falls due before the runtime gets a turn.
     let busy = std::time::Instant::now();
     while busy.elapsed() < BRIEF {
