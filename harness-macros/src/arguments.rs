@@ -7,7 +7,7 @@ use syn::parse::{Parse, ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Expr, Ident, LitBool, LitStr, Path, Token, Type, token};
 
-use crate::errors::{Errors, choices};
+use crate::errors::{Errors, choices, error_at};
 
 pub(crate) struct Argument {
     pub name: Ident,
@@ -20,41 +20,48 @@ enum Value {
     List(TokenStream),
 }
 
-/// Parses the arguments, and drops with an error those that are unknown, or repeated and not `repeatable`.
+/// Parses the arguments. Those that are unknown, or repeated and not `repeatable`, are left out
+/// with an error.
 pub(crate) fn parse(
     tokens: TokenStream,
     known: &[&str],
     repeatable: &[&str],
     errors: &mut Errors,
 ) -> Vec<Argument> {
-    let parsed = errors
-        .keep(Punctuated::<Argument, Token![,]>::parse_terminated.parse2(tokens))
-        .unwrap_or_default();
-    let mut arguments: Vec<Argument> = Vec::new();
-    for argument in parsed {
-        let name = argument.name.to_string();
-        if known.is_empty() {
-            errors.at(
-                &argument.name,
-                format_args!("unknown option `{name}`; this role takes none"),
-            );
-        } else if !known.contains(&&*name) {
-            errors.at(
-                &argument.name,
-                format_args!("unknown option `{name}`; expected {}", choices(known)),
-            );
-        } else if !repeatable.contains(&&*name)
-            && arguments.iter().any(|earlier| earlier.name == name)
-        {
-            errors.at(
-                &argument.name,
-                format_args!("`{name}` is given twice; remove one"),
-            );
-        } else {
+    let parsed = errors.ok(Punctuated::<Argument, Token![,]>::parse_terminated.parse2(tokens));
+    let mut arguments = Vec::new();
+    for argument in parsed.unwrap_or_default() {
+        if !errors.fails(check_name(&argument.name, known, repeatable, &arguments)) {
             arguments.push(argument);
         }
     }
     arguments
+}
+
+fn check_name(
+    ident: &Ident,
+    known: &[&str],
+    repeatable: &[&str],
+    earlier: &[Argument],
+) -> syn::Result<()> {
+    let name = ident.to_string();
+    if known.is_empty() {
+        return error_at(
+            ident,
+            format!("unknown option `{name}`; this role takes none"),
+        );
+    }
+    if !known.contains(&name.as_str()) {
+        return error_at(
+            ident,
+            format!("unknown option `{name}`; expected {}", choices(known)),
+        );
+    }
+    let is_repeated = earlier.iter().any(|argument| argument.name == name);
+    if is_repeated && !repeatable.contains(&name.as_str()) {
+        return error_at(ident, format!("`{name}` is given twice; remove one"));
+    }
+    Ok(())
 }
 
 impl Parse for Argument {
@@ -83,45 +90,46 @@ fn is_whole_type(input: ParseStream<'_>) -> bool {
 }
 
 impl Argument {
-    /// The value after `=`. `example` is one that would do.
+    /// Returns the value after `=`. `example` is one that would do.
     pub fn value<T: Parse>(&self, example: &str) -> syn::Result<T> {
         let message = format!("expected a value like `{} = {example}`", self.name);
         match &self.value {
             Value::Assigned(tokens) => {
-                syn::parse2(tokens.clone()).map_err(|_| syn::Error::new_spanned(tokens, message))
+                syn::parse2(tokens.clone()).or_else(|_| error_at(tokens, message))
             }
-            _ => Err(syn::Error::new_spanned(&self.name, message)),
+            _ => error_at(&self.name, message),
         }
     }
 
-    /// The bare name, or `name = true`, or `name = false`.
+    /// Reads the bare name, `name = true` or `name = false`.
     pub fn flag(&self) -> syn::Result<bool> {
         match self.value {
             Value::None => Ok(true),
-            _ => self.value::<LitBool>("true").map(|flag| flag.value),
+            _ => Ok(self.value::<LitBool>("true")?.value),
         }
     }
 
     pub fn list(&self, example: &str) -> syn::Result<Punctuated<Self, Token![,]>> {
+        let name = &self.name;
         match &self.value {
             Value::List(tokens) => Punctuated::parse_terminated.parse2(tokens.clone()),
-            _ => Err(syn::Error::new_spanned(
-                &self.name,
-                format_args!("expected a list like `{}({example})`", self.name),
-            )),
+            _ => error_at(name, format!("expected a list like `{name}({example})`")),
         }
     }
 
-    /// A path, or as tokio has it, a path in a string.
+    /// Reads a path, or as tokio has it, a path in a string.
     pub fn crate_path(&self) -> syn::Result<Path> {
-        self.value::<LitStr>("").map_or_else(
-            |_| self.value("my_facade::session_test"),
-            |path| path.parse(),
-        )
+        match self.value::<LitStr>("") {
+            Ok(text) => text.parse(),
+            Err(_) => self.value("my_facade::session_test"),
+        }
     }
 }
 
-/// Where generated code finds the runtime.
-pub(crate) fn runtime_path(given: Option<Path>) -> TokenStream {
-    given.map_or_else(|| quote!(::session_test), ToTokens::into_token_stream)
+/// Returns the path by which generated code finds the library.
+pub(crate) fn library_path(given: Option<&Path>) -> TokenStream {
+    match given {
+        Some(path) => path.to_token_stream(),
+        None => quote!(::session_test),
+    }
 }

@@ -21,11 +21,9 @@ pub(crate) struct Body {
 
 impl Parse for Function {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (mut attrs, vis, sig) = (
-            input.call(Attribute::parse_outer)?,
-            input.parse()?,
-            input.parse()?,
-        );
+        let mut attrs = input.call(Attribute::parse_outer)?;
+        let vis = input.parse()?;
+        let sig = input.parse()?;
         if input.parse::<Option<Token![;]>>()?.is_some() {
             return Ok(Self {
                 attrs,
@@ -36,29 +34,30 @@ impl Parse for Function {
         }
         let content;
         let brace = syn::braced!(content in input);
-        attrs.extend(
-            content
-                .call(Attribute::parse_inner)?
-                .into_iter()
-                .map(|attr| Attribute {
-                    style: AttrStyle::Outer,
-                    ..attr
-                }),
-        );
+        attrs.extend(inner_attributes_as_outer(&content)?);
+        let body = Some(Body {
+            brace,
+            statements: content.parse()?,
+        });
         Ok(Self {
             attrs,
             vis,
             sig,
-            body: Some(Body {
-                brace,
-                statements: content.parse()?,
-            }),
+            body,
         })
     }
 }
 
+pub(crate) fn inner_attributes_as_outer(input: ParseStream<'_>) -> syn::Result<Vec<Attribute>> {
+    let mut attrs = input.call(Attribute::parse_inner)?;
+    for attr in &mut attrs {
+        attr.style = AttrStyle::Outer;
+    }
+    Ok(attrs)
+}
+
 impl Body {
-    /// Puts other statements in the user's braces, so that the function ends where the user's does.
+    /// Puts other statements in the user's braces, so that the function ends where theirs does.
     pub fn around(&self, statements: TokenStream) -> TokenStream {
         let mut tokens = TokenStream::new();
         self.brace
@@ -67,7 +66,7 @@ impl Body {
     }
 }
 
-/// As a nested block. Its braces count as generated, or `unused_braces` would blame the user.
+/// Writes a nested block. Its braces count as generated, or `unused_braces` would blame the user.
 impl ToTokens for Body {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let mut block = Group::new(Delimiter::Brace, self.statements.clone());
@@ -84,13 +83,13 @@ pub(crate) fn is_named(attr: &Attribute, name: &str) -> bool {
         .is_some_and(|segment| segment.ident == name)
 }
 
-/// The `#[cfg]`s, which all that is generated for an item must repeat.
+/// Returns the `#[cfg]`s, which all that is generated for an item must repeat.
 pub(crate) fn cfgs(attrs: &[Attribute]) -> TokenStream {
     let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
     quote!(#(#cfgs)*)
 }
 
-/// The parameters after `self`.
+/// Returns the parameters after `self`.
 pub(crate) fn parameters(sig: &Signature) -> impl Iterator<Item = &PatType> {
     sig.inputs.iter().filter_map(|input| match input {
         FnArg::Typed(parameter) => Some(parameter),

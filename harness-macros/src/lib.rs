@@ -1,4 +1,4 @@
-//! The attributes of [`session-test`](https://docs.rs/session-test), which re-exports and documents them.
+//! The attributes of `session-test`, which re-exports and documents them.
 //!
 //! Each goes through the same stages: parse into a small model, validate, expand. An error never
 //! stops the expansion, so an editor still sees the item.
@@ -9,6 +9,7 @@ mod function;
 mod proxy;
 mod test;
 mod tokens;
+mod types;
 
 use proc_macro::TokenStream;
 

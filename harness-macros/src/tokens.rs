@@ -1,50 +1,57 @@
-//! Looks through and rewrites tokens. syn's visitors would do it too, but would have every user
-//! compile a second set of its features.
+//! Spans, and searches in code that stays as tokens: bodies, and whatever is inside a macro.
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, TokenStreamExt, quote};
 
-/// A variable of generated code, which the user's code can neither see nor shadow.
+/// Returns a variable of generated code, which the user's code can neither see nor shadow.
 ///
 /// Hygiene does not cover constants and unit structs, so the name is also an unlikely one.
 pub(crate) fn local(name: &str) -> Ident {
     Ident::new(&format!("session_test_{name}"), Span::mixed_site())
 }
 
-/// Counts as generated for lints, while errors point at `at`.
+/// Returns a span that counts as generated for lints, while errors point at `at`.
 pub(crate) fn generated_at(at: Span) -> Span {
     Span::call_site().located_at(at)
 }
 
 /// Moves a path to `at`, so that an error about an expression that starts with it points there.
 pub(crate) fn locate(path: &TokenStream, at: Span) -> TokenStream {
-    let relocate = |mut tree: TokenTree| {
+    let mut located = TokenStream::new();
+    for mut tree in path.clone() {
         tree.set_span(tree.span().located_at(at));
-        tree
-    };
-    path.clone().into_iter().map(relocate).collect()
+        located.append(tree);
+    }
+    located
 }
 
-/// Whether any token, at any depth, satisfies `test`, which also gets the token before it.
-pub(crate) fn any(
-    tokens: impl ToTokens,
-    test: &impl Fn(Option<&TokenTree>, &TokenTree) -> bool,
-) -> bool {
-    let trees: Vec<_> = tokens.into_token_stream().into_iter().collect();
-    trees.iter().enumerate().any(|(index, tree)| {
-        test(index.checked_sub(1).map(|before| &trees[before]), tree)
-            || matches!(tree, TokenTree::Group(group) if any(group.stream(), test))
-    })
+/// Writes an `Option` expression.
+pub(crate) fn option(value: Option<impl ToTokens>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
 }
 
 /// Whether `name` occurs, other than as a field or method. A format string may name it too.
 pub(crate) fn mentions(tokens: impl ToTokens, name: &str) -> bool {
-    any(tokens, &|before, tree| match tree {
-        TokenTree::Literal(text) => ["}", ":"]
-            .iter()
-            .any(|end| text.to_string().contains(&format!("{{{name}{end}"))),
-        _ => is_ident(tree, name) && !before.is_some_and(|before| is_punct(before, '.')),
-    })
+    let mut follows_a_dot = false;
+    for tree in tokens.into_token_stream() {
+        let is_mention = match &tree {
+            TokenTree::Ident(ident) => ident == name && !follows_a_dot,
+            TokenTree::Group(group) => mentions(group.stream(), name),
+            TokenTree::Literal(literal) => {
+                let text = literal.to_string();
+                text.contains(&format!("{{{name}}}")) || text.contains(&format!("{{{name}:"))
+            }
+            TokenTree::Punct(_) => false,
+        };
+        if is_mention {
+            return true;
+        }
+        follows_a_dot = is_punct(&tree, '.');
+    }
+    false
 }
 
 pub(crate) fn is_ident(tree: &TokenTree, name: &str) -> bool {
@@ -55,65 +62,35 @@ pub(crate) fn is_punct(tree: &TokenTree, punct: char) -> bool {
     matches!(tree, TokenTree::Punct(found) if found.as_char() == punct)
 }
 
-/// Rewrites at any depth. `rule` gets the tokens from each position on, and may give how many of
-/// them to replace and with what.
-pub(crate) fn rewrite(
-    tokens: impl ToTokens,
-    rule: &impl Fn(&[TokenTree]) -> Option<(usize, TokenStream)>,
-) -> TokenStream {
-    let trees: Vec<_> = tokens.into_token_stream().into_iter().collect();
-    let (mut rest, mut rewritten) = (&trees[..], TokenStream::new());
-    while let Some(tree) = rest.first() {
-        let (taken, replacement) = rule(rest).unwrap_or_else(|| match tree {
-            TokenTree::Group(group) => {
-                let mut inner = Group::new(group.delimiter(), rewrite(group.stream(), rule));
-                inner.set_span(group.span());
-                (1, inner.into_token_stream())
-            }
-            _ => (1, tree.into_token_stream()),
-        });
-        rewritten.extend(replacement);
-        rest = &rest[taken..];
-    }
-    rewritten
-}
-
-/// Puts `name` for each `self` that is the receiver: not a path's first segment, nor a nested function's own.
+/// Puts `name` for each `self` that is the receiver. It leaves a path's first segment, and a nested
+/// function's own `self`.
 pub(crate) fn replace_self(tokens: TokenStream, name: &Ident) -> TokenStream {
-    rewrite(tokens, &|trees| match trees {
-        [keyword, TokenTree::Ident(_), ..] if is_ident(keyword, "fn") => {
-            let is_body = |tree: &TokenTree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
-            let item = &trees[..=trees
-                .iter()
-                .position(|tree| is_body(tree) || is_punct(tree, ';'))?];
-            Some((item.len(), item.iter().cloned().collect()))
+    let mut replaced = TokenStream::new();
+    let mut is_in_nested_function = false;
+    let mut trees = tokens.into_iter().peekable();
+    while let Some(tree) = trees.next() {
+        let next = trees.peek();
+        if is_in_nested_function {
+            is_in_nested_function = !ends_function(&tree);
+            replaced.append(tree);
+        } else if let TokenTree::Group(group) = &tree {
+            let mut inner = Group::new(group.delimiter(), replace_self(group.stream(), name));
+            inner.set_span(group.span());
+            replaced.append(inner);
+        } else if is_ident(&tree, "self") && !next.is_some_and(|next| is_punct(next, ':')) {
+            name.to_tokens(&mut replaced);
+        } else {
+            is_in_nested_function =
+                is_ident(&tree, "fn") && matches!(next, Some(TokenTree::Ident(_)));
+            replaced.append(tree);
         }
-        [_, colon, ..] if is_punct(colon, ':') => None,
-        [word, ..] => is_ident(word, "self").then(|| (1, name.to_token_stream())),
-        [] => None,
-    })
-}
-
-/// A type that can stand in an expression: each `impl Trait` in it is left to inference.
-pub(crate) fn inferring_impl(ty: impl ToTokens) -> TokenStream {
-    rewrite(ty, &|trees| {
-        let [first, bounds @ ..] = trees else {
-            return None;
-        };
-        is_ident(first, "impl").then(|| (1 + type_length(bounds), quote::quote!(_)))
-    })
-}
-
-/// How many tokens there are before the comma or angle bracket that ends the present type.
-fn type_length(trees: &[TokenTree]) -> usize {
-    let mut depth = 0;
-    for (index, tree) in trees.iter().enumerate() {
-        let is_arrow = index > 0 && is_punct(&trees[index - 1], '-');
-        let closes = is_punct(tree, '>') && !is_arrow;
-        if depth == 0 && (closes || is_punct(tree, ',') || is_punct(tree, ';')) {
-            return index;
-        }
-        depth += i32::from(is_punct(tree, '<')) - i32::from(closes);
     }
-    trees.len()
+    replaced
+}
+
+fn ends_function(tree: &TokenTree) -> bool {
+    match tree {
+        TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
+        other => is_punct(other, ';'),
+    }
 }

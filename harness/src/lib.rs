@@ -1,54 +1,42 @@
 #![doc = include_str!("front_page.md")]
 
-mod admission;
-mod alarm;
-mod background;
-mod child;
-mod clock;
-mod digest;
-mod duration;
-#[cfg(feature = "interpose")]
-mod env;
-mod error;
-mod exit;
-mod gate;
+// The layers, from the top. Each imports only from those below it.
+#[doc(hidden)]
+#[path = "macro_support/mod.rs"]
 #[allow(
     missing_docs,
     missing_debug_implementations,
-    reason = "mostly for generated code"
+    reason = "only for generated code"
 )]
-mod glue;
-mod interpose;
-mod json;
-mod ledger;
-mod panic;
-mod paused;
-mod project;
+pub mod __private;
+
 #[allow(
     missing_docs,
     missing_debug_implementations,
-    reason = "mostly for generated code"
+    reason = "partly for generated code"
+)]
+mod runner;
+
+#[allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "partly for generated code"
 )]
 mod proxy;
-mod report;
-#[allow(
-    missing_docs,
-    missing_debug_implementations,
-    reason = "mostly for generated code"
-)]
-mod run;
-mod scope;
-mod settings;
-mod state;
-mod sys;
-mod text;
-mod timebase;
-mod wait;
-mod wakers;
 
-#[doc(hidden)]
-#[path = "private.rs"]
-pub mod __private;
+mod fixtures;
+
+mod scope;
+
+mod supervisor;
+
+mod report;
+
+mod process;
+
+mod sys;
+
+mod util;
 
 /// Declares a proxy: a stand-in for your manager that records what each test creates.
 ///
@@ -113,26 +101,27 @@ pub use session_test_macros::session_test;
 /// [`session_test`](macro@session_test) under the name that rstest recognises.
 pub use session_test_macros::session_test as test;
 
-pub use self::child::Child;
-pub use self::clock::{Clock, now};
+pub use self::fixtures::child::Child;
+pub use self::fixtures::clock::{Clock, now};
 #[cfg(feature = "interpose")]
-pub use self::env::Env;
-pub use self::error::{BoxError, Error};
-pub use self::gate::{Gate, Pass};
-pub use self::ledger::EventKind;
-pub use self::project::ProjectDir;
-pub use self::proxy::{Event, Exclusive, Injection, Proxy, SharedScope};
-pub use self::scope::{Fixture, Needs, Outcome, Scope, Task, Thread};
-pub use self::wait::{
+pub use self::fixtures::env::Env;
+pub use self::fixtures::gate::{Gate, Pass};
+pub use self::fixtures::project_dir::ProjectDir;
+pub use self::fixtures::shared_scope::SharedScope;
+pub use self::fixtures::wait::{
     Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until,
     wait_until_async,
 };
+pub use self::proxy::{Event, Exclusive, Injection, Proxy};
+pub use self::report::EventKind;
+pub use self::scope::{Fixture, Needs, Outcome, Scope, Task, Thread};
+pub use self::util::error::{BoxError, Error};
 
 /// What a [`Wait`] can wait for. These types are its parameter, and seldom need to be named.
 pub mod condition {
-    pub use crate::child::FromChild;
-    pub use crate::gate::Reached;
-    pub use crate::wait::{
+    pub use crate::fixtures::child::FromChild;
+    pub use crate::fixtures::gate::Reached;
+    pub use crate::fixtures::wait::{
         Answer, Condition, Containing, Content, Entries, Exists, Json, Matching, Removed, Until,
         UntilAsync,
     };

@@ -2,23 +2,24 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::parse_quote;
 
 use super::model::{Block, Declaration};
-use super::signature;
+use crate::types;
 
 pub(super) fn expand(block: &Block) -> Option<TokenStream> {
     let Declaration { name, manager, id } = block.declaration.as_ref()?;
-    let (vis, private, text) = (&block.vis, block.private(), name.to_string());
-    let mut docs: Vec<_> = block
-        .attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("doc"))
-        .map(|doc| quote!(#doc))
-        .collect();
+    let vis = &block.vis;
+    let private = block.private();
+    let name_text = name.to_string();
+    let bare = types::bare(manager);
+    let option = quote!(::core::option::Option);
+
+    let mut docs = block.attrs.clone();
+    docs.retain(|attr| attr.path().is_ident("doc"));
     if docs.is_empty() {
-        docs.push(quote!(#[doc = "A test's own view of a manager."]));
+        docs.push(parse_quote!(#[doc = "A test's own view of a manager."]));
     }
-    let bare = signature::bare(manager);
     Some(quote! {
         #(#docs)*
         #[derive(::core::clone::Clone)]
@@ -39,7 +40,10 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
 
         #[automatically_derived]
         impl ::core::fmt::Debug for #name {
-            fn fmt(&self, session_test_formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+            fn fmt(
+                &self,
+                session_test_formatter: &mut ::core::fmt::Formatter<'_>,
+            ) -> ::core::fmt::Result {
                 ::core::fmt::Debug::fmt(&self.session_test_handle, session_test_formatter)
             }
         }
@@ -53,12 +57,12 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
                 type Bare = #bare;
                 type Id = #id;
 
-                const NAME: &'static ::core::primitive::str = #text;
-                const SHARING: ::core::option::Option<#private::Sharing<Self>> = Self::SESSION_TEST_SHARING;
+                const NAME: &'static ::core::primitive::str = #name_text;
+                const SHARING: #option<#private::Sharing<Self>> = Self::SESSION_TEST_SHARING;
                 const CLEANUP: #private::Cleanup<Self> = Self::SESSION_TEST_CLEANUP;
-                const EXISTS: ::core::option::Option<#private::Exists<Self>> = Self::SESSION_TEST_EXISTS;
-                const AUDIT: ::core::option::Option<#private::Audit<Self>> = Self::SESSION_TEST_AUDIT;
-                const SHUTDOWN: ::core::option::Option<#private::Shutdown<Self>> = Self::SESSION_TEST_SHUTDOWN;
+                const EXISTS: #option<#private::Exists<Self>> = Self::SESSION_TEST_EXISTS;
+                const AUDIT: #option<#private::Audit<Self>> = Self::SESSION_TEST_AUDIT;
+                const SHUTDOWN: #option<#private::Shutdown<Self>> = Self::SESSION_TEST_SHUTDOWN;
 
                 fn from_handle(session_test_handle: #private::Handle<Self>) -> Self {
                     Self { session_test_handle }

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::model::{Associated, Block};
-use super::{declaration, hooks, lookup, method};
+use super::{declaration, fixture, hooks, lookup, method};
 
 pub(super) fn block(block: &Block) -> TokenStream {
     let Block {
@@ -14,9 +14,11 @@ pub(super) fn block(block: &Block) -> TokenStream {
         proxy,
         ..
     } = block;
-    let is_for_the_type =
-        |attr: &&syn::Attribute| block.declaration.is_some() && attr.path().is_ident("doc");
-    let attrs = attrs.iter().filter(|attr| !is_for_the_type(attr));
+    let mut attrs = attrs.clone();
+    if block.declaration.is_some() {
+        // These go on the type.
+        attrs.retain(|attr| !attr.path().is_ident("doc"));
+    }
     let (impl_generics, _, where_clause) = generics.split_for_impl();
     let trait_for = block.trait_.as_ref().map(|path| quote!(#path for));
     let associated = block.associated.iter().map(|item| associated(block, item));
@@ -28,7 +30,9 @@ pub(super) fn block(block: &Block) -> TokenStream {
         .methods
         .iter()
         .map(|method| lookup::expand(block, method));
-    let (declaration, hooks) = (declaration::expand(block), hooks::expand(block));
+    let declaration = declaration::expand(block);
+    let hooks = hooks::expand(block);
+    let fixture = fixture::expand(block);
     let lints = allowed_lints();
     quote! {
         #declaration
@@ -43,12 +47,13 @@ pub(super) fn block(block: &Block) -> TokenStream {
         #lints
         const _: () = {
             #hooks
+            #fixture
             #(#lookups)*
         };
     }
 }
 
-/// Signatures here are dictated by the manager or by a role, and a test binary may use few of them.
+/// The manager or a role dictates these signatures, and a test binary may use few of them.
 fn allowed_lints() -> TokenStream {
     quote! {
         #[allow(
@@ -71,10 +76,10 @@ fn allowed_lints() -> TokenStream {
 
 fn associated(block: &Block, item: &Associated) -> TokenStream {
     let bare = block.declared("Bare");
-    let owner = block
-        .trait_
-        .as_ref()
-        .map_or_else(|| quote!(<#bare>), |path| quote!(<#bare as #path>));
+    let owner = match &block.trait_ {
+        Some(path) => quote!(<#bare as #path>),
+        None => quote!(<#bare>),
+    };
     match item {
         Associated::Type {
             attrs,

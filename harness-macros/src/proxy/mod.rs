@@ -1,27 +1,28 @@
 //! `#[session_proxy]`.
+//!
+//! | Stage | Files |
+//! |---|---|
+//! | Parse into the `model` | `parse`, `roles`, and `signature` for what a return type means |
+//! | Validate | `validate` has the rules, and `prune` takes out what breaks one |
+//! | Expand | `expand` joins `declaration`, `hooks`, `fixture`, `lookup` and each `method` |
+//!
+//! A `method` is the `stages` of the library's `Call` around the user's body or a `forward`.
 
+mod attribute;
 mod declaration;
 mod expand;
+mod fixture;
 mod forward;
 mod hooks;
+mod invoke;
 mod lookup;
 mod method;
 mod model;
 mod parse;
+mod prune;
 mod roles;
 mod signature;
-mod steps;
+mod stages;
 mod validate;
 
-use proc_macro2::TokenStream;
-
-use crate::errors::Errors;
-
-pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let mut errors = Errors::default();
-    let expansion = parse::block(arguments, item, &mut errors).map(|mut block| {
-        validate::block(&mut block, &mut errors);
-        expand::block(&block)
-    });
-    errors.before(expansion.unwrap_or_default())
-}
+pub(crate) use self::attribute::attribute;

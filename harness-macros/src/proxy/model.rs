@@ -1,14 +1,14 @@
 //! A `#[session_proxy]` block, as parsed.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::{Attribute, Expr, Generics, Ident, Path, Token, Type, Visibility};
 
-use crate::function::Function;
+use crate::function::{Function, parameters};
 
 pub(super) struct Block {
-    /// The path of the runtime crate.
-    pub runtime: TokenStream,
+    /// The path of the `session-test` crate.
+    pub library: TokenStream,
     /// Set in the block that declares the proxy, and not in those that add to it.
     pub declaration: Option<Declaration>,
     pub attrs: Vec<Attribute>,
@@ -56,7 +56,7 @@ pub(super) struct Method {
 pub(super) struct Roles {
     pub creates: Option<Creates>,
     pub closes: Option<Closes>,
-    pub lists: Option<(Ident, Option<Expr>)>,
+    pub lists: Option<Lists>,
     pub exists: Option<Ident>,
     pub exclusive: Option<Ident>,
     /// On a `#[closes]` method, which is then the cleanup although it may not be the first.
@@ -73,6 +73,11 @@ pub(super) struct Creates {
 
 /// `#[closes]` or `#[suspends]`.
 pub(super) struct Closes {
+    pub name: Ident,
+    pub id: Option<Expr>,
+}
+
+pub(super) struct Lists {
     pub name: Ident,
     pub id: Option<Expr>,
 }
@@ -101,13 +106,15 @@ pub(super) struct Sharing {
 
 impl Block {
     pub fn private(&self) -> TokenStream {
-        let runtime = &self.runtime;
-        quote!(#runtime::__private)
+        let library = &self.library;
+        quote!(#library::__private)
     }
 
-    /// One of the proxy's `Manager`, `Bare` and `Id`.
+    /// Returns the path of the proxy's `Manager`, `Bare` or `Id` type.
     pub fn declared(&self, name: &str) -> TokenStream {
-        let (private, proxy, name) = (self.private(), &self.proxy, quote::format_ident!("{name}"));
+        let private = self.private();
+        let proxy = &self.proxy;
+        let name = format_ident!("{name}");
         quote!(<#proxy as #private::Declared>::#name)
     }
 
@@ -121,16 +128,78 @@ impl Block {
             .any(|hook| matches!(hook.kind, HookKind::Cleanup))
     }
 
-    /// The method through which teardown closes sessions, unless there is a `#[cleanup]` function.
+    /// Returns the method through which teardown closes sessions, if there is no `#[cleanup]`
+    /// function.
     pub fn default_cleanup(&self) -> Option<&Method> {
+        if self.has_cleanup_hook() {
+            return None;
+        }
+        let is_marked = |method: &&Method| method.roles.cleanup.is_some();
         let closes = |method: &&Method| method.roles.closes.as_ref().is_some_and(Closes::is_final);
-        let marked = self
-            .methods
+        self.methods
             .iter()
-            .find(|method| method.roles.cleanup.is_some());
-        marked
+            .find(is_marked)
             .or_else(|| self.methods.iter().find(closes))
-            .filter(|_| !self.has_cleanup_hook())
+    }
+}
+
+impl Method {
+    /// Whether teardown, which has only an id, can call this close.
+    pub fn takes_only_the_id(&self) -> bool {
+        let id = self
+            .roles
+            .closes
+            .as_ref()
+            .and_then(|closes| closes.id.as_ref());
+        parameters(&self.function.sig).count() == 1 && id.is_none_or(is_an_argument_itself)
+    }
+}
+
+/// Whether the expression only borrows or converts a variable.
+fn is_an_argument_itself(expression: &Expr) -> bool {
+    const CONVERSIONS: [&str; 6] = ["as_ref", "as_str", "clone", "into", "to_owned", "to_string"];
+    match expression {
+        Expr::Path(_) => true,
+        Expr::Group(inner) => is_an_argument_itself(&inner.expr),
+        Expr::Reference(inner) => is_an_argument_itself(&inner.expr),
+        Expr::Unary(inner) => is_an_argument_itself(&inner.expr),
+        Expr::MethodCall(call) => {
+            CONVERSIONS.iter().any(|name| call.method == name)
+                && is_an_argument_itself(&call.receiver)
+        }
+        _ => false,
+    }
+}
+
+impl Roles {
+    /// Returns the name of each role that is present.
+    pub fn names(&self) -> impl Iterator<Item = &Ident> {
+        let names = [
+            self.creates.as_ref().map(|creates| &creates.name),
+            self.closes.as_ref().map(|closes| &closes.name),
+            self.lists.as_ref().map(|lists| &lists.name),
+            self.exists.as_ref(),
+            self.exclusive.as_ref(),
+        ];
+        names.into_iter().flatten()
+    }
+
+    /// Returns the expressions that are evaluated before the call.
+    pub fn id_expressions(&self) -> impl Iterator<Item = &Expr> {
+        let claimed = self.creates.iter().flat_map(|creates| &creates.claims);
+        claimed.chain(self.closes.iter().flat_map(|closes| &closes.id))
+    }
+
+    /// Returns the functions that get an id from the result.
+    pub fn id_functions(&self) -> impl Iterator<Item = &Expr> {
+        let created = self.creates.iter().flat_map(|creates| &creates.id);
+        created.chain(self.lists.iter().flat_map(|lists| &lists.id))
+    }
+
+    pub fn is_shielded(&self) -> bool {
+        self.creates
+            .as_ref()
+            .is_some_and(|creates| creates.shield.is_some())
     }
 }
 

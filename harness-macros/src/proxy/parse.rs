@@ -1,35 +1,48 @@
 //! Reads a block into the model.
 
+use std::mem;
+
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Generics, Ident, ImplItem, Token, Type, parse_quote, token};
+use syn::{Attribute, Generics, Ident, ImplItem, Token, Type};
 
 use super::model::{Associated, Block, Declaration};
-use super::{roles, signature};
-use crate::arguments::{self, runtime_path};
+use super::roles;
+use crate::arguments::{self, library_path};
 use crate::errors::Errors;
-use crate::function::Function;
+use crate::function::{Function, inner_attributes_as_outer};
+use crate::types;
 
+/// Returns `None` if so much is wrong that nothing can be expanded.
 pub(super) fn block(
     arguments: TokenStream,
     item: TokenStream,
     errors: &mut Errors,
 ) -> Option<Block> {
-    let (mut manager, mut id, mut runtime) = (None, None, None);
+    let mut manager = None;
+    let mut id = None;
+    let mut library = None;
     for argument in arguments::parse(arguments, &["manager", "id", "crate"], &[], errors) {
-        match &*argument.name.to_string() {
-            "manager" => manager = errors.keep(argument.value::<Type>("pty::Manager")),
-            "id" => id = errors.keep(argument.value::<Type>("String")),
-            _ => runtime = errors.keep(argument.crate_path()),
+        match argument.name.to_string().as_str() {
+            "manager" => manager = errors.ok(argument.value::<Type>("pty::Manager")),
+            "id" => id = errors.ok(argument.value::<Type>("String")),
+            _ => library = errors.ok(argument.crate_path()),
         }
     }
-    let (mut block, functions) =
-        errors.keep((|input: ParseStream<'_>| items(input, runtime_path(runtime))).parse2(item))?;
+
+    let parser = |input: ParseStream<'_>| {
+        let mut block = header(input, library_path(library.as_ref()))?;
+        let functions = items(input, &mut block)?;
+        Ok((block, functions))
+    };
+    let (mut block, functions) = errors.ok(parser.parse2(item))?;
     for function in functions {
-        roles::file(function, &mut block, errors);
+        roles::add_function(&mut block, function, errors);
     }
-    if manager.is_some() || id.is_some() || block.trait_.is_none() && block.has_constructor() {
+
+    let looks_like_a_declaration = block.trait_.is_none() && block.has_constructor();
+    if manager.is_some() || id.is_some() || looks_like_a_declaration {
         block.declaration = Some(declaration(&block, manager, id, errors)?);
     }
     Some(block)
@@ -41,22 +54,26 @@ fn declaration(
     id: Option<Type>,
     errors: &mut Errors,
 ) -> Option<Declaration> {
-    let name = syn::parse2::<Ident>(block.proxy.to_token_stream()).ok();
-    let Some(name) = name.filter(|_| block.trait_.is_none() && block.generics.params.is_empty())
-    else {
-        let message = "a proxy is declared by a plain block with a new name, like `impl Terminals`; \
-                       a trait block takes `#[session_proxy]` without `manager` and `id`";
-        errors.at(&block.proxy, message);
-        return None;
+    let is_plain = block.trait_.is_none() && block.generics.params.is_empty();
+    let name = match syn::parse2::<Ident>(block.proxy.to_token_stream()) {
+        Ok(name) if is_plain => name,
+        _ => {
+            let message = "a proxy is declared by a plain block with a new name, \
+                           like `impl Terminals`; \
+                           a trait block takes `#[session_proxy]` without `manager` and `id`";
+            errors.at(&block.proxy, message);
+            return None;
+        }
     };
     let (Some(manager), Some(id)) = (manager, id) else {
         if errors.is_empty() {
-            let message = "a proxy needs both types, like `#[session_proxy(manager = pty::Manager, id = String)]`";
-            errors.keep::<()>(Err(syn::Error::new(Span::call_site(), message)));
+            let message = "a proxy needs both types, \
+                           like `#[session_proxy(manager = pty::Manager, id = String)]`";
+            errors.push(syn::Error::new(Span::call_site(), message));
         }
         return None;
     };
-    if name == signature::bare(&manager).to_token_stream().to_string() {
+    if name == types::bare(&manager).to_token_stream().to_string() {
         errors.at(
             &name,
             "this names a new type, the proxy; give it a name other than the manager's",
@@ -66,68 +83,67 @@ fn declaration(
     Some(Declaration { name, manager, id })
 }
 
-fn items(input: ParseStream<'_>, runtime: TokenStream) -> syn::Result<(Block, Vec<Function>)> {
-    let (mut attrs, vis, unsafety) = (
-        input.call(Attribute::parse_outer)?,
-        input.parse()?,
-        input.parse()?,
-    );
-    input.parse::<Token![impl]>().map_err(|error| {
-        syn::Error::new(error.span(), "`#[session_proxy]` goes on an `impl` block")
-    })?;
+/// Reads all that comes before the braces. syn's `ItemImpl` takes no visibility.
+fn header(input: ParseStream<'_>, library: TokenStream) -> syn::Result<Block> {
+    let attrs = input.call(Attribute::parse_outer)?;
+    let vis = input.parse()?;
+    let unsafety = input.parse()?;
+    if let Err(error) = input.parse::<Token![impl]>() {
+        return Err(syn::Error::new(
+            error.span(),
+            "`#[session_proxy]` goes on an `impl` block",
+        ));
+    }
     let mut generics: Generics = input.parse()?;
-    let (mut proxy, mut trait_): (Type, _) = (input.parse()?, None);
+    let mut proxy: Type = input.parse()?;
+    let mut trait_ = None;
     if input.parse::<Option<Token![for]>>()?.is_some() {
-        trait_ = Some(syn::parse2(
-            std::mem::replace(&mut proxy, input.parse()?).into_token_stream(),
-        )?);
+        let before_for = mem::replace(&mut proxy, input.parse()?);
+        trait_ = Some(syn::parse2(before_for.into_token_stream())?);
     }
     generics.where_clause = input.parse()?;
+    Ok(Block {
+        library,
+        declaration: None,
+        attrs,
+        vis,
+        unsafety,
+        generics,
+        trait_,
+        proxy,
+        methods: Vec::new(),
+        hooks: Vec::new(),
+        associated: Vec::new(),
+    })
+}
 
+/// Reads the braces. The functions are returned, and all else goes into the block.
+fn items(input: ParseStream<'_>, block: &mut Block) -> syn::Result<Vec<Function>> {
     let content;
     syn::braced!(content in input);
-    attrs.extend(
-        content
-            .call(Attribute::parse_inner)?
-            .into_iter()
-            .map(|Attribute { meta, .. }| parse_quote!(#[#meta])),
-    );
-    let (mut functions, mut associated) = (Vec::new(), Vec::new());
+    block.attrs.extend(inner_attributes_as_outer(&content)?);
+    let mut functions = Vec::new();
     while !content.is_empty() {
         if content.fork().parse::<Function>().is_ok() {
             functions.push(content.parse()?);
-        } else if forwarded(&content.fork()).is_ok() {
-            associated.push(forwarded(&content)?);
+        } else if forwarded_item(&content.fork()).is_ok() {
+            block.associated.push(forwarded_item(&content)?);
         } else {
-            associated.push(Associated::Verbatim(
-                content.parse::<ImplItem>()?.into_token_stream(),
-            ));
+            let item: ImplItem = content.parse()?;
+            block
+                .associated
+                .push(Associated::Verbatim(item.into_token_stream()));
         }
     }
-    let (declaration, methods, hooks) = Default::default();
-    Ok((
-        Block {
-            runtime,
-            declaration,
-            attrs,
-            vis,
-            unsafety,
-            generics,
-            trait_,
-            proxy,
-            methods,
-            hooks,
-            associated,
-        },
-        functions,
-    ))
+    Ok(functions)
 }
 
-/// `type Name;` or `const NAME: Type;`.
-fn forwarded(input: ParseStream<'_>) -> syn::Result<Associated> {
+/// Reads `type Name;` or `const NAME: Type;`.
+fn forwarded_item(input: ParseStream<'_>) -> syn::Result<Associated> {
     let attrs = input.call(Attribute::parse_outer)?;
-    let item = if input.parse::<Option<token::Type>>()?.is_some() {
-        let (name, mut generics): (_, Generics) = (input.parse()?, input.parse()?);
+    let item = if input.parse::<Option<Token![type]>>()?.is_some() {
+        let name = input.parse()?;
+        let mut generics: Generics = input.parse()?;
         generics.where_clause = input.parse()?;
         Associated::Type {
             attrs,
@@ -135,13 +151,15 @@ fn forwarded(input: ParseStream<'_>) -> syn::Result<Associated> {
             generics,
         }
     } else {
-        let (_, name, _): (Token![const], _, Token![:]) =
-            (input.parse()?, input.parse()?, input.parse()?);
+        input.parse::<Token![const]>()?;
+        let name = input.parse()?;
+        input.parse::<Token![:]>()?;
         Associated::Const {
             attrs,
             name,
             ty: input.parse()?,
         }
     };
-    input.parse::<Token![;]>().map(|_| item)
+    input.parse::<Token![;]>()?;
+    Ok(item)
 }

@@ -1,34 +1,32 @@
 //! What a function's signature says about how to call it.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{
-    FnArg, GenericArgument, GenericParam, Generics, Lifetime, PathArguments, PathSegment,
-    ReceiverKind, ReturnType, Signature, Type, TypeParamBound, TypeReference, parse_quote,
+    FnArg, GenericArgument, Generics, Lifetime, PathArguments, ReceiverKind, ReturnType, Signature,
+    Type, TypeParamBound, parse_quote,
 };
 
 use crate::function::parameters;
 use crate::tokens;
+use crate::types::{self, Contents, ungroup};
 
-/// How a function gives its result.
+/// How a function returns its result.
 pub(super) struct Returns {
     /// The result, which for a future is its output.
     pub output: Type,
     pub style: Style,
+    /// Whether a future may not keep the arguments, so that the manager must be called at once.
+    pub is_eager: bool,
 }
 
 pub(super) enum Style {
     Sync,
     AsyncFn,
     /// `impl Future`, with all its bounds.
-    Opaque {
-        bounds: Vec<TypeParamBound>,
-        detached: bool,
-    },
+    Opaque(Vec<TypeParamBound>),
     /// `Pin<Box<dyn Future>>` or `BoxFuture`.
-    Boxed {
-        detached: bool,
-    },
+    Boxed,
 }
 
 impl Returns {
@@ -41,72 +39,66 @@ impl Returns {
             return Self {
                 output: written,
                 style: Style::AsyncFn,
+                is_eager: false,
             };
         }
-        opaque_future(&written, sig)
-            .or_else(|| boxed_future(&written, sig))
-            .unwrap_or(Self {
-                output: written,
-                style: Style::Sync,
-            })
+        let future = opaque_future(&written, sig).or_else(|| boxed_future(&written, sig));
+        future.unwrap_or(Self {
+            output: written,
+            style: Style::Sync,
+            is_eager: false,
+        })
     }
 
     pub fn is_async(&self) -> bool {
         !matches!(self.style, Style::Sync)
     }
 
-    /// Whether the future may not borrow the arguments, and so must be made before it is polled.
-    pub fn is_detached(&self) -> bool {
-        matches!(
-            self.style,
-            Style::Opaque { detached: true, .. } | Style::Boxed { detached: true }
-        )
+    /// Returns `.await`, if that is how to get the result.
+    pub fn awaiting(&self) -> TokenStream {
+        if self.is_async() {
+            quote!(.await)
+        } else {
+            TokenStream::new()
+        }
     }
 
-    /// `.await`, if that is how to get the result.
-    pub fn awaiting(&self) -> Option<TokenStream> {
-        self.is_async().then(|| quote!(.await))
-    }
-
-    /// A type with the output's error type, if that is one that a test could supply: `'static`,
-    /// and the same in every call.
-    pub fn failure_shape(&self, generics: &[&Generics]) -> Option<Type> {
-        let is_parameter = |tree: &TokenTree| {
-            generics
-                .iter()
-                .flat_map(|generics| &generics.params)
-                .any(|parameter| match parameter {
-                    GenericParam::Type(parameter) => {
-                        tokens::is_ident(tree, &parameter.ident.to_string())
-                    }
-                    GenericParam::Const(parameter) => {
-                        tokens::is_ident(tree, &parameter.ident.to_string())
-                    }
-                    GenericParam::Lifetime(_) => false,
-                })
-        };
+    /// Returns a type with the output's error type, if a test could supply a value of that. It
+    /// must be `'static`, and the same in every call.
+    pub fn failure_shape(&self, sig: &Signature, block: &Generics) -> Option<Type> {
         let varies = |ty: &Type| {
-            tokens::any(ty, &|before, tree| {
-                let follows = |punct| before.is_some_and(|before| tokens::is_punct(before, punct));
-                let borrows = follows('&') && !tokens::is_punct(tree, '\'')
-                    || follows('\'') && !tokens::is_ident(tree, "static");
-                borrows || is_parameter(tree) || tokens::is_ident(tree, "impl")
-            })
+            let contents = Contents::of(ty);
+            let is_in_generic_block = !block.params.is_empty();
+            contents.has_borrow
+                || contents.is_generic(&sig.generics)
+                || contents.is_generic(block)
+                || (is_in_generic_block && contents.has_name("Self"))
         };
         let mut shape = self.output.clone();
-        if let Type::Path(path) = &mut shape
-            && let Some(PathSegment {
-                ident,
-                arguments: PathArguments::AngleBracketed(arguments),
-            }) = path.path.segments.last_mut()
-            && ident == "Result"
-            && let Some(GenericArgument::Type(success)) = arguments.args.first_mut()
+        if let Some(success) = success_type(&mut shape)
             && varies(success)
         {
             *success = parse_quote!(());
         }
-        Some(shape).filter(|shape| !varies(shape) && !matches!(shape, Type::Never(_)))
+        if varies(&shape) || matches!(shape, Type::Never(_)) {
+            None
+        } else {
+            Some(shape)
+        }
     }
+}
+
+/// Returns the first argument of a type that is spelled `Result<…>`.
+fn success_type(ty: &mut Type) -> Option<&mut Type> {
+    let Type::Path(path) = ty else { return None };
+    let segment = path.path.segments.last_mut()?;
+    if segment.ident == "Result"
+        && let PathArguments::AngleBracketed(arguments) = &mut segment.arguments
+        && let Some(GenericArgument::Type(success)) = arguments.args.first_mut()
+    {
+        return Some(success);
+    }
+    None
 }
 
 fn opaque_future(ty: &Type, sig: &Signature) -> Option<Returns> {
@@ -114,22 +106,33 @@ fn opaque_future(ty: &Type, sig: &Signature) -> Option<Returns> {
         return None;
     };
     let output = opaque.bounds.iter().find_map(future_output)?;
-    let bounds: Vec<_> = opaque.bounds.iter().cloned().collect();
-    let detached = bounds.iter().any(|bound| match bound {
+    let is_eager = opaque.bounds.iter().any(|bound| match bound {
         TypeParamBound::Lifetime(lifetime) => !may_borrow_all(lifetime, sig),
         TypeParamBound::Trait(bound) if bound.path.is_ident("Send") => !may_send_all(sig),
-        other => matches!(other, TypeParamBound::PreciseCapture(_)),
+        TypeParamBound::PreciseCapture(_) => true,
+        _ => false,
     });
+    let bounds = opaque.bounds.iter().cloned().collect();
     Some(Returns {
         output,
-        style: Style::Opaque { bounds, detached },
+        style: Style::Opaque(bounds),
+        is_eager,
     })
 }
 
 fn boxed_future(ty: &Type, sig: &Signature) -> Option<Returns> {
-    let (output, lifetime) = match (
-        last_segment(ty)?.ident.to_string().as_str(),
-        &arguments(ty)[..],
+    let segment = types::last_segment(ty)?;
+    let boxed = |output, lifetime: Option<&Lifetime>| {
+        let is_eager = lifetime.is_none_or(|lifetime| !may_borrow_all(lifetime, sig));
+        Some(Returns {
+            output,
+            style: Style::Boxed,
+            is_eager,
+        })
+    };
+    match (
+        segment.ident.to_string().as_str(),
+        &types::arguments(segment)[..],
     ) {
         (
             "BoxFuture" | "LocalBoxFuture",
@@ -137,126 +140,90 @@ fn boxed_future(ty: &Type, sig: &Signature) -> Option<Returns> {
                 GenericArgument::Lifetime(lifetime),
                 GenericArgument::Type(output),
             ],
-        ) => (output.clone(), Some(lifetime)),
-        ("Pin", [GenericArgument::Type(boxed)]) => {
-            let [GenericArgument::Type(object)] = arguments(boxed)[..] else {
+        ) => boxed(output.clone(), Some(lifetime)),
+        ("Pin", [GenericArgument::Type(pointer)]) => {
+            let [GenericArgument::Type(pointee)] =
+                types::arguments(types::last_segment(pointer)?)[..]
+            else {
                 return None;
             };
-            let Type::TraitObject(object) = ungroup(object) else {
+            let Type::TraitObject(object) = ungroup(pointee) else {
                 return None;
             };
             let lifetime = object.bounds.iter().find_map(|bound| match bound {
                 TypeParamBound::Lifetime(lifetime) => Some(lifetime),
                 _ => None,
             });
-            (object.bounds.iter().find_map(future_output)?, lifetime)
+            boxed(object.bounds.iter().find_map(future_output)?, lifetime)
         }
-        _ => return None,
-    };
-    Some(Returns {
-        output,
-        style: Style::Boxed {
-            detached: lifetime.is_none_or(|lifetime| !may_borrow_all(lifetime, sig)),
-        },
-    })
+        _ => None,
+    }
 }
 
+/// Returns `T`, if the bound is `Future<Output = T>`.
 fn future_output(bound: &TypeParamBound) -> Option<Type> {
     let TypeParamBound::Trait(bound) = bound else {
         return None;
     };
-    let PathArguments::AngleBracketed(arguments) = &bound
-        .path
-        .segments
-        .last()
-        .filter(|last| last.ident == "Future")?
-        .arguments
-    else {
-        return None;
-    };
-    arguments.args.iter().find_map(|argument| match argument {
-        GenericArgument::AssocType(output) => Some(ungroup(&output.ty).clone()),
+    let segment = bound.path.segments.last()?;
+    match types::arguments(segment)[..] {
+        [GenericArgument::AssocType(output)] if segment.ident == "Future" => {
+            Some(ungroup(&output.ty).clone())
+        }
         _ => None,
-    })
+    }
 }
 
 /// Whether a future that lives for `lifetime` can borrow `self` and every argument.
 fn may_borrow_all(lifetime: &Lifetime, sig: &Signature) -> bool {
-    let is_it = |other: &Option<Lifetime>| other.as_ref() == Some(lifetime);
-    let borrowed = |input: &FnArg| match input {
-        FnArg::Receiver(receiver) => {
-            !matches!(&receiver.kind, ReceiverKind::Reference(_, own, _) if !is_it(own) && lifetime.ident != "_")
-        }
-        FnArg::Typed(parameter) => match reference(&parameter.ty) {
-            Some(reference) => is_it(&reference.lifetime) && lifetime.ident != "_",
-            None => {
-                !tokens::any(&parameter.ty, &|_, tree| {
-                    tokens::is_punct(tree, '&') || tokens::is_punct(tree, '\'')
-                }) && !is_generic(&parameter.ty, sig)
-            }
+    match lifetime.ident.to_string().as_str() {
+        "async_trait" => true,
+        "static" => false,
+        _ => sig
+            .inputs
+            .iter()
+            .all(|input| outlives(input, lifetime, sig)),
+    }
+}
+
+fn outlives(input: &FnArg, lifetime: &Lifetime, sig: &Signature) -> bool {
+    // `'_` in a return type is the lifetime of `self`.
+    let is_that_of_self = lifetime.ident == "_";
+    match input {
+        FnArg::Receiver(receiver) => match &receiver.kind {
+            ReceiverKind::Reference(_, own, _) => is_that_of_self || own.as_ref() == Some(lifetime),
+            _ => true,
         },
-    };
-    lifetime.ident == "async_trait" || lifetime.ident != "static" && sig.inputs.iter().all(borrowed)
+        FnArg::Typed(parameter) => {
+            if let Some(reference) = types::reference(&parameter.ty) {
+                return !is_that_of_self && reference.lifetime.as_ref() == Some(lifetime);
+            }
+            let contents = Contents::of(&parameter.ty);
+            !contents.has_lifetime && !is_of_unknown_type(&contents, sig)
+        }
+    }
 }
 
 /// Whether a future that is `Send` can hold every argument, as far as the generic ones say.
 fn may_send_all(sig: &Signature) -> bool {
-    let (generics, clause) = (&sig.generics.params, &sig.generics.where_clause);
-    parameters(sig).map(|parameter| &parameter.ty).all(|ty| {
-        !is_generic(ty, sig)
-            || ["Send", "Sync"]
-                .iter()
-                .any(|bound| tokens::mentions(quote!(#ty #generics #clause), bound))
+    let Generics {
+        params,
+        where_clause,
+        ..
+    } = &sig.generics;
+    parameters(sig).all(|parameter| {
+        let ty = &parameter.ty;
+        let bounds = quote!(#ty #params #where_clause);
+        !is_of_unknown_type(&Contents::of(ty), sig)
+            || tokens::mentions(&bounds, "Send")
+            || tokens::mentions(&bounds, "Sync")
     })
 }
 
-fn is_generic(ty: &Type, sig: &Signature) -> bool {
-    let mut names = sig
-        .generics
-        .type_params()
-        .map(|parameter| parameter.ident.to_string());
-    tokens::mentions(ty, "impl") || names.any(|name| tokens::mentions(ty, &name))
-}
-
-/// The type itself, which `macro_rules` wraps in a group.
-fn ungroup(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(group) => ungroup(&group.elem),
-        Type::Paren(paren) => ungroup(&paren.elem),
-        other => other,
-    }
-}
-
-fn last_segment(ty: &Type) -> Option<&PathSegment> {
-    match ungroup(ty) {
-        Type::Path(path) => path.path.segments.last(),
-        _ => None,
-    }
-}
-
-fn arguments(ty: &Type) -> Vec<&GenericArgument> {
-    match last_segment(ty).map(|segment| &segment.arguments) {
-        Some(PathArguments::AngleBracketed(arguments)) => arguments.args.iter().collect(),
-        _ => Vec::new(),
-    }
-}
-
-pub(super) fn reference(ty: &Type) -> Option<&TypeReference> {
-    match ungroup(ty) {
-        Type::Reference(reference) => Some(reference),
-        _ => None,
-    }
-}
-
-/// The type inside any `&'static`, `Arc` and `Box`.
-pub(super) fn bare(ty: &Type) -> &Type {
-    let is_pointer =
-        last_segment(ty).is_some_and(|segment| segment.ident == "Arc" || segment.ident == "Box");
-    match (reference(ty), &arguments(ty)[..]) {
-        (Some(reference), _) => bare(&reference.elem),
-        (_, [GenericArgument::Type(inner)]) if is_pointer => bare(inner),
-        _ => ungroup(ty),
-    }
+fn is_of_unknown_type(contents: &Contents, sig: &Signature) -> bool {
+    let mut type_parameters = sig.generics.type_params();
+    contents.has_impl
+        || type_parameters.any(|parameter| contents.has_name(&parameter.ident.to_string()))
 }
 
 pub(super) fn takes_shared_self(sig: &Signature) -> bool {

@@ -1,290 +1,230 @@
-//! The rules that a block must keep. What breaks one is removed, so that the rest still expands.
+//! The rules that a block must keep.
 
 use proc_macro2::TokenTree;
-use syn::{Expr, Ident, Lit, Visibility};
+use syn::{Expr, Ident, Lit, Pat, Signature, Visibility};
 
-use super::model::{Block, Hook, HookKind, Method};
-use super::signature::{self, Returns};
-use crate::errors::Errors;
-use crate::function::{cfgs, parameters};
-use crate::tokens;
+use super::model::{Block, Closes, Creates, Declaration, Hook, HookKind, Method};
+use super::signature;
+use crate::errors::error_at;
+use crate::function::{Function, parameters};
+use crate::{tokens, types};
 
-pub(super) fn block(block: &mut Block, errors: &mut Errors) {
-    // After an error in a role, its absence is no news.
-    let is_complete = errors.is_empty();
-    if block.declaration.is_none() {
-        let cleanups = block
-            .methods
-            .iter_mut()
-            .filter_map(|method| method.roles.cleanup.take());
-        for name in block.hooks.drain(..).map(|hook| hook.name).chain(cleanups) {
-            errors.at(
-                &name,
-                format_args!("`#[{name}]` belongs in the block that declares the proxy, the one with `manager = …`"),
-            );
-        }
-        if !matches!(block.vis, Visibility::Inherited) {
-            errors.at(
-                &block.vis,
-                "only the block that declares the proxy can have a visibility; remove this",
-            );
-        }
-    }
-    if is_complete {
-        declaration(block, errors);
-    }
-    let mut seen = Vec::new();
-    block.hooks.retain(|hook| {
-        let role = if hook.kind.is_constructor() {
-            "constructor".into()
-        } else {
-            format!("`#[{}]`", hook.name)
-        };
-        is_first(role, &hook.name, &hook.function.attrs, &mut seen, errors)
-            && self::hook(hook, errors)
-    });
-    for method in &mut block.methods {
-        method.roles.exists.take_if(|name| {
-            !is_first(
-                "`#[exists]`".into(),
-                name,
-                &method.function.attrs,
-                &mut seen,
-                errors,
-            )
-        });
-    }
-    if block.trait_.is_none() {
-        block
-            .methods
-            .iter()
-            .for_each(|method| recursion(method, errors));
-    }
-    block
-        .methods
-        .retain_mut(|method| self::method(method, errors));
+const ADD_A_CLEANUP: &str = "add `#[cleanup] fn cleanup(&self, id: &Id) { … }`";
+
+/// For a role that stands in a block that only adds to a proxy.
+pub(super) fn misplaced_hook(name: &Ident) -> syn::Result<()> {
+    error_at(
+        name,
+        format!(
+            "`#[{name}]` belongs in the block that declares the proxy, the one with `manager = …`"
+        ),
+    )
 }
 
-fn declaration(block: &Block, errors: &mut Errors) {
-    let Some(declaration) = &block.declaration else {
-        return;
+pub(super) fn visibility(block: &Block) -> syn::Result<()> {
+    if block.declaration.is_some() || matches!(block.vis, Visibility::Inherited) {
+        return Ok(());
+    }
+    error_at(
+        &block.vis,
+        "only the block that declares the proxy can have a visibility; remove this",
+    )
+}
+
+pub(super) fn has_constructor(block: &Block, declaration: &Declaration) -> syn::Result<()> {
+    if block.has_constructor() {
+        return Ok(());
+    }
+    let message = "this proxy has no constructor; add a function that returns the manager, \
+                   and mark it `#[shared]` (one for the process) or `#[per_test]`";
+    error_at(&declaration.name, message)
+}
+
+pub(super) fn has_cleanup(block: &Block, declaration: &Declaration) -> syn::Result<()> {
+    if block.has_cleanup_hook() {
+        return Ok(());
+    }
+    let Some(close) = block.default_cleanup() else {
+        let message = format!(
+            "this proxy has no way to clean up a session; \
+             mark the method that closes one `#[closes]`, or {ADD_A_CLEANUP}"
+        );
+        return error_at(&declaration.name, message);
     };
-    if !block.has_constructor() {
-        let message = "this proxy has no constructor; add a function that returns the manager, and mark it \
-                       `#[shared]` (one for the process) or `#[per_test]`";
-        errors.at(&declaration.name, message);
+    let sig = &close.function.sig;
+    // A close without parameters has an error of its own.
+    if close.takes_only_the_id() || parameters(sig).next().is_none() {
+        return Ok(());
     }
-    match block.default_cleanup() {
-        Some(method)
-            if !takes_only_the_id(method) && parameters(&method.function.sig).next().is_some() =>
-        {
-            let message = "teardown has only an id, and cannot call this with it; \
-                           add `#[cleanup] fn cleanup(&self, id: &Id) { … }`";
-            errors.at(&method.function.sig.ident, message);
-        }
-        None if !block.has_cleanup_hook() => {
-            let message = "this proxy has no way to clean up a session; mark the method that closes one `#[closes]`, \
-                           or add `#[cleanup] fn cleanup(&self, id: &Id) { … }`";
-            errors.at(&declaration.name, message);
-        }
-        _ => {}
-    }
+    error_at(
+        &sig.ident,
+        format!("teardown has only an id, and cannot call this with it; {ADD_A_CLEANUP}"),
+    )
 }
 
-pub(super) fn takes_only_the_id(method: &Method) -> bool {
-    fn is_an_argument_itself(id: &Expr) -> bool {
-        const CONVERSIONS: [&str; 6] =
-            ["as_ref", "as_str", "clone", "into", "to_owned", "to_string"];
-        match id {
-            Expr::Path(_) => true,
-            Expr::Group(inner) => is_an_argument_itself(&inner.expr),
-            Expr::Reference(inner) => is_an_argument_itself(&inner.expr),
-            Expr::Unary(inner) => is_an_argument_itself(&inner.expr),
-            Expr::MethodCall(call) => {
-                CONVERSIONS.iter().any(|name| call.method == name)
-                    && is_an_argument_itself(&call.receiver)
-            }
-            _ => false,
-        }
+/// Checks that a proxy has at most one function in a role. `earlier` are the roles so far.
+pub(super) fn is_only_one(role: &Ident, earlier: &[Ident]) -> syn::Result<()> {
+    let is_constructor = |role: &Ident| role == "shared" || role == "per_test";
+    if is_constructor(role) && earlier.iter().any(is_constructor) {
+        let message = "a proxy has only one constructor; \
+                       remove this one (for a second manager in a test, use `Proxy::wrap`)";
+        return error_at(role, message);
     }
-    let id = method
-        .roles
-        .closes
-        .as_ref()
-        .and_then(|closes| closes.id.as_ref());
-    parameters(&method.function.sig).count() == 1 && id.is_none_or(is_an_argument_itself)
-}
-
-/// Functions under a `cfg` may be alternatives, so only those without one are counted.
-fn is_first(
-    role: String,
-    name: &Ident,
-    attrs: &[syn::Attribute],
-    seen: &mut Vec<String>,
-    errors: &mut Errors,
-) -> bool {
-    let is_repeat = cfgs(attrs).is_empty() && seen.contains(&role);
-    if is_repeat {
-        let advice = if role == "constructor" {
-            "for a second manager in a test, use `Proxy::wrap`"
-        } else {
-            "merge the two"
-        };
-        errors.at(
-            name,
-            format_args!("a proxy has only one {role}; remove this one ({advice})"),
+    if earlier.contains(role) {
+        return error_at(
+            role,
+            format!("a proxy has only one `#[{role}]`; remove this one (merge the two)"),
         );
     }
-    seen.extend(cfgs(attrs).is_empty().then_some(role));
-    !is_repeat
+    Ok(())
 }
 
-fn hook(hook: &Hook, errors: &mut Errors) -> bool {
-    let (sig, name) = (&hook.function.sig, &hook.name);
-    let shape = (sig.receiver().is_some(), parameters(sig).count());
-    let expected = match &hook.kind {
-        HookKind::Shared(sharing) => {
-            if let Some(Expr::Lit(slots)) = &sharing.slots
-                && matches!(&slots.lit, Lit::Int(count) if count.base10_digits() == "0")
-            {
-                errors.at(
-                    slots,
-                    "with no slot, no test could ever run; `slots` must be at least 1",
-                );
-            }
-            shape.0.then_some("() -> Manager")
-        }
-        HookKind::PerTest => shape.0.then_some("(fixtures…) -> Manager"),
-        HookKind::Cleanup => {
-            (!signature::takes_shared_self(sig) || shape.1 != 1).then_some("(&self, id: &Id)")
-        }
-        HookKind::Audit => (shape != (false, 1)).then_some("(manager: &Manager) -> Vec<Id>"),
-        HookKind::Shutdown => (shape != (false, 1)).then_some("(manager: &Manager)"),
+pub(super) fn slots(hook: &Hook) -> syn::Result<()> {
+    if let HookKind::Shared(sharing) = &hook.kind
+        && let Some(Expr::Lit(slots)) = &sharing.slots
+        && let Lit::Int(count) = &slots.lit
+        && count.base10_digits() == "0"
+    {
+        return error_at(
+            slots,
+            "with no slot, no test could ever run; `slots` must be at least 1",
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn hook_signature(hook: &Hook) -> syn::Result<()> {
+    let sig = &hook.function.sig;
+    let has_receiver = sig.receiver().is_some();
+    let has_one_parameter = parameters(sig).count() == 1;
+    let takes_the_manager = !has_receiver && has_one_parameter;
+    let takes_the_id = signature::takes_shared_self(sig) && has_one_parameter;
+    let expected = match hook.kind {
+        HookKind::Shared(_) if has_receiver => "() -> Manager",
+        HookKind::PerTest if has_receiver => "(fixtures…) -> Manager",
+        HookKind::Cleanup if !takes_the_id => "(&self, id: &Id)",
+        HookKind::Audit if !takes_the_manager => "(manager: &Manager) -> Vec<Id>",
+        HookKind::Shutdown if !takes_the_manager => "(manager: &Manager)",
+        _ => return Ok(()),
     };
-    let ident = &sig.ident;
-    expected
-        .inspect(|expected| {
-            errors.at(
-                ident,
-                format_args!("a `#[{name}]` function looks like `fn {ident}{expected}`"),
-            )
-        })
-        .is_none()
+    let function = &sig.ident;
+    error_at(
+        function,
+        format!(
+            "a `#[{}]` function looks like `fn {function}{expected}`",
+            hook.name
+        ),
+    )
 }
 
-/// The compiler's own lint cannot see this through the expansion, and the stack overflow would end every test.
-fn recursion(Method { function, .. }: &Method, errors: &mut Errors) {
+/// The compiler's own lint cannot see through the expansion, and the stack overflow would end every
+/// test.
+pub(super) fn does_not_call_itself(function: &Function) -> syn::Result<()> {
+    let Some(body) = &function.body else {
+        return Ok(());
+    };
     let name = function.sig.ident.to_string();
-    let start: Vec<_> = function
-        .body
-        .iter()
-        .flat_map(|body| body.statements.clone())
-        .take(4)
-        .collect();
+    let start: Vec<_> = body.statements.clone().into_iter().take(4).collect();
     if let [this, dot, called, TokenTree::Group(_)] = &start[..]
         && tokens::is_ident(this, "self")
         && tokens::is_punct(dot, '.')
         && tokens::is_ident(called, &name)
     {
-        errors.at(
-            called,
-            format_args!(
-                "`self` is the proxy, so this calls itself; write `Proxy::manager(self).{name}(…)`"
-            ),
+        let message = format!(
+            "`self` is the proxy, so this calls itself; write `Proxy::manager(self).{name}(…)`"
         );
+        return error_at(called, message);
+    }
+    Ok(())
+}
+
+pub(super) fn receiver(method: &Method) -> syn::Result<()> {
+    let sig = &method.function.sig;
+    let Some(receiver) = sig.receiver() else {
+        let Some(role) = method.roles.names().next() else {
+            return Ok(());
+        };
+        let message = format!("a `#[{role}]` method takes `&self`, which is how it knows its test");
+        return error_at(&sig.ident, message);
+    };
+    if method.function.body.is_some() || signature::takes_shared_self(sig) {
+        return Ok(());
+    }
+    let message = "a proxy shares its manager, so write `&self`; \
+                   if the manager needs `&mut`, use `manager = Mutex<…>` and lock it in a body";
+    error_at(receiver, message)
+}
+
+pub(super) fn close_has_id(closes: &Closes, sig: &Signature) -> syn::Result<()> {
+    if closes.id.is_some() || parameters(sig).next().is_some() {
+        return Ok(());
+    }
+    let role = &closes.name;
+    let message = format!(
+        "`#[{role}]` needs the session's id: take it as the first argument, \
+         or write `#[{role}(id = …)]`"
+    );
+    error_at(role, message)
+}
+
+pub(super) fn exists_signature(role: &Ident, sig: &Signature) -> syn::Result<()> {
+    if parameters(sig).count() == 1 {
+        return Ok(());
+    }
+    error_at(
+        role,
+        format!(
+            "an `#[exists]` method looks like `fn {}(&self, id: &Id) -> bool`",
+            sig.ident
+        ),
+    )
+}
+
+pub(super) fn cancel_safe(creates: &Creates) -> syn::Result<()> {
+    match &creates.cancel_safe {
+        Some(option) if creates.shield.is_some() => error_at(
+            option,
+            "a shielded create is never cancelled; keep either `shield` or `cancel_safe`",
+        ),
+        _ => Ok(()),
     }
 }
 
-fn method(Method { function, roles }: &mut Method, errors: &mut Errors) -> bool {
-    let sig = &function.sig;
-    let role = roles
-        .creates
-        .as_ref()
-        .map(|creates| &creates.name)
-        .or(roles.closes.as_ref().map(|closes| &closes.name));
-    let role = role
-        .or(roles.lists.as_ref().map(|(name, _)| name))
-        .or(roles.exists.as_ref())
-        .or(roles.exclusive.as_ref());
-    match (sig.receiver(), role) {
-        (None, Some(role)) => {
-            errors.at(
-                &sig.ident,
-                format_args!("a `#[{role}]` method takes `&self`, which is how it knows its test"),
-            );
-            return false;
-        }
-        (Some(receiver), _) if function.body.is_none() && !signature::takes_shared_self(sig) => {
-            let message = "a proxy shares its manager, so write `&self`; \
-                           if the manager needs `&mut`, use `manager = Mutex<…>` and lock it in a body";
-            errors.at(receiver, message);
-            return false;
-        }
-        _ => {}
-    }
-    if let Some(closes) = roles
-        .closes
-        .take_if(|closes| closes.id.is_none() && parameters(sig).next().is_none())
-    {
-        let name = closes.name;
-        errors.at(
-            &name,
-            format_args!(
-                "`#[{name}]` needs the session's id: take it as the first argument, or write `#[{name}(id = …)]`"
-            ),
-        );
-    }
-    if let Some(name) = roles.exists.take_if(|_| parameters(sig).count() != 1) {
-        errors.at(
-            name,
-            format_args!(
-                "an `#[exists]` method looks like `fn {}(&self, id: &Id) -> bool`",
-                sig.ident
-            ),
-        );
-    }
-    let Some(creates) = &mut roles.creates else {
-        return true;
-    };
-    if !Returns::of(sig).is_async() {
-        // A sync call cannot be dropped, so it is as good as shielded.
-        creates.shield = None;
-    }
-    if let Some(option) = creates.cancel_safe.take_if(|_| creates.shield.is_some()) {
-        errors.at(
-            option,
-            "a shielded create is never cancelled; keep either `shield` or `cancel_safe`",
-        );
-    }
-    let is_exclusive_borrow = |ty: &&syn::PatType| {
-        signature::reference(&ty.ty).is_some_and(|reference| reference.mutability.is_some())
-    };
-    if let Some(parameter) = parameters(sig)
-        .find(is_exclusive_borrow)
-        .filter(|_| creates.shield.take().is_some())
+pub(super) fn shield(creates: &Creates, sig: &Signature) -> syn::Result<()> {
+    if creates.shield.is_some()
+        && let Some(parameter) =
+            parameters(sig).find(|parameter| types::is_mutable_reference(&parameter.ty))
     {
         let message = "`shield` lets the call outlive its caller, so it cannot borrow mutably; \
                        take the value, or use `cancel_safe` if a dropped call leaves nothing";
-        errors.at(&parameter.ty, message);
+        return error_at(&parameter.ty, message);
     }
-    if let Some(Expr::Closure(_)) = &creates.claims {
-        errors.at(
-            creates.claims.take(),
-            "`claims` is an expression over the arguments, like `claims = name`; for the result, use `id = |value| …`",
-        );
-    }
-    let is_function = |id: &Expr| {
-        matches!(id, Expr::Closure(_))
-            || matches!(id, Expr::Path(path) if path.path.segments.len() > 1)
+    Ok(())
+}
+
+pub(super) fn claims(creates: &Creates) -> syn::Result<()> {
+    let Some(closure @ Expr::Closure(_)) = &creates.claims else {
+        return Ok(());
     };
-    let is_an_argument = |id: &mut Expr| {
-        !is_function(id) && parameters(sig).any(|parameter| {
-        matches!(&*parameter.pat, syn::Pat::Ident(name) if tokens::mentions(&*id, &name.ident.to_string()))
-    })
+    let message = "`claims` is an expression over the arguments, like `claims = name`; \
+                   for the result, use `id = |value| …`";
+    error_at(closure, message)
+}
+
+pub(super) fn created_id(creates: &Creates, sig: &Signature) -> syn::Result<()> {
+    let id = match &creates.id {
+        None | Some(Expr::Closure(_)) => return Ok(()),
+        Some(Expr::Path(function)) if function.path.segments.len() > 1 => return Ok(()),
+        Some(id) => id,
     };
-    if let Some(id) = creates.id.take_if(is_an_argument) {
-        errors.at(&id, "`id` is a function of the result, like `id = |value| value.id`; for an id that the caller chooses, write `claims = …`");
-        creates.claims.get_or_insert(id);
+    for parameter in parameters(sig) {
+        if let Pat::Ident(name) = &*parameter.pat
+            && tokens::mentions(id, &name.ident.to_string())
+        {
+            let message = "`id` is a function of the result, like `id = |value| value.id`; \
+                           for an id that the caller chooses, write `claims = …`";
+            return error_at(id, message);
+        }
     }
-    true
+    Ok(())
 }

@@ -24,32 +24,37 @@ impl Invocation {
         }
     }
 
-    /// What the report needs to print the command that reruns the test.
+    /// Returns what the report needs to print the command that reruns the test.
     pub fn origin(&self, function: &Ident) -> String {
-        let is_in = |dir: &str| {
-            self.root_file
-                .iter()
-                .rev()
-                .skip(1)
-                .take(2)
-                .any(|part| part == dir)
-        };
-        // Cargo sets the first for tests and benchmarks, and the second for binaries and examples.
-        let kind = match (
-            env::var_os("CARGO_TARGET_TMPDIR"),
-            env::var_os("CARGO_BIN_NAME"),
-        ) {
-            (Some(_), _) if is_in("benches") => "bench",
-            (Some(_), _) => "test",
-            (None, Some(_)) if is_in("examples") && !is_in("src") => "example",
-            (None, Some(_)) => "bin",
-            (None, None) => "lib",
-        };
-        let variable = |name| env::var(name).unwrap_or_default();
-        format!(
-            "{} {kind} {} {function}",
-            variable("CARGO_PKG_NAME"),
-            variable("CARGO_CRATE_NAME")
-        )
+        let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
+        let krate = env::var("CARGO_CRATE_NAME").unwrap_or_default();
+        format!("{package} {} {krate} {function}", self.target_kind())
+    }
+
+    fn target_kind(&self) -> &'static str {
+        let is_test_or_bench = env::var_os("CARGO_TARGET_TMPDIR").is_some();
+        let is_bin_or_example = env::var_os("CARGO_BIN_NAME").is_some();
+        if is_test_or_bench {
+            if self.is_in("benches") {
+                "bench"
+            } else {
+                "test"
+            }
+        } else if !is_bin_or_example {
+            "lib"
+        } else if self.is_in("examples") && !self.is_in("src") {
+            "example"
+        } else {
+            "bin"
+        }
+    }
+
+    /// Whether the crate's root file is in `dir`, or one level below it.
+    fn is_in(&self, dir: &str) -> bool {
+        self.root_file
+            .ancestors()
+            .skip(1)
+            .take(2)
+            .any(|ancestor| ancestor.ends_with(dir))
     }
 }

@@ -1,11 +1,12 @@
 //! The options of `#[session_test(…)]`.
 
 use proc_macro2::TokenStream;
+use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, LitInt, LitStr, Path};
 
 use crate::arguments::{self, Argument};
-use crate::errors::{Errors, choices};
+use crate::errors::{Errors, choices, error_at};
 
 const KNOWN: &[&str] = &[
     "flavor",
@@ -21,7 +22,7 @@ const KNOWN: &[&str] = &[
     "crate",
 ];
 
-/// Each flavor, and the runtime's name for it.
+/// Each flavor, and the library's name for it.
 const FLAVORS: [(&str, &str); 4] = [
     ("current_thread", "CurrentThread"),
     ("multi_thread", "MultiThread"),
@@ -31,7 +32,7 @@ const FLAVORS: [(&str, &str); 4] = [
 
 #[derive(Default)]
 pub(super) struct Options {
-    /// The variant of the runtime's `Flavor`.
+    /// The variant of the library's `Flavor`.
     pub flavor: Option<Ident>,
     pub worker_threads: Option<LitInt>,
     pub start_paused: Option<Ident>,
@@ -42,7 +43,7 @@ pub(super) struct Options {
     pub locks: Vec<Expr>,
     pub isolate: bool,
     pub env: Vec<(String, Expr)>,
-    pub runtime: Option<Path>,
+    pub library: Option<Path>,
 }
 
 impl Options {
@@ -50,7 +51,7 @@ impl Options {
     pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
         let mut options = Self::default();
         for argument in arguments::parse(tokens, KNOWN, &["lock", "env"], errors) {
-            errors.keep(options.set(&argument));
+            errors.ok(options.set(&argument));
         }
         if errors.is_empty() {
             options.check_runtime(errors);
@@ -60,19 +61,10 @@ impl Options {
 
     fn set(&mut self, argument: &Argument) -> syn::Result<()> {
         let name = &argument.name;
-        match &*name.to_string() {
+        match name.to_string().as_str() {
             "flavor" => self.flavor = Some(flavor(&argument.value("\"multi_thread\"")?)?),
-            "worker_threads" => {
-                let count: LitInt = argument.value("2")?;
-                if count.base10_parse::<usize>()? == 0 {
-                    return Err(syn::Error::new_spanned(
-                        count,
-                        "`worker_threads` must be at least 1",
-                    ));
-                }
-                self.worker_threads = Some(count);
-            }
-            "start_paused" => self.start_paused = argument.flag()?.then(|| name.clone()),
+            "worker_threads" => self.worker_threads = Some(worker_threads(argument.value("2")?)?),
+            "start_paused" if argument.flag()? => self.start_paused = Some(name.clone()),
             "name" => self.runtime_name = Some(argument.value("\"my-runtime\"")?),
             "timeout" | "teardown_timeout" => {
                 self.limits.push((name.clone(), argument.value("\"5s\"")?))
@@ -82,42 +74,55 @@ impl Options {
             "isolate" => self.isolate = argument.flag()?,
             "env" => {
                 for variable in argument.list("KEY = \"value\"")? {
-                    self.env.push((
-                        variable.name.unraw().to_string(),
-                        variable.value("\"value\"")?,
-                    ));
+                    let name = variable.name.unraw().to_string();
+                    self.env.push((name, variable.value("\"value\"")?));
                 }
             }
-            _ => self.runtime = Some(argument.crate_path()?),
+            "crate" => self.library = Some(argument.crate_path()?),
+            _ => {}
         }
         Ok(())
     }
 
+    /// Removes, with an error, the options that do not go with the flavor.
     fn check_runtime(&mut self, errors: &mut Errors) {
-        let is = |variant| self.flavor.as_ref().is_some_and(|flavor| flavor == variant);
-        let (is_pool, is_shared) = (is("MultiThread"), is("Shared"));
-        if let Some(paused) = self.start_paused.take_if(|_| is_pool || is_shared) {
-            errors.at(
-                paused,
-                "`start_paused` needs the `current_thread` flavor; remove `flavor`, or remove `start_paused`",
-            );
+        let is_multi_thread = self.has_flavor("MultiThread");
+        if (is_multi_thread || self.has_flavor("Shared"))
+            && let Some(start_paused) = self.start_paused.take()
+        {
+            let message = "`start_paused` needs the `current_thread` flavor; \
+                           remove `flavor`, or remove `start_paused`";
+            errors.at(start_paused, message);
         }
-        if let Some(count) = self.worker_threads.take_if(|_| !is_pool) {
-            errors
-                .at(count, "`worker_threads` needs `flavor = \"multi_thread\"`; set that, or remove `worker_threads`");
+        if !is_multi_thread && let Some(count) = self.worker_threads.take() {
+            let message = "`worker_threads` needs `flavor = \"multi_thread\"`; \
+                           set that, or remove `worker_threads`";
+            errors.at(count, message);
         }
+    }
+
+    fn has_flavor(&self, variant: &str) -> bool {
+        self.flavor.as_ref().is_some_and(|flavor| flavor == variant)
     }
 }
 
-fn flavor(name: &LitStr) -> syn::Result<Ident> {
-    match FLAVORS.iter().find(|(flavor, _)| name.value() == *flavor) {
-        Some((_, variant)) => Ok(quote::format_ident!("{variant}")),
-        None => {
-            let valid = choices(&FLAVORS.map(|(flavor, _)| flavor));
-            Err(syn::Error::new_spanned(
-                name,
-                format_args!("unknown flavor {:?}; expected {valid}", name.value()),
-            ))
+fn flavor(literal: &LitStr) -> syn::Result<Ident> {
+    let given = literal.value();
+    for (name, variant) in FLAVORS {
+        if given == name {
+            return Ok(format_ident!("{variant}"));
         }
     }
+    let valid = choices(&FLAVORS.map(|(name, _)| name));
+    error_at(
+        literal,
+        format!("unknown flavor {given:?}; expected {valid}"),
+    )
+}
+
+fn worker_threads(count: LitInt) -> syn::Result<LitInt> {
+    if count.base10_parse::<usize>()? == 0 {
+        return error_at(count, "`worker_threads` must be at least 1");
+    }
+    Ok(count)
 }

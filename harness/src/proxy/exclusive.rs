@@ -2,10 +2,9 @@
 
 use std::ops::Deref;
 
-use super::declared::Declared;
-use super::shared;
-use crate::error::BoxError;
+use super::definition::{Declared, need};
 use crate::scope::{Fixture, Needs, Scope};
+use crate::util::error::BoxError;
 
 /// The proxy `P`, with every other test that takes `P` kept out until this one has been torn down.
 ///
@@ -21,7 +20,7 @@ impl<P: Declared> Fixture for Exclusive<P> {
 
     fn needs(needs: &mut Needs) {
         needs.fixture::<P>();
-        needs.claim(shared::claim::<P>(true));
+        needs.add(need::<P>(true));
     }
 }
 

@@ -1,23 +1,24 @@
 //! Faults that a test injects into its own calls.
 
 use std::any::{Any, TypeId, type_name};
-use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+use std::{fmt, mem, thread};
 
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
-use crate::error::Error;
-use crate::gate::Gate;
-use crate::report::Fault;
+use crate::fixtures::gate::Gate;
+use crate::process::alarm;
+use crate::report::Failure;
 use crate::scope::Scope;
+use crate::util::error::Error;
 
 /// Injects a fault into this test's next call of a declared method: `inject!(proxy, method)`.
 ///
-/// It gives an [`Injection`], which says what the fault is. Other tests that share the manager
+/// It returns an [`Injection`], which says what the fault is. Other tests that share the manager
 /// are not affected. A method that is not declared on the proxy is a compile error.
 ///
 /// ```test_harness
@@ -65,37 +66,72 @@ pub struct Injection {
     scope: Scope,
     injections: Injections,
     proxy: &'static str,
-    method: Method,
+    target: InjectionTarget,
     nth: usize,
 }
 
-/// What is known of a declared method.
+/// What `inject!` knows of a declared method.
 #[derive(Clone, Copy, Debug)]
-pub struct Method {
-    pub name: &'static str,
-    /// Its error type, if it has one that an injected value can be.
-    pub error: Option<(TypeId, &'static str)>,
+pub struct InjectionTarget {
+    pub method: &'static str,
+    /// `None` unless it has an error type that an injected value can be.
+    pub error: Option<ErrorType>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ErrorType {
+    id: TypeId,
+    name: &'static str,
 }
 
 /// A value of the method's error type.
 pub type Injected = Box<dyn Any + Send>;
 
-pub(super) enum Effect {
-    HoldBefore(Gate),
-    HoldAfter(Gate),
-    Fail(Injected),
-    Delay(Duration),
-}
-
 /// The armed faults of one proxy in one test.
 #[derive(Clone, Default)]
-pub(super) struct Injections(Arc<(AtomicBool, Mutex<Vec<Armed>>)>);
+pub(super) struct Injections(Arc<ArmedFaults>);
+
+#[derive(Default)]
+struct ArmedFaults {
+    /// Reading this is all that a call costs if the test injects nothing.
+    is_armed: AtomicBool,
+    faults: Mutex<Vec<Armed>>,
+}
 
 struct Armed {
     method: &'static str,
     calls_to_go: usize,
-    effect: Effect,
+    fault: Fault,
     description: String,
+}
+
+enum Fault {
+    Pause(Pause),
+    Fail(Injected),
+    HoldAfter(Gate),
+}
+
+/// Something that keeps a call waiting before it runs.
+enum Pause {
+    Hold(Gate),
+    Delay(Duration),
+}
+
+/// The faults that have fired on one call.
+#[derive(Default)]
+pub(super) struct Effects {
+    pauses: Vec<Pause>,
+    failure: Option<Injected>,
+    pub hold_after: Option<Gate>,
+}
+
+impl ErrorType {
+    pub(crate) fn of<E: 'static>() -> Self {
+        Self {
+            id: TypeId::of::<E>(),
+            name: type_name::<E>(),
+        }
+    }
 }
 
 impl Injection {
@@ -103,13 +139,13 @@ impl Injection {
         scope: &Scope,
         injections: &Injections,
         proxy: &'static str,
-        method: Method,
+        target: InjectionTarget,
     ) -> Self {
         Self {
             scope: scope.clone(),
             injections: injections.clone(),
             proxy,
-            method,
+            target,
             nth: 1,
         }
     }
@@ -129,14 +165,14 @@ impl Injection {
     #[must_use = "the call is held until this gate is opened"]
     #[track_caller]
     pub fn hold_before(self) -> Gate {
-        self.hold("before", Effect::HoldBefore)
+        self.hold("before", |gate| Fault::Pause(Pause::Hold(gate)))
     }
 
     /// Lets the call run and be recorded, and holds its result until the gate is opened.
     #[must_use = "the call is held until this gate is opened"]
     #[track_caller]
     pub fn hold_after(self) -> Gate {
-        self.hold("after", Effect::HoldAfter)
+        self.hold("after", Fault::HoldAfter)
     }
 
     /// Makes the call return `Err(error)`, without reaching the manager.
@@ -144,103 +180,142 @@ impl Injection {
     /// The test fails at once if `E` is not exactly the method's error type.
     #[track_caller]
     pub fn fail<E: Send + 'static>(self, error: E) {
-        let problem = match self.method.error {
-            Some((expected, _)) if expected == TypeId::of::<E>() => {
-                return self.arm("fail", Effect::Fail(Box::new(error)));
+        let problem = match self.target.error {
+            Some(expected) if expected.id == TypeId::of::<E>() => {
+                return self.arm("fail", Fault::Fail(Box::new(error)));
             }
-            Some((_, expected)) => {
-                format!("its error type is `{expected}`, so convert the value to that")
-            }
+            Some(expected) => format!(
+                "its error type is `{}`, so convert the value to that",
+                expected.name
+            ),
             None => "it does not return a `Result` with a fixed, owned error type".into(),
         };
-        let (error, caller) = (type_name::<E>(), Location::caller());
-        let error = Error::new(format_args!(
-            "cannot fail `{}` with a `{error}` (at {caller}): {problem}",
-            self.target()
-        ));
-        self.scope.fail(Fault::Harness(error))
+        self.scope.fail(Failure::Harness(Error::new(format_args!(
+            "cannot fail `{}` with a `{}` (at {}): {problem}",
+            self.method_path(),
+            type_name::<E>(),
+            Location::caller()
+        ))))
     }
 
     /// Delays the call before it runs: an async one on tokio's clock, a sync one on real time.
     #[track_caller]
     pub fn delay(self, delay: Duration) {
-        self.arm("delay", Effect::Delay(delay));
+        self.arm("delay", Fault::Pause(Pause::Delay(delay)));
     }
 
     #[track_caller]
-    fn hold(self, when: &str, effect: fn(Gate) -> Effect) -> Gate {
-        let gate = Gate::new(&self.scope, format!("{when} {}", self.target()));
-        self.arm("hold", effect(gate.clone()));
+    fn hold(self, when: &str, fault: fn(Gate) -> Fault) -> Gate {
+        let gate = Gate::new(&self.scope, format!("{when} {}", self.method_path()));
+        self.arm("hold", fault(gate.clone()));
         gate
     }
 
-    fn target(&self) -> String {
-        format!("{}::{}", self.proxy, self.method.name)
+    fn method_path(&self) -> String {
+        format!("{}::{}", self.proxy, self.target.method)
     }
 
     #[track_caller]
-    fn arm(self, verb: &str, effect: Effect) {
+    fn arm(self, verb: &str, fault: Fault) {
         let description = format!(
             "{verb} call {} of `{}`, armed at {}",
             self.nth,
-            self.target(),
+            self.method_path(),
             Location::caller()
         );
-        let Self {
-            scope,
-            injections,
-            method,
-            nth,
-            ..
-        } = self;
-        let (any, armed) = &*injections.0;
-        armed.lock().push(Armed {
-            method: method.name,
-            calls_to_go: nth,
-            effect,
+        let armed = Armed {
+            method: self.target.method,
+            calls_to_go: self.nth,
+            fault,
             description,
-        });
-        if !any.swap(true, Release) {
-            // Teardown's own calls must reach the manager.
-            scope.clone().at_seal(move || injections.disarm(&scope));
+        };
+        self.injections.0.faults.lock().push(armed);
+
+        let was_armed = self.injections.0.is_armed.swap(true, Ordering::Release);
+        if !was_armed {
+            let scope = self.scope.clone();
+            self.scope
+                .parts
+                .seal
+                .when_set(move || self.injections.disarm(&scope));
         }
     }
 }
 
 impl Injections {
     #[inline]
-    pub fn any(&self) -> bool {
-        self.0.0.load(Acquire)
+    pub fn is_armed(&self) -> bool {
+        self.0.is_armed.load(Ordering::Acquire)
     }
 
-    /// Counts a call, and gives the effects that are due.
-    pub fn fire(&self, method: &str, scope: &Scope) -> Vec<Effect> {
-        let is_due = |armed: &mut Armed| {
-            armed.calls_to_go -= usize::from(armed.method == method);
-            armed.calls_to_go == 0
-        };
-        let due: Vec<_> = self.0.1.lock().extract_if(.., is_due).collect();
-        due.into_iter()
-            .inspect(|armed| scope.event(format!("injected: {}", armed.description)))
-            .map(|armed| armed.effect)
-            .collect()
+    /// Counts a call of `method`, and takes the faults that are due.
+    pub fn fire(&self, method: &str, scope: &Scope) -> Effects {
+        let mut faults = self.0.faults.lock();
+        for armed in faults.iter_mut().filter(|armed| armed.method == method) {
+            armed.calls_to_go -= 1;
+        }
+        let mut effects = Effects::default();
+        for armed in faults.extract_if(.., |armed| armed.calls_to_go == 0) {
+            scope
+                .parts
+                .diagnostics
+                .event(format!("injected: {}", armed.description));
+            match armed.fault {
+                Fault::Pause(pause) => effects.pauses.push(pause),
+                Fault::Fail(error) => effects.failure = Some(error),
+                Fault::HoldAfter(gate) => effects.hold_after = Some(gate),
+            }
+        }
+        effects
     }
 
+    /// Fails the test for each fault that has not fired.
     fn disarm(&self, scope: &Scope) {
-        self.0.0.store(false, Release);
-        let unfired = std::mem::take(&mut *self.0.1.lock());
-        unfired.into_iter().for_each(|armed| {
-            scope.fault(Fault::NeverFired {
+        self.0.is_armed.store(false, Ordering::Release);
+        let unfired = mem::take(&mut *self.0.faults.lock());
+        for armed in unfired {
+            scope.parts.diagnostics.record(Failure::NeverFired {
                 injection: armed.description,
-            })
-        });
+            });
+        }
+    }
+}
+
+impl Effects {
+    pub fn has_failure(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    /// Waits out the pauses, and then returns the injected failure, if there is one.
+    pub async fn apply(self) -> Result<(), Injected> {
+        for pause in self.pauses {
+            match pause {
+                Pause::Hold(gate) => gate.pass().await,
+                // On tokio's time, it races the caller's timeouts fairly under a paused clock.
+                Pause::Delay(delay) if Handle::try_current().is_ok() => {
+                    tokio::time::sleep(delay).await
+                }
+                Pause::Delay(delay) => alarm::sleep(delay).await,
+            }
+        }
+        self.failure.map_or(Ok(()), Err)
+    }
+
+    pub fn apply_blocking(self) -> Result<(), Injected> {
+        for pause in self.pauses {
+            match pause {
+                Pause::Hold(gate) => gate.pass().blocking(),
+                Pause::Delay(delay) => thread::sleep(delay),
+            }
+        }
+        self.failure.map_or(Ok(()), Err)
     }
 }
 
 impl fmt::Debug for Injection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Injection")
-            .field("method", &self.target())
+            .field("method", &self.method_path())
             .field("nth", &self.nth)
             .finish_non_exhaustive()
     }

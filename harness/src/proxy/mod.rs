@@ -1,36 +1,43 @@
 //! Proxies: a test's own view of a manager.
+//!
+//! From the bottom up:
+//!
+//! | File | Job |
+//! |---|---|
+//! | `ledger/` | Who owns which session, as a state machine without I/O |
+//! | `manager_state` | A manager's ledger and journal, which all of its proxies share |
+//! | `state` | One test's side of one manager. It knows the type of the id, and no other |
+//! | `cleanup`, `describe` | How that test's sessions are torn down, and shown in its report |
+//! | `call/` | The protocol of one call. What a role does at run time is there |
+//! | `definition` | What `#[session_proxy]` declares, and the handle that ties it to a `state` |
+//! | `per_test`, `shared` | The two lives that a manager can have |
+//! | `audit`, `sweep` | Sessions that no test created, and those that a dead run left |
+//! | `public`, `exclusive`, `injection` | What users name |
 
 mod audit;
-mod begun;
-mod books;
 mod call;
-mod declared;
+mod cleanup;
+mod definition;
+mod describe;
 mod exclusive;
-mod holding;
+mod external;
 mod injection;
-mod lister;
-mod lookup;
+mod ledger;
+mod manager_state;
+mod per_test;
 mod public;
 mod shared;
-mod shared_scope;
-mod shield;
+mod state;
 mod sweep;
 
+pub use self::call::{Call, Creates, EagerCall, Ids, Method, Shield};
+pub use self::definition::{
+    AbsentRoles, Audit, Cleanup, Declared, Exists, Handle, SharedSlot, Sharing, Shutdown,
+};
 pub use self::exclusive::Exclusive;
-pub use self::injection::Injection;
+pub use self::external::External;
+pub use self::injection::{ErrorType, Injected, Injection, InjectionTarget};
+pub use self::ledger::SessionId;
+pub use self::per_test::set_up_per_test;
 pub use self::public::{Event, Proxy};
-pub use self::shared_scope::SharedScope;
-
-/// What `#[session_proxy]` and `inject!` expand to.
-pub mod generated {
-    pub use super::audit::own;
-    pub use super::begun::Begun;
-    pub use super::books::External;
-    pub use super::call::Call;
-    pub use super::declared::{AbsentRoles, Audit, Cleanup, Declared, Exists, Shutdown};
-    pub use super::holding::Handle;
-    pub use super::injection::{Injected, Method};
-    pub use super::lookup::{Declares, Lookup, name_hash};
-    pub use super::shared::{Shared, Sharing, declare, hold};
-    pub use super::shield::Shield;
-}
+pub use self::shared::{declare_needs, set_up_shared};

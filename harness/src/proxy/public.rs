@@ -4,14 +4,15 @@ use std::borrow::Borrow;
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::panic::Location;
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::declared::Declared;
+use super::call;
+use super::definition::{Declared, Handle};
 use super::exclusive::Exclusive;
-use super::holding::Handle;
-use crate::ledger::{EventKind, Site};
-use crate::report::Fault;
-use crate::scope::{Fixture, Scope};
+use crate::report::{EventKind, Failure, Site};
+use crate::scope::{self, Fixture, Scope};
+use crate::supervisor::Step;
 
 /// One entry of [`Proxy::history`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,35 +50,34 @@ pub trait Proxy: Fixture + Sync {
 
     /// The sessions that this test owns, suspended ones too, oldest first.
     fn owned(this: &Self) -> Vec<Self::Id> {
-        let holding = &Self::base(this).holding;
-        let books = holding.books();
-        let sessions = books
-            .ledger
-            .book(holding.holder)
-            .into_iter()
-            .flat_map(|book| &book.sessions);
-        sessions
-            .filter(|session| session.fate.is_owned())
-            .map(|session| session.id.clone())
-            .collect()
+        let proxy = Self::base(this).state();
+        let manager_state = proxy.lock();
+        let Some(record) = manager_state.ledger.record_of(proxy.owner) else {
+            return Vec::new();
+        };
+        let owned = record
+            .sessions
+            .iter()
+            .filter(|session| session.fate.is_owned());
+        owned.map(|session| session.id.clone()).collect()
     }
 
     /// What has happened to this test's sessions, in order. Reading it does not tick the clock.
     fn history(this: &Self) -> Vec<Event<Self::Id>> {
-        let holding = &Self::base(this).holding;
-        let books = holding.books();
-        let events = books
-            .ledger
-            .book(holding.holder)
-            .into_iter()
-            .flat_map(|book| book.events());
-        events
-            .map(|(id, kind, stamp)| Event {
+        let proxy = Self::base(this).state();
+        let manager_state = proxy.lock();
+        let Some(record) = manager_state.ledger.record_of(proxy.owner) else {
+            return Vec::new();
+        };
+        let mut history = Vec::new();
+        for (id, kind, stamp) in record.events() {
+            history.push(Event {
                 kind,
                 id: id.clone(),
-                time: holding.scope.time_of(stamp),
-            })
-            .collect()
+                time: proxy.scope.parts.time.time_of(stamp),
+            });
+        }
+        history
     }
 
     /// Makes this test the owner of a session that it created without the proxy.
@@ -85,44 +85,31 @@ pub trait Proxy: Fixture + Sync {
     /// If another running test owns it, this test fails at once.
     #[track_caller]
     fn adopt(this: &Self, id: Self::Id) {
-        let (handle, site) = (
-            Self::base(this),
-            Site {
-                method: &"Proxy::adopt",
-                caller: Some(Location::caller()),
-            },
-        );
-        let holding = &handle.holding;
-        // As a claim, so that of two tests that adopt one session at once, one is refused.
-        let (flight, claimed) = {
-            let ledger = &mut holding.books().ledger;
-            let flight = ledger.begin_create(holding.holder, site, true);
-            (
-                flight,
-                ledger
-                    .claim(holding.holder, flight, &id, site)
-                    .inspect_err(|_| _ = ledger.end_create(holding.holder, flight)),
-            )
+        let site = Site {
+            method: &"Proxy::adopt",
+            caller: Some(Location::caller()),
         };
-        match claimed {
-            Ok(()) => handle.record(id, site, flight),
-            Err(refusal) => holding.refuse(site, &id, refusal),
-        }
+        call::adopt(Self::base(this).state(), id, site);
     }
 
-    /// Gives a session up, so that teardown leaves it alone. False if this test did not own it.
+    /// Gives a session up, so that teardown leaves it alone. Returns false if this test did not own
+    /// it.
     fn disown<Q>(this: &Self, id: &Q) -> bool
     where
         Self::Id: Borrow<Q>,
         Q: Eq + Hash + ?Sized,
     {
-        let holding = &Self::base(this).holding;
-        let mut books = holding.books();
-        let Some(id) = books.ledger.disown(holding.holder, id) else {
+        let proxy = Self::base(this).state();
+        let mut manager_state = proxy.lock();
+        let Some(id) = manager_state.ledger.disown(proxy.owner, id) else {
             return false;
         };
-        if let Err(error) = books.journal_gone(&id) {
-            holding.scope.fault(Fault::Harness(error));
+        if let Err(error) = manager_state.erase_from_journal(&id) {
+            proxy
+                .scope
+                .parts
+                .diagnostics
+                .record(Failure::Harness(error));
         }
         true
     }
@@ -130,16 +117,35 @@ pub trait Proxy: Fixture + Sync {
     /// A proxy of another manager, which is this test's alone and is torn down as a `#[per_test]`
     /// one is. Call it on the type: `Terminals::wrap(&scope, manager)`.
     fn wrap(scope: &Scope, manager: Self::Manager) -> Self {
-        Self::from_base(Handle::own(scope, manager))
+        Self::from_base(Handle::on_own(scope, manager))
     }
 
-    /// Cleans this test's sessions up now, newest first. A manager of the test's own is then shut
-    /// down, and dropped with the last clone of its proxy; a shared one runs on.
+    /// Cleans this test's sessions up now, newest first. A manager of the test's own is then
+    /// audited and shut down, and dropped with the last clone of its proxy; a shared one runs on.
     ///
-    /// A step that fails, panics or times out fails the test, as it would at teardown.
-    fn finish(this: Self) -> impl Future<Output = ()> {
-        Self::base(&this).clone().finish()
+    /// The steps run as they would at teardown: on real time, outside the runtime, and past any
+    /// injected fault. One that fails, panics, blocks or times out fails the test.
+    fn finish(this: Self) -> impl Future<Output = ()> + Send {
+        let handle = Self::base(&this);
+        let mut last_step = None;
+        if handle.state().own_manager.lock().is_some() {
+            last_step = Some(drop_fixture_step(handle));
+        }
+        scope::clean_up_early(handle.scope().clone(), handle.state().clone(), last_step)
     }
+}
+
+/// Returns the step that drops the scope's own clone of the proxy, if it has one.
+fn drop_fixture_step<P: Declared>(handle: &Handle<P>) -> Step {
+    let state = Arc::clone(handle.state());
+    Step::new(
+        || format!("dropping the fixture {}", P::NAME),
+        async move || {
+            let is_this_proxy = |fixture: &P| Arc::ptr_eq(P::handle(fixture).state(), &state);
+            state.scope.parts.fixtures.remove(is_this_proxy);
+            Ok(())
+        },
+    )
 }
 
 impl<P: Declared> Proxy for P {

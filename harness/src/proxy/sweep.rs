@@ -1,122 +1,182 @@
 //! Closes the external sessions that dead runs left.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use serde_json::Value;
 
-use super::books::Secret;
-use super::declared::Declared;
-use super::holding::Handle;
-use crate::background;
-use crate::state::journal::{Entry, Settled, Shelf};
-use crate::text::{self, announce};
+use super::cleanup::SessionCleanup;
+use super::definition::{Declared, Handle, Instance};
+use super::external::Secret;
+use super::ledger::SessionId;
+use super::state::ProxyState;
+use crate::process::announce::announce;
+use crate::process::state_dir::journal::{Entry, JournalDir, SweepResult};
+use crate::scope::{Scope, ScopeConfig, Teardown};
+use crate::supervisor::{self, Steps};
+use crate::util::text;
 
 /// How many runs try to close a session before it is given up on.
 const MOST_TRIES: u8 = 3;
 /// How many closes may hang before the rest are put off. Every test of the manager is waiting.
 const MOST_HANGS: u32 = 2;
 
-/// Call it during a turn on the shelf. No failure here is this run's, so none fails it.
+/// Call it during a turn in `dir`. No failure here is this run's, so none fails it.
 pub(super) fn sweep<P: Declared>(
-    shelf: &Shelf,
-    handle: &Handle<P>,
+    dir: &JournalDir,
+    instance: &Instance<P>,
     decode: fn(&Value) -> serde_json::Result<P::Id>,
+    limit: Option<Duration>,
     secret: Secret,
 ) {
-    let orphans: Vec<_> = shelf
-        .orphans()
-        .into_iter()
-        .filter_map(|orphan| orphan.map_err(announce).ok())
-        .collect();
-    let ended: Vec<_> = orphans
-        .iter()
-        .map(|orphan| orphan.path().to_owned())
-        .collect();
-    let limit = handle.scope().terms().teardown_limit;
-    let close = |id: &Value| {
-        let id = decode(id).map_err(|error| format!("it is no longer a valid id: {error}"))?;
-        let handle = handle.clone();
-        background::run(limit, move || {
-            Box::pin(async move { handle.clean_up(&id, None).await })
-        })
-    };
+    let mut orphans = Vec::new();
+    for orphan in dir.orphans() {
+        match orphan {
+            Ok(orphan) => orphans.push(orphan),
+            Err(error) => announce(error),
+        }
+    }
+    if orphans.is_empty() {
+        return;
+    }
 
-    let (mut met, mut tally) = (HashSet::new(), Tally::default());
-    let mut settle = |entry: &Entry| {
-        if !met.insert(entry.id.to_string()) {
-            return Settled::Done;
-        }
-        // Asked anew for each, as a live run may be given the id during this sweep.
-        let reused = shelf
-            .if_reused(&entry.id, &ended)
-            .map_err(announce)
-            .unwrap_or(Some(Settled::Untried));
-        let is_late = limit.is_some_and(|limit| tally.wasted >= limit * MOST_HANGS);
-        if let Some(settled) = reused.or(is_late.then_some(Settled::Untried)) {
-            tally.put_off += usize::from(matches!(settled, Settled::Untried));
-            return settled;
-        }
-        let started = Instant::now();
-        let result = close(&entry.id).map_err(|cause| secret.hide_in(cause));
-        tally.add(entry, result, started.elapsed())
+    // A cleanup calls declared methods, which may use `Scope::current()` as they do in a test.
+    let scope = Scope::new(ScopeConfig::new("an earlier run", limit));
+    let mut sweep = Sweep {
+        dir,
+        orphan_paths: orphans
+            .iter()
+            .map(|orphan| orphan.path().to_owned())
+            .collect(),
+        proxy: Arc::clone(Handle::on_shared(&scope, instance).state()),
+        decode,
+        limit,
+        secret,
+        seen: HashSet::new(),
+        tally: Tally::default(),
     };
     for orphan in orphans {
-        orphan.flaw().into_iter().for_each(announce);
-        orphan.settle(&mut settle).unwrap_or_else(announce);
+        if let Some(flaw) = orphan.flaw() {
+            announce(flaw);
+        }
+        if let Err(error) = orphan.sweep(|entry| sweep.sweep_entry(entry)) {
+            announce(error);
+        }
     }
-    tally.announce(P::NAME);
+    sweep.tally.announce(P::NAME);
+
+    let teardown = Teardown(scope.clone());
+    for failure in supervisor::run_unowned(move || teardown.take_next(), limit) {
+        announce(format_args!(
+            "after a sweep for {}, {}",
+            P::NAME,
+            secret.hide_in(failure)
+        ));
+    }
+    scope.end(None);
+}
+
+struct Sweep<'a, Id> {
+    dir: &'a JournalDir,
+    orphan_paths: Vec<PathBuf>,
+    proxy: Arc<ProxyState<Id>>,
+    decode: fn(&Value) -> serde_json::Result<Id>,
+    limit: Option<Duration>,
+    secret: Secret,
+    /// The JSON text of each id so far. Two dead runs may have had the same one.
+    seen: HashSet<String>,
+    tally: Tally,
 }
 
 #[derive(Default)]
 struct Tally {
     closed: usize,
     failures: Vec<String>,
-    /// The time spent on those.
-    wasted: Duration,
+    time_spent_failing: Duration,
     put_off: usize,
 }
 
-impl Tally {
-    fn add(
-        &mut self,
-        Entry { id, tries }: &Entry,
-        result: Result<(), String>,
-        took: Duration,
-    ) -> Settled {
-        let Err(cause) = result else {
-            self.closed += 1;
-            return Settled::Done;
+impl<Id: SessionId> Sweep<'_, Id> {
+    fn sweep_entry(&mut self, entry: &Entry) -> SweepResult {
+        if !self.seen.insert(entry.id.to_string()) {
+            return SweepResult::Done;
+        }
+        if let Some(result) = self.reason_to_skip(entry) {
+            if result == SweepResult::Untried {
+                self.tally.put_off += 1;
+            }
+            return result;
+        }
+        let started = Instant::now();
+        let Err(cause) = self.close(&entry.id) else {
+            self.tally.closed += 1;
+            return SweepResult::Done;
         };
-        let (settled, sequel) = match tries.saturating_add(1) {
-            MOST_TRIES.. => (Settled::Done, "giving up, so close it by hand"),
-            _ => (Settled::Failed, "the next run will try again"),
-        };
-        self.failures.push(format!(
-            "{} ({}); {sequel}",
-            text::line(&id.to_string(), 120),
-            text::line(&cause, 300)
-        ));
-        self.wasted += took;
-        settled
+        // The grace for a thread that has blocked does not count.
+        self.tally.time_spent_failing += started.elapsed().min(self.limit.unwrap_or_default());
+        self.tally.add_failure(entry, &self.secret.hide_in(cause))
     }
 
-    fn announce(self, proxy: &str) {
+    fn reason_to_skip(&self, entry: &Entry) -> Option<SweepResult> {
+        // This is asked for each entry anew, as a live run may be given the id during the sweep.
+        match self.dir.result_if_reused(&entry.id, &self.orphan_paths) {
+            Ok(None) => {}
+            Ok(Some(result)) => return Some(result),
+            Err(error) => {
+                announce(error);
+                return Some(SweepResult::Untried);
+            }
+        }
+        let is_out_of_time = self.tally.time_spent_failing >= self.limit? * MOST_HANGS;
+        if is_out_of_time {
+            Some(SweepResult::Untried)
+        } else {
+            None
+        }
+    }
+
+    fn close(&self, id: &Value) -> Result<(), String> {
+        let id =
+            (self.decode)(id).map_err(|error| format!("it is no longer a valid id: {error}"))?;
+        let cleanup = SessionCleanup::new(&self.proxy, id, None).ok_or("its manager has gone")?;
+        supervisor::run_alone(self.limit, || cleanup.run().boxed_local())
+            .map_err(|error| error.to_string())
+    }
+}
+
+impl Tally {
+    fn add_failure(&mut self, entry: &Entry, cause: &str) -> SweepResult {
+        let id = text::line(&entry.id.to_string(), 120);
+        let cause = text::line(cause, 300);
+        if entry.tries.saturating_add(1) >= MOST_TRIES {
+            self.failures
+                .push(format!("{id} ({cause}); giving up, so close it by hand"));
+            return SweepResult::Done;
+        }
+        self.failures
+            .push(format!("{id} ({cause}); the next run will try again"));
+        SweepResult::Failed
+    }
+
+    fn announce(&self, proxy: &str) {
         if self.closed > 0 {
             let sessions = text::count(self.closed, "session");
             announce(format_args!(
                 "closed {sessions} of {proxy} that an earlier run left behind"
             ));
         }
-        for failure in self.failures {
+        for failure in &self.failures {
             announce(format_args!(
                 "cannot close a session of {proxy} that an earlier run left behind: {failure}"
             ));
         }
         if self.put_off > 0 {
+            let sessions = text::count(self.put_off, "more session");
             announce(format_args!(
-                "leaving {} of {proxy} to the next run",
-                text::count(self.put_off, "more session")
+                "leaving {sessions} of {proxy} to the next run"
             ));
         }
     }

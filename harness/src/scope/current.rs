@@ -7,21 +7,43 @@ use std::cell::{Cell, RefCell};
 use std::future;
 use std::pin::pin;
 
-use super::Scope;
-use crate::interpose::overlay::Overlay;
+use super::handle::Scope;
+use crate::process::{background, shared_panics};
+use crate::util::panic;
+use crate::util::test::TestId;
+
+/// What the running code may do that the test's ordinary code may not. Each includes the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Privilege {
+    None,
+    /// It is part of a create that began in time, and may go on creating after the seal.
+    Create,
+    /// It is part of a cleanup step, whose calls meet no injected fault.
+    Cleanup,
+}
+
+/// The part of a thread's state that is cheap to read and copy.
+#[derive(Clone, Copy)]
+struct Flags {
+    /// The test of `CURRENT`.
+    current: Option<TestId>,
+    privilege: Privilege,
+    /// The test for which the privilege holds.
+    privileged: Option<TestId>,
+}
 
 thread_local! {
     static CURRENT: RefCell<Option<Scope>> = const { RefCell::new(None) };
-    /// The id of `CURRENT`, which is quicker to compare.
-    static CURRENT_ID: Cell<u64> = const { Cell::new(0) };
-    /// The id of the scope for which the running code may create although it is sealed.
-    static PRIVILEGED_ID: Cell<u64> = const { Cell::new(0) };
+    static FLAGS: Cell<Flags> = const {
+        Cell::new(Flags { current: None, privilege: Privilege::None, privileged: None })
+    };
 }
 
-/// Puts back what was current before.
+/// Puts back what was current before, when it is dropped.
 pub(crate) struct Entered {
-    outer: Option<(u64, Option<Scope>)>,
-    privileged: u64,
+    outer_flags: Flags,
+    /// `None` if the same scope was current already.
+    outer_scope: Option<Option<Scope>>,
 }
 
 impl Scope {
@@ -32,79 +54,112 @@ impl Scope {
     /// in declared proxy methods. Plain threads and other tasks on the shared runtime have none.
     #[must_use]
     pub fn current() -> Option<Self> {
-        CURRENT
-            .try_with(|current| current.try_borrow().ok()?.clone())
-            .ok()
-            .flatten()
+        // The panic hook asks too, and may do so while the thread-local is borrowed or destroyed.
+        let current = CURRENT.try_with(|current| current.try_borrow().ok()?.clone());
+        current.unwrap_or(None)
     }
 
     /// Makes this scope current while `future` is polled, on whatever runtime or thread that is.
     pub fn bind<F: IntoFuture>(&self, future: F) -> impl Future<Output = F::Output> + use<F> {
         self.clone()
-            .bind_as(self.is_privileged(), future.into_future())
+            .bind_with(self.privilege(), future.into_future())
     }
 
-    pub(crate) async fn bind_as<F: Future>(self, privileged: bool, future: F) -> F::Output {
+    pub(crate) async fn bind_with<F: Future>(self, privilege: Privilege, future: F) -> F::Output {
         let mut future = pin!(future);
         future::poll_fn(|cx| {
-            let _entered = self.enter(privileged);
+            let _entered = self.enter(privilege);
             future.as_mut().poll(cx)
         })
         .await
     }
 
-    /// Privileged code may create after the seal: teardown steps, and creates that began before it.
+    /// Makes this scope current, with at least `privilege`, until the result is dropped.
     #[inline]
-    pub(crate) fn enter(&self, privileged: bool) -> Entered {
-        let id = self.0.id;
-        let outer = if CURRENT_ID.get() == id {
+    pub(crate) fn enter(&self, privilege: Privilege) -> Entered {
+        let id = Some(self.parts.config.test.id);
+        let outer_flags = FLAGS.get();
+        let mut flags = Flags {
+            current: id,
+            ..outer_flags
+        };
+        if privilege > self.privilege_in(outer_flags) {
+            flags.privilege = privilege;
+            flags.privileged = id;
+        }
+        FLAGS.set(flags);
+
+        let outer_scope = if outer_flags.current == id {
             None
         } else {
-            Some(self.displace())
+            Some(replace_current(Some(self.clone())))
         };
-        self.follow_tokio();
+        self.parts.time.follow_tokio();
         Entered {
-            outer,
-            privileged: if privileged {
-                PRIVILEGED_ID.replace(id)
-            } else {
-                PRIVILEGED_ID.get()
-            },
+            outer_flags,
+            outer_scope,
         }
     }
 
-    #[cold]
-    fn displace(&self) -> (u64, Option<Self>) {
-        (CURRENT_ID.replace(self.0.id), replace(Some(self.clone())))
-    }
-
-    /// For a thread that works for this test until it exits.
+    /// Makes this scope current for the rest of the thread's life.
     pub(crate) fn adopt_thread(&self) {
         // Whoever started the thread may belong to no test, or to another.
-        self.0.terms.overlay.into_iter().for_each(Overlay::enter);
-        CURRENT_ID.set(self.0.id);
-        replace(Some(self.clone()));
+        if let Some(overlay) = self.parts.config.overlay {
+            overlay.enter();
+        }
+        let current = Some(self.parts.config.test.id);
+        FLAGS.set(Flags {
+            current,
+            ..FLAGS.get()
+        });
+        replace_current(Some(self.clone()));
     }
 
-    pub(crate) fn is_privileged(&self) -> bool {
-        PRIVILEGED_ID.get() == self.0.id
+    /// Returns the privilege that the running code has in this scope.
+    pub(crate) fn privilege(&self) -> Privilege {
+        self.privilege_in(FLAGS.get())
+    }
+
+    #[inline]
+    fn privilege_in(&self, flags: Flags) -> Privilege {
+        if flags.privileged == Some(self.parts.config.test.id) {
+            flags.privilege
+        } else {
+            Privilege::None
+        }
+    }
+
+    /// Whether the running code comes too late to create anything.
+    #[inline]
+    pub(crate) fn is_too_late(&self) -> bool {
+        self.parts.seal.is_set() && self.privilege() == Privilege::None
     }
 }
 
 impl Drop for Entered {
     #[inline]
     fn drop(&mut self) {
-        PRIVILEGED_ID.set(self.privileged);
-        if let Some((id, scope)) = self.outer.take() {
-            CURRENT_ID.set(id);
-            replace(scope);
+        FLAGS.set(self.outer_flags);
+        if let Some(scope) = self.outer_scope.take() {
+            replace_current(scope);
         }
     }
 }
 
-fn replace(scope: Option<Scope>) -> Option<Scope> {
+#[cold]
+fn replace_current(scope: Option<Scope>) -> Option<Scope> {
     CURRENT
         .try_with(|current| current.replace(scope))
-        .ok()
-        .flatten()
+        .unwrap_or(None)
+}
+
+/// From now on, each panic is listed by the test that is current where it happens.
+pub(crate) fn observe_panics() {
+    panic::observe(|panic| {
+        if let Some(scope) = Scope::current() {
+            scope.parts.diagnostics.add_panic(panic);
+        } else if background::is_runtime_thread() {
+            shared_panics::record(panic);
+        }
+    });
 }

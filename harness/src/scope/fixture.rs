@@ -1,18 +1,16 @@
 //! Fixtures: set up on first request, once for each test.
 
-use std::any::{Any, TypeId, type_name};
+use std::any::{TypeId, type_name};
 use std::future;
-use std::sync::Arc;
-use std::thread::{self, ThreadId};
 
-use parking_lot::Mutex;
-
-use super::{Needs, Scope, Step};
-use crate::admission::Admission;
-use crate::error::{self, BoxError, Error};
-use crate::report::Fault;
-use crate::text::short_type_name;
-use crate::wakers::Wakers;
+use super::current::Privilege;
+use super::diagnostics::Awaited;
+use super::fixture_set::{Entry, Instance};
+use super::handle::Scope;
+use super::needs::Needs;
+use crate::process::admission::Admission;
+use crate::report::Failure;
+use crate::util::error::{self, BoxError, Error};
 
 /// Something that a test can take as a parameter.
 ///
@@ -70,39 +68,12 @@ impl Fixture for Scope {
 impl Needs {
     /// Adds all that `T` needs.
     pub fn fixture<T: Fixture>(&mut self) {
-        if self.is_new(TypeId::of::<T>()) {
+        if !self.fixtures.contains(&TypeId::of::<T>()) {
+            self.fixtures.push(TypeId::of::<T>());
             T::needs(self);
         }
     }
-
-    fn is_new(&mut self, fixture: TypeId) -> bool {
-        let is_new = !self.fixtures.contains(&fixture);
-        self.fixtures.extend(is_new.then_some(fixture));
-        is_new
-    }
 }
-
-type Instance = Box<dyn Any + Send>;
-
-/// Where one fixture's instance is, or will be.
-pub(super) struct Slot {
-    type_id: TypeId,
-    type_name: &'static str,
-    state: Mutex<State>,
-    changed: Wakers,
-    /// The fixtures that its set-up has asked for, directly or not.
-    asked_for: Mutex<Vec<TypeId>>,
-}
-
-enum State {
-    Empty,
-    /// With the thread that is polling the set-up at this moment. A request from there is its own.
-    SettingUp(Option<ThreadId>),
-    Done(Result<Instance, Error>),
-}
-
-/// The right to set a fixture up. If it is dropped unused, the next request takes over.
-struct Turn<'a>(&'a Slot);
 
 impl Scope {
     /// The test's instance of `T`, which is set up now if this is the first request.
@@ -111,219 +82,97 @@ impl Scope {
     ///
     /// If the set-up fails, or if `T` has needs that were not [declared](Fixture::needs).
     pub async fn fixture<T: Fixture>(&self) -> Result<T, Error> {
-        let slot = self.slot(TypeId::of::<T>(), type_name::<T>());
-        self.refuse_cycle(&slot)?;
-        if let Some(turn) = slot.turn().await {
-            self.admit_late(&slot, Needs::fixture::<T>).await?;
-            // Boxed, so that fixtures may nest deeply, but not erased, so that it is `Send` if it can be.
-            let mut setup = Box::pin(T::setup(self));
-            let result = future::poll_fn(|cx| {
-                let _entered = self.enter(false);
-                turn.polling(Some(thread::current().id()));
-                let poll = setup.as_mut().poll(cx);
-                turn.polling(None);
-                poll.map_ok(|instance| Box::new(instance) as Instance)
+        let fixtures = &self.parts.fixtures;
+        let entry = fixtures.entry(TypeId::of::<T>(), type_name::<T>());
+        fixtures.refuse_cycle(&entry)?;
+        if let Some(permit) = entry.permit().await {
+            admit_undeclared(self, &entry, Needs::fixture::<T>).await?;
+            // The box lets fixtures nest deeply. It is not a `BoxFuture`, because this future must
+            // be `Send` exactly if the set-up is.
+            let mut set_up = Box::pin(T::setup(self));
+            let set_up = future::poll_fn(|cx| {
+                let _entered = self.enter(Privilege::None);
+                permit.while_polling(|| set_up.as_mut().poll(cx))
             });
-            self.fill(&slot, result.await);
+            let result = match set_up.await {
+                Ok(instance) => Ok(Box::new(instance) as Instance),
+                Err(cause) => Err(set_up_error(&entry, &cause)),
+            };
+            fixtures.complete(permit, result);
         }
-        match &*slot.state.lock() {
-            State::Done(Ok(instance)) if let Some(instance) = instance.downcast_ref::<T>() => {
-                Ok(instance.clone())
-            }
-            State::Done(Err(error)) => Err(error.clone()),
-            _ => Err(slot.error("was asked for while it was being torn down")),
+        entry.get()
+    }
+}
+
+fn set_up_error(entry: &Entry, cause: &BoxError) -> Error {
+    let mut error = entry.error(format_args!(
+        "could not be set up: {}",
+        error::with_sources(&**cause)
+    ));
+    error.recorded_by = cause
+        .downcast_ref::<Error>()
+        .and_then(|cause| cause.recorded_by);
+    error
+}
+
+/// Gets what a fixture needs, if nobody declared the fixture before the test started.
+async fn admit_undeclared(
+    scope: &Scope,
+    entry: &Entry,
+    declare: fn(&mut Needs),
+) -> Result<(), Error> {
+    let parts = &*scope.parts;
+    let granted = &parts.config.needs;
+    if granted.fixtures.contains(&entry.type_id) {
+        return Ok(());
+    }
+    let mut needs = Needs::default();
+    declare(&mut needs);
+    needs.queued.retain(|need| !granted.covers(need));
+
+    // Waiting for these while holding others could deadlock. They are refused even when they are
+    // free, so that the test fails every time.
+    for need in &needs.queued {
+        if need.is_exclusive || need.slots.is_some() {
+            return Err(refuse(scope, entry, need.to_string()));
         }
     }
-
-    /// Drops the test's instance of `T` early, if it is the one that `is_it` looks for.
-    pub(crate) fn forget_fixture<T: Fixture>(&self, is_it: impl Fn(&T) -> bool) {
-        let holds_it = |slot: &mut Arc<Slot>| matches!(&*slot.state.lock(), State::Done(Ok(instance)) if instance.downcast_ref().is_some_and(&is_it));
-        let _dropped_after_the_lock: Vec<_> =
-            self.0.fixtures.lock().extract_if(.., holds_it).collect();
+    if needs.shared_runtime && !granted.shared_runtime {
+        return Err(refuse(scope, entry, "the shared runtime".into()));
+    }
+    if needs.queued.is_empty() {
+        return Ok(());
     }
 
-    /// Dropping a fixture runs the user's code, so it is a step like any other.
-    pub(super) fn drop_newest_fixture(&self) -> Option<Step> {
-        let slot = self.0.fixtures.lock().pop()?;
-        let name = slot.type_name;
-        Some(Step::new(
-            move || format!("dropping the fixture {}", short_type_name(name)),
-            async move || {
-                drop(slot);
-                Ok(())
-            },
-        ))
-    }
-
-    fn slot(&self, type_id: TypeId, type_name: &'static str) -> Arc<Slot> {
-        let mut slots = self.0.fixtures.lock();
-        slots
-            .iter()
-            .find(|slot| slot.type_id == type_id)
-            .cloned()
-            .unwrap_or_else(|| {
-                let (changed, asked_for) = Default::default();
-                let slot = Arc::new(Slot {
-                    type_id,
-                    type_name,
-                    state: Mutex::new(State::Empty),
-                    changed,
-                    asked_for,
-                });
-                slots.push(Arc::clone(&slot));
-                slot
-            })
-    }
-
-    /// The fixtures whose set-up has begun and not ended.
-    pub(super) fn unfinished_fixtures(&self) -> Vec<String> {
-        let slots = self.0.fixtures.lock();
-        slots
-            .iter()
-            .filter(|slot| slot.is_setting_up())
-            .map(|slot| short_type_name(slot.type_name))
-            .collect()
-    }
-
-    /// Notes which set-ups are asking for `wanted`, and fails if it is in turn waiting for one of them.
-    fn refuse_cycle(&self, wanted: &Arc<Slot>) -> Result<(), Error> {
-        let slots = self.0.fixtures.lock();
-        let askers: Vec<_> = slots.iter().filter(|slot| slot.is_polled_here()).collect();
-        if askers.is_empty() {
-            return Ok(());
-        }
-        askers
-            .iter()
-            .for_each(|asker| asker.asked_for.lock().push(wanted.type_id));
-
-        let mut awaited = vec![wanted];
-        let mut next = 0;
-        while let Some(&slot) = awaited.get(next) {
-            if askers.iter().any(|asker| Arc::ptr_eq(asker, slot)) {
-                return Err(
-                    wanted.error("asks for itself, through a cycle of fixtures; break the cycle")
-                );
-            }
-            let asked_for = slot.asked_for.lock();
-            for other in slots
-                .iter()
-                .filter(|other| asked_for.contains(&other.type_id) && other.is_setting_up())
-            {
-                if !awaited.iter().any(|known| Arc::ptr_eq(known, other)) {
-                    awaited.push(other);
-                }
-            }
-            next += 1;
-        }
-        Ok(())
-    }
-
-    fn fill(&self, slot: &Arc<Slot>, result: Result<Instance, BoxError>) {
-        let result = result.map_err(|cause| {
-            slot.error(format_args!(
-                "could not be set up: {}",
-                error::with_sources(&*cause)
-            ))
-        });
-        *slot.state.lock() = State::Done(result);
-        // Behind the fixtures that it asked for, so that it is dropped before them.
-        self.0
-            .fixtures
-            .lock()
-            .sort_by_key(|other| Arc::ptr_eq(other, slot));
-    }
-
-    /// Gets what a fixture needs, if nobody declared it before the test started.
-    async fn admit_late(&self, slot: &Slot, declare: fn(&mut Needs)) -> Result<(), Error> {
-        let granted = &self.0.terms.needs;
-        if granted.fixtures.contains(&slot.type_id) {
-            return Ok(());
-        }
-        let mut needs = Needs::default();
-        declare(&mut needs);
-        needs.claims.retain(|claim| !granted.covers(claim));
-        // Waiting for these while holding others could deadlock, so it fails whether or not it would wait.
-        let scarce = needs
-            .claims
-            .iter()
-            .find(|claim| claim.exclusive || claim.slots.is_some());
-        let runtime = (needs.shared_runtime && !granted.shared_runtime)
-            .then(|| "the shared runtime".to_owned());
-        if let Some(need) = scarce.map(|claim| claim.describe()).or(runtime) {
-            return Err(self.undeclared(slot, need));
-        }
-        if needs.claims.is_empty() {
-            return Ok(());
-        }
-        let mut admission = Admission::request(&self.0.terms.test, &needs.claims)?;
-        if let Some(obstacle) = admission.obstacle() {
-            if admission.is_deadlocked() {
-                return Err(
-                    self.undeclared(slot, format!("{obstacle}, a test that waits for this one"))
-                );
-            }
-            let _doing = self.doing(format!(
-                "{obstacle} (a fixture that is declared queues before the timeout starts)"
+    let mut admission = Admission::request(&parts.config.test, &needs.queued)?;
+    if let Err(obstacle) = admission.try_enter() {
+        if admission.is_deadlocked() {
+            return Err(refuse(
+                scope,
+                entry,
+                format!("{obstacle}, a test that waits for this one"),
             ));
-            admission.granted().await;
         }
-        self.finally(|_| drop(admission));
-        Ok(())
+        let awaited =
+            format!("{obstacle} (a fixture that is declared queues before the timeout starts)");
+        let _awaited = parts.diagnostics.waiting_on(Awaited::Other(awaited));
+        admission.enter().await;
     }
-
-    fn undeclared(&self, slot: &Slot, need: String) -> Error {
-        let fault = Fault::Undeclared {
-            fixture: short_type_name(slot.type_name),
-            need,
-        };
-        self.fault(fault.clone());
-        Error::new(fault)
-    }
+    parts.cleanups.add_finalizer(|_report| {
+        drop(admission);
+        None
+    });
+    Ok(())
 }
 
-impl Slot {
-    /// Waits until the fixture is there, or it is the caller's turn to set it up.
-    async fn turn(&self) -> Option<Turn<'_>> {
-        loop {
-            match &mut *self.state.lock() {
-                State::Done(_) => return None,
-                State::SettingUp(_) => {}
-                state @ State::Empty => {
-                    *state = State::SettingUp(None);
-                    return Some(Turn(self));
-                }
-            }
-            self.changed.until(|| !self.is_setting_up()).await;
-        }
-    }
-
-    fn is_setting_up(&self) -> bool {
-        matches!(*self.state.lock(), State::SettingUp(_))
-    }
-
-    fn is_polled_here(&self) -> bool {
-        matches!(*self.state.lock(), State::SettingUp(Some(thread)) if thread == thread::current().id())
-    }
-
-    fn error(&self, problem: impl std::fmt::Display) -> Error {
-        Error::new(format_args!(
-            "the fixture {} {problem}",
-            short_type_name(self.type_name)
-        ))
-    }
-}
-
-impl Turn<'_> {
-    fn polling(&self, thread: Option<ThreadId>) {
-        *self.0.state.lock() = State::SettingUp(thread);
-    }
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        if let state @ State::SettingUp(_) = &mut *self.0.state.lock() {
-            *state = State::Empty;
-        }
-        self.0.changed.wake_all();
-    }
+/// Fails the test for an undeclared need, and returns the error for the fixture's caller.
+fn refuse(scope: &Scope, entry: &Entry, need: String) -> Error {
+    let failure = Failure::Undeclared {
+        fixture: entry.name(),
+        need,
+    };
+    let mut error = Error::new(&failure);
+    error.recorded_by = Some(scope.parts.config.test.id);
+    scope.parts.diagnostics.record(failure);
+    error
 }

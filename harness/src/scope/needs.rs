@@ -2,8 +2,8 @@
 
 use std::any::TypeId;
 
-use crate::admission::{Claim, Key};
-use crate::digest;
+use crate::process::admission::{Key, Need};
+use crate::util::digest;
 
 /// What a test must be granted before it starts: locks, slots, exclusivity, the shared runtime.
 ///
@@ -11,8 +11,10 @@ use crate::digest;
 /// [`Fixture::needs`](crate::Fixture::needs).
 #[derive(Debug, Default)]
 pub struct Needs {
+    /// The fixtures whose needs are included.
     pub(super) fixtures: Vec<TypeId>,
-    pub(crate) claims: Vec<Claim>,
+    /// What the test queues for.
+    pub(crate) queued: Vec<Need>,
     pub(crate) shared_runtime: bool,
     /// Each starts a shared manager, and returns once that has succeeded or failed.
     pub(crate) starts: Vec<fn()>,
@@ -22,27 +24,28 @@ impl Needs {
     /// Keeps out other tests that name this lock, in any process of this user, as
     /// `#[session_test(lock = "name")]` does.
     pub fn lock(&mut self, name: &str) {
-        let key = Key::Machine(digest::digest(&["lock", name]));
-        self.claim(Claim {
-            key,
+        self.add(Need {
+            key: Key::Machine(digest::digest(&["lock", name])),
             label: format!("the lock {name:?}"),
-            exclusive: true,
+            is_exclusive: true,
             slots: None,
         });
     }
 
-    /// Of two claims on one thing, the stronger wins.
-    pub(crate) fn claim(&mut self, claim: Claim) {
-        match self.claims.iter_mut().find(|known| known.key == claim.key) {
-            Some(known) => {
-                known.exclusive |= claim.exclusive;
-                known.slots = known.slots.into_iter().chain(claim.slots).min();
-            }
-            None => self.claims.push(claim),
-        }
+    /// Of two needs for one thing, the stronger wins.
+    pub(crate) fn add(&mut self, need: Need) {
+        let Some(known) = self.queued.iter_mut().find(|known| known.key == need.key) else {
+            self.queued.push(need);
+            return;
+        };
+        known.is_exclusive |= need.is_exclusive;
+        known.slots = match (known.slots, need.slots) {
+            (Some(first), Some(second)) => Some(first.min(second)),
+            (first, second) => first.or(second),
+        };
     }
 
-    pub(crate) fn covers(&self, claim: &Claim) -> bool {
-        self.claims.iter().any(|held| held.covers(claim))
+    pub(crate) fn covers(&self, need: &Need) -> bool {
+        self.queued.iter().any(|held| held.covers(need))
     }
 }

@@ -1,245 +1,130 @@
-//! Tasks and threads that belong to a test.
+//! The list of a test's running tasks and threads.
 
 use std::collections::BTreeMap;
-use std::panic::{Location, resume_unwind};
-use std::pin::Pin;
-use std::task::{Context, Poll};
-use std::{fmt, thread};
+use std::panic::Location;
 
-use tokio::task::{AbortHandle, JoinError, JoinHandle};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
+use tokio::task::AbortHandle;
 
-use super::{Late, Scope};
-use crate::panic::{self, Caught};
+use crate::report::Spawned;
+use crate::util::future::until;
 
-type Caller = &'static Location<'static>;
+/// Identifies a task or thread within its test. A later one has a greater id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SpawnId(u64);
 
 #[derive(Default)]
-pub(super) struct Live {
-    tasks: BTreeMap<u64, (Caller, Option<AbortHandle>)>,
-    threads: usize,
-    /// Teardown has aborted the tasks, and aborts any that follow.
-    aborting: bool,
-    /// Teardown has stopped waiting for threads, and may be closing what they use.
-    undoing: bool,
+pub(crate) struct Tasks {
+    state: Mutex<State>,
+    one_ended: Notify,
 }
 
-/// A task from [`Scope::spawn`]. Await it for its output; dropping it leaves the task running.
-pub struct Task<T> {
-    handle: JoinHandle<T>,
-    scope: Scope,
-    key: u64,
+#[derive(Default)]
+struct State {
+    /// The test's runtime, while it has one.
+    runtime: Option<Handle>,
+    next_id: u64,
+    tasks: BTreeMap<SpawnId, RunningTask>,
+    thread_count: usize,
+    has_aborted_tasks: bool,
+    are_threads_excused: bool,
 }
 
-/// A thread from [`Scope::spawn_thread`]. Dropping it leaves the thread running.
-pub struct Thread<T> {
-    handle: thread::JoinHandle<T>,
-    scope: Scope,
-    key: u64,
+struct RunningTask {
+    spawned_at: &'static Location<'static>,
+    /// `None` until tokio has returned from spawning it.
+    abort: Option<AbortHandle>,
 }
 
-/// Takes a task or thread off the list when it ends, however it ends.
-struct Running {
-    scope: Scope,
-    key: u64,
-    is_thread: bool,
-}
+impl Tasks {
+    pub(super) fn set_runtime(&self, runtime: Option<Handle>) {
+        self.state.lock().runtime = runtime;
+    }
 
-impl Scope {
-    /// Runs `future` as a task of this test, from any thread.
-    ///
-    /// At teardown it is aborted and joined before anything is closed. If it has panicked by the
-    /// end of the body and nobody has awaited it, the test fails.
-    #[track_caller]
-    pub fn spawn<F>(&self, future: F) -> Task<F::Output>
-    where
-        F: Future<Output: Send + 'static> + Send + 'static,
-    {
-        let (key, privileged) = (self.next_order(), self.is_privileged());
-        self.0
+    pub(super) fn runtime(&self) -> Option<Handle> {
+        self.state.lock().runtime.clone()
+    }
+
+    /// Lists a task or thread before it starts, so that it cannot end unlisted.
+    pub(super) fn add(&self, spawned: Spawned, spawned_at: &'static Location<'static>) -> SpawnId {
+        let mut state = self.state.lock();
+        let id = SpawnId(state.next_id);
+        state.next_id += 1;
+        match spawned {
+            Spawned::Task => {
+                state.tasks.insert(
+                    id,
+                    RunningTask {
+                        spawned_at,
+                        abort: None,
+                    },
+                );
+            }
+            Spawned::Thread => state.thread_count += 1,
+        }
+        id
+    }
+
+    /// Returns true if teardown has aborted the tasks already, and so has missed this one.
+    pub(super) fn set_abort_handle(&self, id: SpawnId, abort: AbortHandle) -> bool {
+        let mut state = self.state.lock();
+        if let Some(task) = state.tasks.get_mut(&id) {
+            task.abort = Some(abort);
+        }
+        state.has_aborted_tasks
+    }
+
+    pub(super) fn remove(&self, spawned: Spawned, id: SpawnId) {
+        let mut state = self.state.lock();
+        let _dropped_after_the_lock = state.tasks.remove(&id);
+        if spawned == Spawned::Thread {
+            state.thread_count -= 1;
+        }
+        drop(state);
+        self.one_ended.notify_waiters();
+    }
+
+    pub fn abort_all(&self) {
+        let mut state = self.state.lock();
+        state.has_aborted_tasks = true;
+        let handles: Vec<_> = state
             .tasks
-            .lock()
-            .tasks
-            .insert(key, (Location::caller(), None));
-        let running = Running {
-            scope: self.clone(),
-            key,
-            is_thread: false,
-        };
-        let bound = self.clone().bind_as(privileged, future);
-        // Captures drop in the order of their use: the task is listed until `future` is gone, polled or not.
-        let handle = self.runtime().spawn(async move {
-            panic::catch_async(bound)
-                .await
-                .unwrap_or_else(|caught| running.panicked(caught))
-        });
-        let mut live = self.0.tasks.lock();
-        let too_late = live.aborting && !privileged;
-        live.tasks
-            .entry(key)
-            .and_modify(|(_, abort)| *abort = Some(handle.abort_handle()));
-        drop(live);
-        if too_late {
+            .values()
+            .filter_map(|task| task.abort.clone())
+            .collect();
+        drop(state);
+        for handle in handles {
             handle.abort();
         }
-        Task {
-            handle,
-            scope: self.clone(),
-            key,
-        }
     }
 
-    /// Runs `work` on a thread that has this test's scope and runtime.
-    ///
-    /// Teardown waits up to a second for it before closing anything. If it has panicked by then
-    /// and nobody has joined it, the test fails.
-    ///
-    /// # Panics
-    ///
-    /// If the system cannot start a thread.
-    pub fn spawn_thread<F, T>(&self, work: F) -> Thread<T>
-    where
-        F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
-    {
-        let (key, privileged, runtime) = (self.next_order(), self.is_privileged(), self.runtime());
-        self.0.tasks.lock().threads += 1;
-        let running = Running {
-            scope: self.clone(),
-            key,
-            is_thread: true,
-        };
-        let handle = thread::Builder::new()
-            .name(self.test_name().to_owned())
-            .spawn(move || {
-                running.scope.adopt_thread();
-                let _entered = (runtime.enter(), running.scope.enter(privileged));
-                panic::catch(work).unwrap_or_else(|caught| running.panicked(caught))
-            });
-        Thread {
-            handle: handle.expect("cannot start a thread"),
-            scope: self.clone(),
-            key,
-        }
+    /// Returns where the oldest task that still runs was spawned.
+    pub fn oldest_task(&self) -> Option<&'static Location<'static>> {
+        let state = self.state.lock();
+        Some(state.tasks.values().next()?.spawned_at)
     }
 
-    pub(crate) fn abort_tasks(&self) {
-        let mut live = self.0.tasks.lock();
-        live.aborting = true;
-        let handles: Vec<_> = live
-            .tasks
-            .values()
-            .filter_map(|(_, handle)| handle.clone())
-            .collect();
-        drop(live);
-        handles.iter().for_each(AbortHandle::abort);
+    pub async fn tasks_ended(&self) {
+        until(&self.one_ended, || self.oldest_task().is_none()).await;
     }
 
-    /// Where the oldest task that still runs was spawned.
-    pub(crate) fn running_task(&self) -> Option<Caller> {
-        self.0
-            .tasks
-            .lock()
-            .tasks
-            .values()
-            .next()
-            .map(|(caller, _)| *caller)
+    pub fn has_threads(&self) -> bool {
+        self.state.lock().thread_count > 0
     }
 
-    pub(crate) fn has_threads(&self) -> bool {
-        self.0.tasks.lock().threads > 0
+    pub async fn threads_ended(&self) {
+        until(&self.one_ended, || !self.has_threads()).await;
     }
 
-    /// From now on a thread's panic may be teardown's doing, and is only noted.
-    pub(crate) fn excuse_threads(&self) {
-        self.0.tasks.lock().undoing = true;
+    /// From now on a thread's panic does not fail the test, because teardown may be closing what
+    /// the thread uses.
+    pub fn excuse_threads(&self) {
+        self.state.lock().are_threads_excused = true;
     }
 
-    fn joined(&self, key: u64) {
-        self.0.timeline.lock().unjoined().remove(&key);
-    }
-}
-
-impl Running {
-    fn panicked(&self, Caught { panic, payload }: Caught) -> ! {
-        let undoing = self.scope.0.tasks.lock().undoing;
-        let mut timeline = self.scope.0.timeline.lock();
-        let (spawner, excused) = if self.is_thread {
-            ("thread from `scope.spawn_thread`", undoing)
-        } else {
-            ("task from `scope.spawn`", timeline.is_late(&panic))
-        };
-        if !excused && !payload.is::<Late>() {
-            timeline.unjoined().insert(self.key, (spawner, panic));
-        }
-        drop(timeline);
-        resume_unwind(payload)
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let mut live = self.scope.0.tasks.lock();
-        let _handle = live.tasks.remove(&self.key);
-        live.threads -= usize::from(self.is_thread);
-        drop(live);
-        self.scope.0.settled.wake_all();
-    }
-}
-
-impl<T> Task<T> {
-    /// Cancels the task at its next `await`.
-    pub fn abort(&self) {
-        self.handle.abort();
-    }
-
-    /// Whether the task has ended. This does not count as joining it.
-    #[must_use]
-    pub fn is_finished(&self) -> bool {
-        self.handle.is_finished()
-    }
-}
-
-impl<T> Future for Task<T> {
-    type Output = Result<T, JoinError>;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.handle)
-            .poll(cx)
-            .map(|result| result.inspect_err(|_| self.scope.joined(self.key)))
-    }
-}
-
-impl<T> Thread<T> {
-    /// Blocks until the thread has ended.
-    ///
-    /// # Errors
-    ///
-    /// With its payload, if the thread panicked. That panic then no longer fails the test.
-    pub fn join(self) -> thread::Result<T> {
-        self.handle
-            .join()
-            .inspect_err(|_| self.scope.joined(self.key))
-    }
-
-    /// Whether the thread has ended. This does not count as joining it.
-    #[must_use]
-    pub fn is_finished(&self) -> bool {
-        self.handle.is_finished()
-    }
-}
-
-impl<T> fmt::Debug for Task<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Task")
-            .field("finished", &self.is_finished())
-            .finish_non_exhaustive()
-    }
-}
-
-impl<T> fmt::Debug for Thread<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Thread")
-            .field("finished", &self.is_finished())
-            .finish_non_exhaustive()
+    pub(super) fn are_threads_excused(&self) -> bool {
+        self.state.lock().are_threads_excused
     }
 }

@@ -1,0 +1,69 @@
+//! Calls of the user's functions, as the harness makes them.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::Ident;
+use syn::spanned::Spanned;
+
+use super::model::{Block, Hook, HookKind, Method};
+use super::signature::Returns;
+use crate::function::Function;
+use crate::tokens::{generated_at, local};
+
+/// A hook with a body is kept under this name, so that its own still reaches the manager.
+pub(super) fn private_name(hook: &Hook) -> Ident {
+    let span = generated_at(hook.function.sig.ident.span());
+    format_ident!("session_test_{}", hook.name, span = span)
+}
+
+/// Calls the hook's own body, or else the manager's function of that name.
+pub(super) fn hook(block: &Block, hook: &Hook, arguments: &[TokenStream]) -> TokenStream {
+    let library = &block.library;
+    let bare = block.declared("Bare");
+    let name = &hook.function.sig.ident;
+    let private_name = private_name(hook);
+    let call = match (&hook.kind, arguments) {
+        _ if hook.function.body.is_some() => quote!(Self::#private_name(#(#arguments),*)),
+        (HookKind::Cleanup, [proxy, id]) => quote!(#library::Proxy::manager(#proxy).#name(#id)),
+        (HookKind::Audit | HookKind::Shutdown, [manager]) => quote!(#manager.#name()),
+        _ => quote!(<#bare>::#name(#(#arguments),*)),
+    };
+    as_result(block, &hook.function, &call)
+}
+
+/// Calls a method of the proxy. The proxy is the first of the arguments.
+pub(super) fn method(block: &Block, method: &Method, arguments: &[TokenStream]) -> TokenStream {
+    let name = &method.function.sig.ident;
+    let call = match &block.trait_ {
+        Some(path) => quote!(<Self as #path>::#name(#(#arguments),*)),
+        None => quote!(Self::#name(#(#arguments),*)),
+    };
+    as_result(block, &method.function, &call)
+}
+
+/// Calls a constructor. A result that is not the manager is blamed on its return type.
+pub(super) fn constructor(
+    block: &Block,
+    constructor: &Hook,
+    arguments: &[TokenStream],
+) -> TokenStream {
+    let result = hook(block, constructor, arguments);
+    let manager = block.declared("Manager");
+    quote_spanned! {generated_at(constructor.function.sig.output.span())=>
+        (#result).map(|session_test_built| -> #manager { session_test_built })
+    }
+}
+
+/// Awaits `call` if need be, and makes its output a `Result` whose error is text.
+fn as_result(block: &Block, function: &Function, call: &TokenStream) -> TokenStream {
+    let private = block.private();
+    let awaiting = Returns::of(&function.sig).awaiting();
+    let [output, error] = ["output", "error"].map(local);
+    quote_spanned! {generated_at(function.sig.ident.span())=>
+        match #call #awaiting {
+            #output => #private::Shape::of(&#output)
+                .result(#output)
+                .map_err(|#error| #private::Describe::new(#error).text()),
+        }
+    }
+}

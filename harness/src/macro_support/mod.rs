@@ -1,0 +1,47 @@
+//! All that generated code and `cargo session-test` name. Both are pinned to this very version, so
+//! nothing here is stable.
+//!
+//! The files here let generated code treat a value by its type, which a macro cannot see. Each has
+//! a chain of types that deref to one another, and whose methods share their names. Method
+//! resolution takes the first link whose `impl` applies. So any alias of `Result` is known for one,
+//! and no trait has to be imported into the user's code.
+
+/// Makes `$outer` fall back on its field.
+macro_rules! falls_back {
+    ([$($generics:tt)*] $outer:ty => $inner:ty) => {
+        impl<$($generics)*> std::ops::Deref for $outer {
+            type Target = $inner;
+
+            #[inline]
+            fn deref(&self) -> &$inner {
+                &self.0
+            }
+        }
+    };
+}
+
+mod describe;
+mod hold;
+mod id;
+mod lookup;
+mod returned;
+mod shape;
+mod typing;
+
+pub use self::describe::Describe;
+pub use self::hold::Hold;
+pub use self::id::{IdOf, apply};
+pub use self::lookup::{Declares, Lookup, name_hash};
+pub use self::returned::Returned;
+pub use self::shape::{Shape, cannot_fail};
+pub use self::typing::{SharedParameter, call};
+#[cfg(feature = "interpose")]
+pub use crate::process::interpose::exports as hooks;
+pub use crate::process::state_dir::leftovers;
+pub use crate::proxy::{
+    AbsentRoles, Audit, Call, Cleanup, Creates, Declared, EagerCall, Exists, External, Handle, Ids,
+    InjectionTarget, Method, SharedSlot, Sharing, Shield, Shutdown, declare_needs, set_up_per_test,
+    set_up_shared,
+};
+pub use crate::runner::{AsParameter, Body, Flavor, Options, Parameter, ShouldPanic, run};
+pub use crate::util::duration::parse as parse_duration;

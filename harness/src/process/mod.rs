@@ -1,0 +1,11 @@
+//! What all tests of the process share.
+
+pub(crate) mod admission;
+pub(crate) mod alarm;
+pub(crate) mod announce;
+pub(crate) mod background;
+pub(crate) mod exit;
+pub(crate) mod interpose;
+pub(crate) mod settings;
+pub(crate) mod shared_panics;
+pub(crate) mod state_dir;

@@ -1,0 +1,60 @@
+//! The directories in which state is kept. Each is created on request, private to the user.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use crate::process::settings;
+use crate::sys;
+use crate::util::error::Error;
+
+/// Returns the state directory itself, which holds the runs.
+pub(super) fn root() -> Result<PathBuf, Error> {
+    private_dir(&settings::get()?.state_dir)
+}
+
+/// Returns the directory in which all of the user's processes queue.
+pub(crate) fn queue_dir() -> Result<PathBuf, Error> {
+    let parent = private_dir(&settings::get()?.queue_dir)?;
+    private_dir(&parent.join("queue"))
+}
+
+/// Creates the directory, or makes sure that nobody else has put something in its place. Returns
+/// its canonical path.
+pub(super) fn private_dir(path: &Path) -> Result<PathBuf, Error> {
+    // This drops a trailing slash, which would make the check for a link follow the link.
+    let path = path.components().as_path();
+    if let Err(error) = sys::create_private_dir(path)
+        && error.kind() != ErrorKind::AlreadyExists
+    {
+        return Err(io_error("create", path, &error));
+    }
+    let metadata = fs::symlink_metadata(path).map_err(|error| io_error("read", path, &error))?;
+    let flaw = if metadata.is_symlink() {
+        Some("is a symbolic link")
+    } else if !metadata.is_dir() {
+        Some("is not a directory")
+    } else {
+        sys::why_not_private(&metadata)
+    };
+    if let Some(flaw) = flaw {
+        return Err(Error::new(format_args!(
+            "refusing to keep state in {}, which {flaw}; \
+             remove it, or set SESSION_TEST_STATE_DIR to another path",
+            path.display()
+        )));
+    }
+    fs::canonicalize(path).map_err(|error| io_error("resolve", path, &error))
+}
+
+/// Describes an I/O error in the state directory, with the remedy.
+pub(crate) fn io_error(verb: &str, path: &Path, cause: &io::Error) -> Error {
+    let error = Error::io(verb, path, cause);
+    let remedy = match cause.kind() {
+        ErrorKind::NotFound => "create the directory above it",
+        _ => "make that place writable with room to spare",
+    };
+    Error::new(format_args!(
+        "{error}; {remedy}, or set SESSION_TEST_STATE_DIR to another path"
+    ))
+}

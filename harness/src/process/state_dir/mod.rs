@@ -1,0 +1,8 @@
+//! What outlives a process, on disk: project dirs, journals, and the queue for locks.
+
+pub(crate) mod journal;
+pub(crate) mod layout;
+pub mod leftovers;
+pub(crate) mod lock_file;
+pub(crate) mod remove;
+pub(crate) mod runs;

@@ -1,0 +1,31 @@
+//! The protocol of one call on a manager. Every kind of method goes through the same stages:
+//!
+//! | Stage | Method of [`Call`] | What happens |
+//! |---|---|---|
+//! | Admit | `admit` | Exclusivity is checked, injected faults fire, another test's id is refused, and a create or close is entered in the ledger as in flight |
+//! | Run | `run` | The manager's method runs with the test's scope current |
+//! | Record | `succeeded` | The ledger and the journal learn the result |
+//! | Cut | `keep_own` | A listing loses other tests' sessions |
+//! | Leave | `leave` | An injected `hold_after` holds the result |
+//!
+//! Dropping a `Call` before `succeeded` records that it failed, so a panic or a cancellation needs
+//! no stage of its own. A sync method uses the `_blocking` forms.
+//!
+//! The macro only describes the method in a [`Method`], and calls the stages in order. It cannot
+//! hand over closures instead, because an `id` expression may read an argument that the call itself
+//! has borrowed mutably.
+//!
+//! A new role gets a field in [`Method`], and its behaviour in the stage where that belongs. The
+//! macro reads it in `proxy/roles.rs` and sets the field in `proxy/stages.rs`.
+
+mod admit;
+mod create;
+mod eager;
+mod listing;
+mod protocol;
+mod shield;
+
+pub(super) use self::create::adopt;
+pub use self::eager::EagerCall;
+pub use self::protocol::{Call, Creates, Ids, Method};
+pub use self::shield::Shield;

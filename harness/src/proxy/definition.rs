@@ -1,0 +1,272 @@
+//! What `#[session_proxy]` declares, and the handle that ties it to a test's [`ProxyState`].
+
+use std::any::TypeId;
+use std::fmt;
+use std::sync::{Arc, OnceLock, Weak};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::SetOnce;
+
+use super::external::External;
+use super::injection::{Injection, InjectionTarget};
+use super::ledger::SessionId;
+use super::manager_state::ManagerState;
+use super::state::{ExistsFuture, OwnManager, ProxyState, Roles};
+use crate::fixtures::shared_scope::SharedScope;
+use crate::process::admission::{Key, Need};
+use crate::scope::{Fixture, Scope};
+use crate::util::digest;
+use crate::util::error::Error;
+use crate::util::future::Job;
+
+/// Implemented by the block that declares a proxy.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a proxy",
+    note = "declare it with `#[session_proxy(manager = …, id = …)] impl {Self} {{ … }}`"
+)]
+pub trait Declared: Fixture + Sync {
+    type Manager: Send + Sync + 'static;
+    /// The manager, less any `&'static`, `Arc` or `Box` around it.
+    type Bare: ?Sized;
+    type Id: SessionId;
+
+    const NAME: &'static str;
+    const SHARING: Option<Sharing<Self>>;
+    const CLEANUP: Cleanup<Self>;
+    const EXISTS: Option<Exists<Self>>;
+    const AUDIT: Option<Audit<Self>>;
+    const SHUTDOWN: Option<Shutdown<Self>>;
+
+    fn from_handle(handle: Handle<Self>) -> Self;
+    fn handle(this: &Self) -> &Handle<Self>;
+}
+
+pub type Cleanup<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Job<'a>;
+/// Its future is `Send`, because a create that claims an id awaits it.
+pub type Exists<P> =
+    for<'a> fn(&'a P, &'a <P as Declared>::Id) -> BoxFuture<'a, Result<bool, String>>;
+pub type Audit<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
+pub type Shutdown<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a>;
+
+/// The optional roles of a proxy that lacks them.
+///
+/// A role that is there is an inherent constant of the same name, which hides the one here. That
+/// lets it stand in any block, and under any `cfg`, without the declaring block knowing.
+pub trait AbsentRoles: Declared {
+    const SESSION_TEST_SHARING: Option<Sharing<Self>> = None;
+    const SESSION_TEST_EXISTS: Option<Exists<Self>> = None;
+    const SESSION_TEST_AUDIT: Option<Audit<Self>> = None;
+    const SESSION_TEST_SHUTDOWN: Option<Shutdown<Self>> = None;
+}
+
+impl<P: Declared> AbsentRoles for P {}
+
+/// A `#[shared]` constructor and its options.
+pub struct Sharing<P: Declared> {
+    pub slot: fn() -> &'static SharedSlot<P>,
+    pub build: fn(SharedScope) -> Job<'static, P::Manager>,
+    pub runtime: bool,
+    pub slots: Option<fn() -> usize>,
+    pub external: Option<External<P::Id>>,
+}
+
+/// The static in which a shared manager lives.
+pub struct SharedSlot<P: Declared> {
+    pub(super) is_starting: Mutex<bool>,
+    pub(super) started: SetOnce<Result<Instance<P>, Error>>,
+    external_name: OnceLock<String>,
+}
+
+/// A manager, and what is recorded about it.
+pub(super) struct Instance<P: Declared> {
+    pub manager: Arc<ManagerOf<P>>,
+    pub state: Arc<Mutex<ManagerState<P::Id>>>,
+}
+
+/// A manager that knows its proxy's declaration, and so can play the [`Roles`].
+pub(super) struct ManagerOf<P: Declared>(P::Manager);
+
+/// The one field of a proxy.
+pub struct Handle<P: Declared> {
+    manager: Arc<ManagerOf<P>>,
+    state: Arc<ProxyState<P::Id>>,
+}
+
+/// Returns what a test that takes `P` holds.
+pub(super) fn need<P: Declared>(is_exclusive: bool) -> Need {
+    let mut need = Need {
+        key: Key::Process(TypeId::of::<P>()),
+        label: P::NAME.into(),
+        is_exclusive,
+        slots: None,
+    };
+    let Some(sharing) = P::SHARING else {
+        return need;
+    };
+    if let Some(name) = sharing.external_name() {
+        need.key = Key::Machine(digest::digest(&["external", name]));
+    }
+    need.slots = sharing.slots.map(|slots| slots());
+    assert!(
+        need.slots != Some(0),
+        "{} has `slots = 0`, so no test could ever run; give it at least 1",
+        P::NAME
+    );
+    need
+}
+
+impl<P: Declared> Sharing<P> {
+    /// The user's expression is evaluated only once.
+    pub(super) fn external_name(&self) -> Option<&'static str> {
+        let external = self.external.as_ref()?;
+        Some((self.slot)().external_name.get_or_init(external.name))
+    }
+}
+
+impl<P: Declared> SharedSlot<P> {
+    #[expect(
+        clippy::new_without_default,
+        reason = "it only ever initialises a static"
+    )]
+    #[must_use]
+    pub const fn new() -> Self {
+        Self {
+            is_starting: Mutex::new(false),
+            started: SetOnce::const_new(),
+            external_name: OnceLock::new(),
+        }
+    }
+}
+
+impl<P: Declared> Instance<P> {
+    pub fn new(manager: P::Manager) -> Self {
+        Self {
+            manager: Arc::new(ManagerOf(manager)),
+            state: ManagerState::new(),
+        }
+    }
+
+    pub fn roles(&self) -> Arc<dyn Roles<P::Id>> {
+        self.manager.clone()
+    }
+}
+
+impl<P: Declared> Handle<P> {
+    /// Returns a handle on a manager that outlives the test.
+    pub(super) fn on_shared(scope: &Scope, instance: &Instance<P>) -> Self {
+        Self::new(scope, instance, None)
+    }
+
+    /// Returns a handle on a manager that teardown shuts down.
+    pub(super) fn on_own(scope: &Scope, manager: P::Manager) -> Self {
+        let instance = Instance::new(manager);
+        let order = scope.parts.cleanups.next_order();
+        let own = OwnManager {
+            roles: instance.roles(),
+            order,
+            audit_baseline: None,
+        };
+        Self::new(scope, &instance, Some(own))
+    }
+
+    fn new(scope: &Scope, instance: &Instance<P>, own: Option<OwnManager<P::Id>>) -> Self {
+        let roles: Weak<ManagerOf<P>> = Arc::downgrade(&instance.manager);
+        let state = ProxyState::new(P::NAME, scope, roles, Arc::clone(&instance.state), || {
+            need::<P>(true)
+        });
+        *state.own_manager.lock() = own;
+        let state = Arc::new(state);
+        scope.parts.cleanups.add_sessions(state.clone());
+        Self {
+            manager: Arc::clone(&instance.manager),
+            state,
+        }
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn manager(&self) -> &P::Manager {
+        &self.manager.0
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn state(&self) -> &Arc<ProxyState<P::Id>> {
+        &self.state
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn scope(&self) -> &Scope {
+        &self.state.scope
+    }
+
+    pub(crate) fn injection(&self, target: InjectionTarget) -> Injection {
+        Injection::new(self.scope(), &self.state.injections, P::NAME, target)
+    }
+
+    pub(super) fn roles(&self) -> Arc<dyn Roles<P::Id>> {
+        self.manager.clone()
+    }
+}
+
+impl<P: Declared> ManagerOf<P> {
+    fn into_proxy(self: Arc<Self>, state: &Arc<ProxyState<P::Id>>) -> P {
+        P::from_handle(Handle {
+            manager: self,
+            state: Arc::clone(state),
+        })
+    }
+}
+
+impl<P: Declared> Roles<P::Id> for ManagerOf<P> {
+    fn clean_up(self: Arc<Self>, state: &Arc<ProxyState<P::Id>>, id: &P::Id) -> Job<'static> {
+        let proxy = self.into_proxy(state);
+        let id = id.clone();
+        async move { P::CLEANUP(&proxy, &id).await }.boxed_local()
+    }
+
+    fn exists(self: Arc<Self>, state: &Arc<ProxyState<P::Id>>, id: &P::Id) -> Option<ExistsFuture> {
+        let exists = P::EXISTS?;
+        let proxy = self.into_proxy(state);
+        let id = id.clone();
+        Some(async move { exists(&proxy, &id).await }.boxed())
+    }
+
+    fn list_all(self: Arc<Self>) -> Job<'static, Vec<P::Id>> {
+        Box::pin(async move {
+            match P::AUDIT {
+                Some(list_all) => list_all(&self.0).await,
+                None => Ok(Vec::new()),
+            }
+        })
+    }
+
+    fn shut_down(self: Arc<Self>) -> Job<'static> {
+        Box::pin(async move {
+            match P::SHUTDOWN {
+                Some(shut_down) => shut_down(&self.0).await,
+                None => Ok(()),
+            }
+        })
+    }
+}
+
+impl<P: Declared> Clone for Handle<P> {
+    fn clone(&self) -> Self {
+        Self {
+            manager: Arc::clone(&self.manager),
+            state: Arc::clone(&self.state),
+        }
+    }
+}
+
+impl<P: Declared> fmt::Debug for Handle<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(P::NAME)
+            .field("test", &self.scope().test_name())
+            .finish_non_exhaustive()
+    }
+}

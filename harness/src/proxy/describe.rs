@@ -1,0 +1,59 @@
+//! Puts a test's record of a manager into words, for its report.
+
+use std::time::Duration;
+
+use super::ledger::{OwnerRecord, SessionId};
+use crate::report::{self, Report, SessionRow, session_name};
+use crate::util::text;
+
+pub(super) fn calls_in_flight<Id: SessionId>(proxy: &str, record: &OwnerRecord<Id>) -> Vec<String> {
+    let mut calls = Vec::new();
+    for create in &record.creates {
+        calls.push(format!("a create on {proxy}: {}", create.site));
+    }
+    for session in &record.sessions {
+        if session.closes_in_flight > 0 {
+            calls.push(format!("a close of {}", session_name(proxy, &session.id)));
+        }
+    }
+    calls
+}
+
+pub(super) fn add_to_report<Id: SessionId>(
+    proxy: &str,
+    record: &OwnerRecord<Id>,
+    report: &mut Report,
+) {
+    let unexpected = record
+        .sessions
+        .iter()
+        .filter(|session| !session.fate.is_expected());
+    let expected = record
+        .sessions
+        .iter()
+        .filter(|session| session.fate.is_expected());
+    for session in unexpected.clone().chain(expected).take(report::SESSIONS) {
+        report.sessions.items.push(SessionRow {
+            name: session_name(proxy, &session.id),
+            site: session.site,
+            fate: session.fate.clone(),
+        });
+    }
+    report.sessions.omitted += record.sessions.len().saturating_sub(report::SESSIONS);
+
+    let events = record
+        .events()
+        .map(|(id, kind, stamp)| (Duration::from_nanos(stamp.elapsed), (kind, id)));
+    report
+        .timeline
+        .add(events, |(kind, id)| kind.describe(&session_name(proxy, id)));
+
+    // Neighbours are noise, unless one of them may be to blame.
+    let neighbours = &record.neighbours;
+    if neighbours.total > 0 && unexpected.count() > 0 {
+        let tests = text::list(&neighbours.first, usize::MAX, neighbours.total);
+        report
+            .neighbours
+            .push(format!("{proxy} was also held by {tests}"));
+    }
+}

@@ -1,0 +1,13 @@
+//! Who owns which session of one manager: a state machine with no I/O, locks or clocks.
+//!
+//! Ownership comes only from recorded creates. When a manager hands an id out again, the newest
+//! create owns it, and the earlier owner leaves it alone.
+
+mod machine;
+#[cfg(test)]
+mod model;
+mod record;
+
+pub(crate) use self::machine::{Ledger, OwnerId};
+pub use self::record::SessionId;
+pub(crate) use self::record::{CreateId, OwnerRecord, SessionIndex};

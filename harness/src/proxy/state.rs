@@ -1,0 +1,161 @@
+//! One test's side of one manager.
+//!
+//! Only the type of the id is known here. The user's code is reached through [`Roles`], so a call
+//! can be recorded by anything that can find the state.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::injection::Injections;
+use super::ledger::{OwnerId, SessionId};
+use super::manager_state::ManagerState;
+use crate::process::admission::Need;
+use crate::process::{alarm, settings};
+use crate::report::{self, Failure, Refusal, Site};
+use crate::scope::Scope;
+use crate::util::future::Job;
+
+/// How long a listing, or all of a test's cleanups together, wait for other tests' creates.
+const FOREIGN_CREATES_WAIT: Duration = Duration::from_millis(250);
+
+/// The functions that the user has declared for the harness to call, with their manager.
+pub(super) trait Roles<Id>: Send + Sync {
+    fn clean_up(self: Arc<Self>, proxy: &Arc<ProxyState<Id>>, id: &Id) -> Job<'static>;
+
+    /// Returns `None` if no `#[exists]` is declared.
+    fn exists(self: Arc<Self>, proxy: &Arc<ProxyState<Id>>, id: &Id) -> Option<ExistsFuture>;
+
+    /// Lists the sessions for `#[audit]`.
+    fn list_all(self: Arc<Self>) -> Job<'static, Vec<Id>>;
+
+    fn shut_down(self: Arc<Self>) -> Job<'static>;
+}
+
+pub(super) type ExistsFuture = BoxFuture<'static, Result<bool, String>>;
+
+pub struct ProxyState<Id> {
+    pub(super) name: &'static str,
+    pub(super) scope: Scope,
+    pub(super) owner: OwnerId,
+    pub(super) injections: Injections,
+    /// Returns what the test must hold to call an `#[exclusive]` method.
+    pub(super) exclusive_need: fn() -> Need,
+    /// It is weak so that a manager that has been shut down goes with the last clone of its proxy.
+    pub(super) roles: Weak<dyn Roles<Id>>,
+    pub(super) manager_state: Arc<Mutex<ManagerState<Id>>>,
+    /// Set for a manager of the test's own, until teardown takes it to shut it down.
+    pub(super) own_manager: Mutex<Option<OwnManager<Id>>>,
+    /// It changes under the lock of `manager_state`, so each create is counted or refused.
+    pub(super) is_shut_down: AtomicBool,
+    /// Set once a cleanup may be waiting for a call to end. Until then, no call has to tell it.
+    pub(super) has_cleanup_begun: AtomicBool,
+    /// Until when the test's cleanups wait for other tests' creates.
+    pub(super) foreign_creates_deadline: OnceLock<Instant>,
+}
+
+/// What is left to do for a manager of the test's own, once its sessions have been cleaned up.
+pub(super) struct OwnManager<Id> {
+    pub roles: Arc<dyn Roles<Id>>,
+    /// Its place among all that the test must undo.
+    pub order: u64,
+    /// The sessions that it started with, until the audit takes them.
+    pub audit_baseline: Option<HashSet<Id>>,
+}
+
+impl<Id: SessionId> ProxyState<Id> {
+    pub(super) fn new(
+        name: &'static str,
+        scope: &Scope,
+        roles: Weak<dyn Roles<Id>>,
+        manager_state: Arc<Mutex<ManagerState<Id>>>,
+        exclusive_need: fn() -> Need,
+    ) -> Self {
+        let test = Arc::clone(&scope.parts.config.test.name);
+        let owner = manager_state.lock().ledger.join(test);
+        Self {
+            name,
+            scope: scope.clone(),
+            owner,
+            injections: Injections::default(),
+            exclusive_need,
+            roles,
+            manager_state,
+            own_manager: Mutex::new(None),
+            is_shut_down: AtomicBool::new(false),
+            has_cleanup_begun: AtomicBool::new(false),
+            foreign_creates_deadline: OnceLock::new(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> MutexGuard<'_, ManagerState<Id>> {
+        self.manager_state.lock()
+    }
+
+    #[inline]
+    pub(super) fn is_shut_down(&self) -> bool {
+        self.is_shut_down.load(Ordering::SeqCst)
+    }
+
+    /// Asks `#[exists]`. Returns `None` if there is none to ask.
+    pub(super) fn exists(self: &Arc<Self>, id: &Id) -> Option<ExistsFuture> {
+        self.roles.upgrade()?.exists(self, id)
+    }
+
+    /// Wakes the cleanups that wait for creates or closes in flight.
+    #[inline]
+    pub(super) fn notify_call_ended(&self) {
+        if self.has_cleanup_begun.load(Ordering::SeqCst) {
+            self.scope.parts.cleanups.call_ended.notify_waiters();
+        }
+    }
+
+    /// Returns until when it is worth waiting for other tests' creates, which a gate may hold.
+    pub(super) fn new_foreign_creates_deadline(&self) -> Instant {
+        let mut wait = match settings::get() {
+            Ok(settings) => settings.scaled(FOREIGN_CREATES_WAIT),
+            Err(_) => FOREIGN_CREATES_WAIT,
+        };
+        if let Some(limit) = self.scope.parts.cleanups.step_limit {
+            wait = wait.min(limit / 4);
+        }
+        Instant::now() + wait
+    }
+
+    /// Waits until the creates that other tests have in flight now have said which ids they were
+    /// given. Returns false if the deadline passes first.
+    pub(super) async fn await_foreign_creates(&self, deadline: Instant) -> bool {
+        let awaited: Vec<_> = self.lock().ledger.foreign_creates(self.owner).collect();
+        let have_ended = || {
+            !self
+                .lock()
+                .ledger
+                .foreign_creates(self.owner)
+                .any(|create| awaited.contains(&create))
+        };
+        let limit = deadline.saturating_duration_since(Instant::now());
+        alarm::within(Some(limit), alarm::poll_until(have_ended))
+            .await
+            .is_some()
+    }
+
+    pub(super) fn session_name(&self, id: &Id) -> String {
+        report::session_name(self.name, id)
+    }
+
+    /// Fails the test for touching another test's session.
+    #[cold]
+    pub(super) fn refuse(&self, call: Site, id: &Id, refusal: Refusal) -> ! {
+        self.scope.fail(Failure::Interference {
+            call,
+            session: self.session_name(id),
+            offender: self.scope.test_name().to_owned(),
+            refusal,
+        })
+    }
+}

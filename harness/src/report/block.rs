@@ -1,0 +1,157 @@
+//! The block that a failing test prints, and its layout.
+
+use std::fmt::{self, Display, Formatter};
+use std::path::PathBuf;
+
+use super::bounded::Bounded;
+use super::failure::Failure;
+use super::session::SessionRow;
+use super::timeline::Timeline;
+use crate::util::text;
+
+const WIDTH: usize = 300;
+/// The width for lists of tests and for paths, which are of little use when they are cut.
+const FULL_WIDTH: usize = 4096;
+/// How many entries most sections show.
+const ENTRIES: usize = 8;
+const LINES_PER_ENTRY: usize = 10;
+pub(crate) const SESSIONS: usize = 10;
+pub(crate) const OUTPUT_LINES: usize = 15;
+
+#[derive(Debug, Default)]
+pub(crate) struct Report {
+    pub test: String,
+    /// The first is the cause.
+    pub failures: Bounded<Failure>,
+    pub waiting_on: Vec<String>,
+    pub panics: Bounded<String>,
+    pub notes: Vec<String>,
+    pub sessions: Bounded<SessionRow>,
+    /// For each shared manager, the tests that held it meanwhile.
+    pub neighbours: Vec<String>,
+    pub timeline: Timeline,
+    pub output: Vec<ChildOutput>,
+    pub kept: Vec<PathBuf>,
+    pub rerun: String,
+}
+
+/// The last lines of a child process.
+#[derive(Debug)]
+pub(crate) struct ChildOutput {
+    pub heading: String,
+    pub tail: String,
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "\nsession-test: {} failed", self.test)?;
+        self.write_failures(f)?;
+        section(f, "waiting on", WIDTH, first_entries(&self.waiting_on))?;
+        section(f, "panics", WIDTH, self.panic_lines())?;
+        section(f, "note", WIDTH, first_entries(&self.notes))?;
+        section(f, "sessions", WIDTH, self.session_lines())?;
+        section(f, "shared with", FULL_WIDTH, &self.neighbours)?;
+        section(f, "timeline", WIDTH, self.timeline.lines())?;
+        for child in self.output.iter().take(ENTRIES) {
+            section(f, "output", WIDTH, child.lines())?;
+        }
+        section(
+            f,
+            "kept",
+            FULL_WIDTH,
+            self.kept.iter().map(|dir| dir.display()),
+        )?;
+        // This line is never cut, because it has to work.
+        writeln!(f, "{:>12}: {}", "rerun", self.rerun)
+    }
+}
+
+impl Report {
+    fn write_failures(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (index, failure) in self.failures.items.iter().take(ENTRIES).enumerate() {
+            let title = if index == 0 { "cause" } else { "also" };
+            section(f, title, WIDTH, first_lines(&failure.to_string()))?;
+        }
+        section(
+            f,
+            "also",
+            WIDTH,
+            count_of_the_rest(self.failures.total(), ENTRIES),
+        )
+    }
+
+    fn panic_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for panic in self.panics.items.iter().take(ENTRIES) {
+            lines.extend(first_lines(panic));
+        }
+        let shown = self.panics.items.len().min(ENTRIES);
+        lines.extend(count_of_the_rest(self.panics.total(), shown));
+        lines
+    }
+
+    fn session_lines(&self) -> Vec<String> {
+        let mut sessions: Vec<_> = self.sessions.items.iter().collect();
+        sessions.sort_by_key(|session| session.fate.is_expected());
+        sessions.truncate(SESSIONS);
+        let mut lines: Vec<_> = sessions.iter().map(ToString::to_string).collect();
+        lines.extend(count_of_the_rest(self.sessions.total(), sessions.len()));
+        lines
+    }
+}
+
+impl ChildOutput {
+    fn lines(&self) -> Vec<String> {
+        let mut lines = vec![self.heading.clone()];
+        for line in self.tail.lines() {
+            lines.push(format!("| {line}"));
+        }
+        lines
+    }
+}
+
+fn first_entries(entries: &[String]) -> Vec<String> {
+    let mut lines: Vec<_> = entries.iter().take(ENTRIES).cloned().collect();
+    lines.extend(count_of_the_rest(entries.len(), ENTRIES));
+    lines
+}
+
+/// All of the message, with any backtrace, was printed when it happened.
+fn first_lines(message: &str) -> Vec<String> {
+    let message = message
+        .split("\n\nStack backtrace:")
+        .next()
+        .unwrap_or(message);
+    let mut all = message.lines().filter(|line| !line.is_empty());
+    let mut lines: Vec<_> = all
+        .by_ref()
+        .take(LINES_PER_ENTRY)
+        .map(str::to_owned)
+        .collect();
+    if all.next().is_some() {
+        lines.push("…".into());
+    }
+    lines
+}
+
+fn count_of_the_rest(total: usize, shown: usize) -> Option<String> {
+    match total.saturating_sub(shown) {
+        0 => None,
+        rest => Some(format!("… and {rest} more")),
+    }
+}
+
+/// Writes the lines with the title in the margin of the first. Without lines, it writes nothing.
+fn section(
+    f: &mut Formatter<'_>,
+    title: &str,
+    width: usize,
+    lines: impl IntoIterator<Item: Display>,
+) -> fmt::Result {
+    let mut margin = format!("{title}:");
+    for line in lines {
+        writeln!(f, "{margin:>13} {}", text::line(&line.to_string(), width))?;
+        margin.clear();
+    }
+    Ok(())
+}

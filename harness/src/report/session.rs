@@ -1,0 +1,146 @@
+//! What is said about a session: where it came from, and what became of it.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use crate::util::text;
+
+/// What happened to a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// It was created or adopted, or created again after a suspension.
+    Created,
+    /// A `#[suspends]` method succeeded on it.
+    Suspended,
+    /// A `#[closes]` method, or its cleanup, succeeded.
+    Closed,
+}
+
+impl EventKind {
+    /// Returns the line for the timeline.
+    pub(crate) fn describe(self, session: &str) -> String {
+        match self {
+            Self::Created => format!("created {session}"),
+            Self::Suspended => format!("suspended {session}"),
+            Self::Closed => format!("closed {session}"),
+        }
+    }
+}
+
+/// A declared method, and the line that called it where that is known.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Site {
+    /// The extra reference makes this one word, and every session keeps a `Site`.
+    pub method: &'static &'static str,
+    pub caller: Option<&'static Location<'static>>,
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.caller {
+            Some(caller) => write!(f, "`{}` at {caller}", self.method),
+            None => write!(f, "`{}`", self.method),
+        }
+    }
+}
+
+/// Why a test may not touch an id.
+#[derive(Clone, Debug)]
+pub(crate) enum Refusal {
+    /// Another running test created it.
+    Owned { by: Arc<str>, site: Site },
+    /// Another running test is creating it.
+    Claimed { by: Arc<str>, site: Site },
+}
+
+/// Completes "the session, which …".
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Owned { by, site } => {
+                write!(f, "belongs to `{by}`\nthat test created it by {site}")
+            }
+            Self::Claimed { by, site } => {
+                write!(f, "belongs to `{by}`\nthat test is creating it by {site}")
+            }
+        }
+    }
+}
+
+/// What has become of a session so far.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Open,
+    Suspended,
+    /// Its cleanup has begun. This is final if the cleanup hangs or panics.
+    Cleaning,
+    CleanupFailed,
+    CleanedUp,
+    /// The test closed it.
+    Closed,
+    /// Its cleanup found it gone.
+    Vanished,
+    Disowned,
+    /// The manager gave its id to another test. The name is boxed to keep sessions small.
+    Superseded {
+        by: Box<Arc<str>>,
+    },
+}
+
+impl Fate {
+    #[inline]
+    pub fn is_owned(&self) -> bool {
+        matches!(
+            self,
+            Self::Open | Self::Suspended | Self::Cleaning | Self::CleanupFailed
+        )
+    }
+
+    pub fn awaits_cleanup(&self) -> bool {
+        matches!(self, Self::Open | Self::Suspended)
+    }
+
+    /// Whether nothing went wrong. A report shows the other sessions first.
+    pub fn is_expected(&self) -> bool {
+        matches!(self, Self::Closed | Self::CleanedUp | Self::Disowned)
+    }
+}
+
+impl fmt::Display for Fate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Open | Self::Suspended => write!(f, "LEFT OPEN"),
+            Self::Cleaning => write!(f, "its cleanup DID NOT FINISH"),
+            Self::CleanupFailed => write!(f, "its cleanup FAILED"),
+            Self::CleanedUp => write!(f, "closed by teardown"),
+            Self::Closed => write!(f, "closed by the test"),
+            Self::Vanished => write!(f, "it had vanished, behind the proxy's back"),
+            Self::Disowned => write!(f, "disowned"),
+            Self::Superseded { by } => {
+                write!(f, "left alone, as the manager gave its id to `{by}`")
+            }
+        }
+    }
+}
+
+/// A line of the report's `sessions` section.
+#[derive(Debug)]
+pub(crate) struct SessionRow {
+    pub name: String,
+    pub site: Site,
+    pub fate: Fate,
+}
+
+impl fmt::Display for SessionRow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, from {}: {}", self.name, self.site, self.fate)
+    }
+}
+
+/// Returns the name by which messages refer to a session.
+pub(crate) fn session_name(proxy: &str, id: &dyn fmt::Debug) -> String {
+    let id = text::line(&format!("{id:?}"), 80);
+    format!("{proxy} {id}")
+}

@@ -1,0 +1,182 @@
+//! Sets up a test's fixtures and runs its body. Generated code calls into this.
+
+use std::cell::RefCell;
+use std::pin::{Pin, pin};
+use std::process::ExitCode;
+use std::{future, vec};
+
+use futures_util::future::select;
+use parking_lot::Mutex;
+
+use super::spec::{Argument, Options, Parameter, Spec};
+use crate::report::Failure;
+use crate::scope::Scope;
+use crate::supervisor::{Executor, Lease, Work};
+use crate::util::panic::{self, Caught};
+use crate::util::text::short_type_name;
+
+/// How set-up and body ended, if they ended by themselves.
+pub(super) enum Ending {
+    Returned,
+    /// A set-up failed, or the body returned a failure.
+    Failed(Failure),
+    Panicked(Caught),
+}
+
+/// What this process does for a test: what its `spec` says, or else wait for another process.
+pub(crate) struct Plan {
+    pub spec: Spec,
+    pub options: Options,
+    pub parameters: &'static [Parameter],
+    pub body: fn(&Body<'_>),
+}
+
+/// What a test's generated closure is given.
+pub struct Body<'a> {
+    pub(super) scope: &'a Scope,
+    pub(super) plan: &'a Plan,
+    lease: &'a Lease,
+    executor: Executor<'a>,
+    ending: &'a Mutex<Option<Ending>>,
+    arguments: RefCell<vec::IntoIter<Argument>>,
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    SetUp,
+    Body,
+}
+
+/// Runs set-up and body, and stores in `ending` how they ended.
+pub(super) fn run(
+    scope: &Scope,
+    plan: &Plan,
+    lease: &Lease,
+    executor: Executor<'_>,
+    ending: &Mutex<Option<Ending>>,
+) {
+    let body = Body {
+        scope,
+        plan,
+        lease,
+        executor,
+        ending,
+        arguments: RefCell::default(),
+    };
+    // This catches what `drive` cannot: a sync body, and the drop of a future that timed out.
+    if let Err(caught) = panic::catch(|| body.set_up_and_run()) {
+        body.end(Ending::Panicked(caught));
+    }
+}
+
+impl Body<'_> {
+    /// Returns the next parameter's fixture.
+    ///
+    /// # Panics
+    ///
+    /// If that parameter has another type, which generated code rules out.
+    pub fn argument<T: 'static>(&self) -> T {
+        let argument = self.arguments.borrow_mut().next();
+        *argument
+            .and_then(|argument| argument.downcast().ok())
+            .expect("arguments match parameters")
+    }
+
+    /// Returns the future's output, or `None` if it panics or its time runs out.
+    pub fn block_on<T>(&self, future: Pin<&mut dyn Future<Output = T>>) -> Option<T> {
+        let mut output = None;
+        self.drive(Part::Body, pin!(async { output = Some(future.await) }));
+        output
+    }
+
+    /// Takes what the body returned. `error` is its text, if it was a `Result`.
+    pub(crate) fn returned(&self, code: ExitCode, error: Option<String>) {
+        if code != ExitCode::SUCCESS {
+            self.end(Ending::Failed(Failure::Returned(error)));
+        }
+    }
+
+    fn set_up_and_run(&self) {
+        let mut arguments = None;
+        self.drive(
+            Part::SetUp,
+            pin!(async { arguments = Some(self.set_up().await) }),
+        );
+        match arguments {
+            Some(Ok(arguments)) => {
+                self.arguments.replace(arguments.into_iter());
+                (self.plan.body)(self);
+                self.end(Ending::Returned);
+            }
+            Some(Err(failure)) => self.end(Ending::Failed(failure)),
+            None => {}
+        }
+    }
+
+    async fn set_up(&self) -> Result<Vec<Argument>, Failure> {
+        let mut arguments = Vec::with_capacity(self.plan.parameters.len());
+        for parameter in self.plan.parameters {
+            match panic::catch_async((parameter.set_up)(self.scope)).await {
+                Ok(Ok(argument)) => arguments.push(argument),
+                Ok(Err(error)) => return Err(Failure::SetUpFailed(error)),
+                // It is a failure, so that it cannot pass for the panic that a test expects.
+                Err(Caught { panic, .. }) => {
+                    let fixture = short_type_name((parameter.type_name)());
+                    return Err(Failure::SetUpPanicked { fixture, panic });
+                }
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// Polls the future until it finishes, panics or runs out of time. Its type is erased, so that
+    /// this is compiled once.
+    fn drive(&self, part: Part, mut future: Pin<&mut dyn Future<Output = ()>>) {
+        let mut work = pin!(panic::catch_async(future::poll_fn(|cx| {
+            self.scope.parts.time.follow_tokio();
+            future.as_mut().poll(cx)
+        })));
+        let limited = self.lease.within_deadline(&mut work);
+        let outcome = match part {
+            // Most set-ups never wait, and so need not pay for entering the scheduler.
+            Part::SetUp => self.executor.poll_outside_runtime(limited),
+            Part::Body => self.executor.block_on(limited),
+        };
+        match outcome {
+            Some(Ok(())) => {}
+            Some(Err(caught)) => self.end(Ending::Panicked(caught)),
+            None => self.finish_creates(work),
+        }
+    }
+
+    /// Work that is dropped in the middle of a create could leak a session. So work whose time is
+    /// up goes on for as long as a create is in flight.
+    fn finish_creates(&self, work: Pin<&mut impl Future>) {
+        let cleanups = &self.scope.parts.cleanups;
+        if cleanups.is_creating() && self.lease.begin(Work::Creates).is_ok() {
+            let creates_ended = pin!(cleanups.creates_ended());
+            self.executor
+                .block_on(self.lease.within_deadline(select(creates_ended, work)));
+        }
+    }
+
+    /// The first ending stands. One after the seal is an effect of the timeout, and is not kept.
+    fn end(&self, ending: Ending) {
+        let mut first = self.ending.lock();
+        if first.is_some() || self.scope.parts.seal.is_set() {
+            return;
+        }
+        let diagnostics = &self.scope.parts.diagnostics;
+        diagnostics.event(match &ending {
+            Ending::Returned | Ending::Failed(Failure::Returned(_)) => "the body returned",
+            Ending::Failed(_) => "set-up failed",
+            Ending::Panicked(_) => "the test panicked",
+        });
+        if let Ending::Panicked(Caught { panic, .. })
+        | Ending::Failed(Failure::SetUpPanicked { panic, .. }) = &ending
+        {
+            diagnostics.remove_panic(panic);
+        }
+        *first = Some(ending);
+    }
+}

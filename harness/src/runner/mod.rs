@@ -1,0 +1,24 @@
+//! Runs one test, from its place in the queue to its verdict.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `spec` | The test as its attribute describes it |
+//! | `entry` | What libtest's thread does: queue, supervise, report |
+//! | `worker` | What the test's own threads do in each phase |
+//! | `runtime` | The test's tokio runtime |
+//! | `body` | Set-up and body, which is the first phase |
+//! | `verdict`, `rerun` | Whether the test passed, and its report |
+//! | `isolate/` | A test in a process of its own |
+
+mod body;
+mod entry;
+mod isolate;
+mod rerun;
+mod runtime;
+mod spec;
+mod verdict;
+mod worker;
+
+pub use self::body::Body;
+pub use self::entry::run;
+pub use self::spec::{AsParameter, Flavor, Options, Parameter, ShouldPanic};

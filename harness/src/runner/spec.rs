@@ -1,0 +1,111 @@
+//! A test as the attribute describes it.
+
+use std::any::{Any, type_name};
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+
+use crate::scope::{Fixture, Needs, Scope};
+use crate::util::error::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
+    CurrentThread,
+    Local,
+    MultiThread,
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShouldPanic {
+    No,
+    Yes,
+    Containing(&'static str),
+}
+
+/// The attribute's options. Generated code names those that differ from `ASYNC` or `SYNC`.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub is_async: bool,
+    pub should_panic: ShouldPanic,
+    pub flavor: Flavor,
+    pub worker_threads: Option<usize>,
+    pub start_paused: bool,
+    pub runtime_name: Option<&'static str>,
+    pub timeout: Option<Duration>,
+    pub teardown_timeout: Option<Duration>,
+    pub deny_task_panics: bool,
+    pub locks: &'static [&'static str],
+    pub isolate: bool,
+    pub env: &'static [(&'static str, &'static str)],
+}
+
+impl Options {
+    pub const ASYNC: &Self = &Self {
+        is_async: true,
+        should_panic: ShouldPanic::No,
+        flavor: Flavor::CurrentThread,
+        worker_threads: None,
+        start_paused: false,
+        runtime_name: None,
+        timeout: None,
+        teardown_timeout: None,
+        deny_task_panics: false,
+        locks: &[],
+        isolate: false,
+        env: &[],
+    };
+    pub const SYNC: &Self = &Self {
+        is_async: false,
+        ..*Self::ASYNC
+    };
+}
+
+pub(super) type Argument = Box<dyn Any + Send>;
+
+/// A fixture with its type erased. Its code is generated once for each type, not for each test.
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    pub(super) type_name: fn() -> &'static str,
+    pub(super) declare: fn(&mut Needs),
+    pub(super) set_up: for<'a> fn(&'a Scope) -> LocalBoxFuture<'a, Result<Argument, Error>>,
+}
+
+/// Names a fixture's `Parameter` as a constant, which is evaluated once however many tests take it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a fixture",
+    label = "a test's parameters must be fixtures, taken by value",
+    note = "use `Scope`, `ProjectDir`, `Clock`, a `#[session_proxy]` type, or implement `session_test::Fixture`"
+)]
+pub trait AsParameter {
+    const PARAMETER: Parameter;
+}
+
+impl<T: Fixture> AsParameter for T {
+    const PARAMETER: Parameter = Parameter {
+        type_name: type_name::<T>,
+        declare: Needs::fixture::<T>,
+        set_up: |scope| {
+            Box::pin(async {
+                let fixture = scope.fixture::<T>().await?;
+                Ok(Box::new(fixture) as Argument)
+            })
+        },
+    };
+}
+
+/// Where a test is, and its options.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spec {
+    /// "package kind crate function", in one literal because that is the least to compile.
+    pub origin: &'static str,
+    pub options: &'static Options,
+}
+
+impl Spec {
+    /// Returns the package, the kind of target, the crate and the function.
+    pub fn origin(&self) -> [&'static str; 4] {
+        let mut words = self.origin.split(' ');
+        std::array::from_fn(|_| words.next().unwrap_or_default())
+    }
+}

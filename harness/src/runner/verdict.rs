@@ -1,0 +1,121 @@
+//! Decides whether a test passed, makes its report if not, and tells libtest.
+
+use std::panic::resume_unwind;
+
+use super::body::Ending;
+use super::rerun;
+use super::spec::{ShouldPanic, Spec};
+use crate::report::{Failure, Report};
+use crate::scope::Scope;
+use crate::util::panic::{self, Payload, RecordedFailure};
+
+/// What libtest is to be told.
+pub(crate) enum Verdict {
+    Returned,
+    /// The body's own panic, for libtest to accept or not.
+    Panicked(Payload),
+    /// A failure that must not pass for an expected panic.
+    Failed,
+}
+
+/// Ends the scope. There is a report if the test has failed.
+pub(super) fn conclude(
+    scope: &Scope,
+    spec: &Spec,
+    ending: Option<Ending>,
+) -> (Verdict, Option<Report>) {
+    let diagnostics = &scope.parts.diagnostics;
+    let should_panic = spec.options.should_panic;
+    diagnostics.judge_panics(spec.options.deny_task_panics);
+    let body_failure = ending
+        .as_ref()
+        .and_then(|ending| body_failure(ending, should_panic, diagnostics.has_failures()))
+        .filter(|failure| !failure.is_repeat_for(scope.parts.config.test.id));
+
+    let mut report = None;
+    if body_failure.is_some() || diagnostics.has_failures() {
+        report = Some(diagnostics.new_report());
+    }
+    scope.end(report.as_mut());
+    // Ending the scope can fail too.
+    let has_failures = diagnostics.has_failures();
+    if has_failures && report.is_none() {
+        report = Some(diagnostics.new_report());
+    }
+    if let Some(report) = &mut report {
+        diagnostics.describe(report);
+        report.failures.items.splice(0..0, body_failure);
+        report.rerun = rerun::command(spec, scope.test_name());
+    }
+
+    let verdict = match ending {
+        Some(Ending::Returned) if !has_failures => Verdict::Returned,
+        Some(Ending::Panicked(caught)) if !has_failures || should_panic == ShouldPanic::No => {
+            Verdict::Panicked(readable(caught.payload))
+        }
+        _ => Verdict::Failed,
+    };
+    (verdict, report)
+}
+
+/// Returns the report of a test that could not start.
+pub(super) fn report_of_refusal(test: &str, spec: &Spec, failure: Failure) -> Report {
+    let mut report = Report {
+        test: test.to_owned(),
+        rerun: rerun::command(spec, test),
+        ..Report::default()
+    };
+    report.failures.push(failure);
+    report
+}
+
+/// Returns what the body itself did wrong.
+fn body_failure(
+    ending: &Ending,
+    should_panic: ShouldPanic,
+    has_other_failures: bool,
+) -> Option<Failure> {
+    match ending {
+        Ending::Returned if should_panic == ShouldPanic::No || has_other_failures => None,
+        Ending::Returned => Some(Failure::DidNotPanic),
+        Ending::Failed(failure) => Some(failure.clone()),
+        Ending::Panicked(caught)
+            if is_expected(&caught.payload, should_panic) && !has_other_failures =>
+        {
+            None
+        }
+        Ending::Panicked(caught) => Some(Failure::Panicked(caught.panic.clone())),
+    }
+}
+
+fn is_expected(payload: &Payload, should_panic: ShouldPanic) -> bool {
+    match should_panic {
+        ShouldPanic::No => false,
+        ShouldPanic::Yes => true,
+        ShouldPanic::Containing(text) => {
+            panic::message(&**payload).is_some_and(|message| message.contains(text))
+        }
+    }
+}
+
+/// Turns the harness's own payload into text, which is all that other code can read.
+fn readable(payload: Payload) -> Payload {
+    match payload.downcast::<RecordedFailure>() {
+        Ok(failure) => Box::new(failure.message),
+        Err(other) => other,
+    }
+}
+
+impl Verdict {
+    /// Unwinds without the panic hook, so that nothing is printed twice.
+    pub fn deliver(self, should_panic: ShouldPanic) {
+        match self {
+            Self::Panicked(payload) => resume_unwind(payload),
+            Self::Failed if should_panic == ShouldPanic::No => {
+                resume_unwind(Box::new("the test failed; see its report"))
+            }
+            // Under `#[should_panic]`, returning is the only way to fail.
+            Self::Failed | Self::Returned => {}
+        }
+    }
+}

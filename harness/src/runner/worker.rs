@@ -1,0 +1,293 @@
+//! What a test's own threads do.
+//!
+//! Every thread runs the same loop: it asks for its duty, and does that. In the common case one
+//! thread does all the phases. More start if a current-thread runtime must keep running beside work
+//! that may block, or if the worker has blocked. `supervisor/life` decides that.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+
+use super::body::{self, Ending, Plan};
+use super::runtime::TestRuntime;
+use super::spec::Flavor;
+use crate::process::{background, exit, settings};
+use crate::report::Failure;
+use crate::scope::{Scope, Teardown};
+use crate::supervisor::{
+    self, DrivenRuntime, Driver, Duty, Executor, Incident, Lease, Phase, Replaced, Supervised,
+    Watchdog, Work,
+};
+use crate::sys;
+use crate::util::error::Error;
+
+/// What the threads of one test share.
+struct RunningTest {
+    scope: Scope,
+    teardown: Teardown,
+    plan: Plan,
+    runtime: TestRuntime,
+    ending: Mutex<Option<Ending>>,
+}
+
+/// One of those threads.
+struct Worker<'a> {
+    test: &'a RunningTest,
+    lease: &'a Lease,
+    runtime: Option<&'a Handle>,
+    /// Set if this thread drives the runtime.
+    driven: Option<&'a DrivenRuntime>,
+}
+
+/// Runs the test to the end of its teardown, and returns how its body ended.
+pub(super) fn run(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option<Ending> {
+    let test = Arc::new(RunningTest {
+        scope: scope.clone(),
+        teardown: Teardown(scope.clone()),
+        plan,
+        runtime: TestRuntime::default(),
+        ending: Mutex::new(None),
+    });
+    watchdog.supervise(&(test.clone() as Arc<dyn Supervised>));
+    // No worker has done this if none could start.
+    scope.seal();
+    test.ending.lock().take()
+}
+
+impl Supervised for RunningTest {
+    /// Tools such as insta find the test's name there.
+    fn thread_name(&self) -> &str {
+        self.scope.test_name()
+    }
+
+    fn run_thread(self: Arc<Self>, lease: &Lease) {
+        self.scope.adopt_thread();
+        let mut duty = lease.duty();
+        let driven = match self.runtime_to_drive(duty) {
+            Ok(driven) => driven,
+            Err(error) => return self.scope.parts.diagnostics.record(Failure::Harness(error)),
+        };
+        let runtime = self.scope.runtime().ok();
+        let entered = runtime.as_ref().map(Handle::enter);
+        let worker = Worker {
+            test: &self,
+            lease,
+            runtime: runtime.as_ref(),
+            driven: driven.as_ref(),
+        };
+
+        loop {
+            duty = match duty {
+                Duty::Work(phase) if worker.must_hand_over(phase) => {
+                    lease.hand_over(&(self.clone() as Arc<dyn Supervised>))
+                }
+                Duty::Work(phase) => match worker.work(phase) {
+                    Ok(()) => lease.advance(),
+                    Err(Replaced) => Duty::Leave,
+                },
+                Duty::Drive => {
+                    worker.executor().block_on(lease.dismissed());
+                    Duty::Leave
+                }
+                Duty::Leave => break,
+            };
+        }
+
+        drop(entered);
+        if let Some(driven) = driven {
+            driven.shut_down(settings::grace());
+        }
+    }
+
+    fn report(&self, incident: Incident) {
+        let diagnostics = &self.scope.parts.diagnostics;
+        match incident {
+            Incident::TimedOut {
+                work: Work::Body,
+                limit,
+            } => {
+                self.scope.keep_awaited();
+                diagnostics.event("the test timed out");
+                diagnostics.record(Failure::Timeout { limit });
+                self.scope.seal();
+            }
+            Incident::Stopped => {
+                self.scope.keep_awaited();
+                // Otherwise the test has stopped itself, for a failure that is recorded already.
+                if exit::is_cut_short() {
+                    diagnostics.record(Failure::Interrupted);
+                }
+                self.scope.seal();
+            }
+            Incident::WorkerLost {
+                work: Work::Body,
+                loss,
+                drove_runtime,
+            } => {
+                diagnostics.record(Failure::BodyLost {
+                    loss,
+                    drove_runtime,
+                });
+            }
+            Incident::ShutdownStuck => {
+                diagnostics.note("the runtime did not shut down, as a task blocks its thread")
+            }
+            Incident::NoWorker(error) => diagnostics.record(Failure::Harness(error)),
+            in_teardown => supervisor::report_incident(&self.teardown, in_teardown),
+        }
+    }
+}
+
+impl RunningTest {
+    /// The first thread builds the runtime, and a later one may have to drive it in its place.
+    fn runtime_to_drive(&self, first_duty: Duty) -> Result<Option<DrivenRuntime>, Error> {
+        match first_duty {
+            Duty::Work(Phase::Body) if !self.scope.has_runtime() => {
+                self.runtime.build(&self.scope, &self.plan.options)
+            }
+            Duty::Drive => Ok(self.runtime.take_over()),
+            Duty::Work(_) | Duty::Leave => Ok(None),
+        }
+    }
+}
+
+impl Worker<'_> {
+    /// Whether this thread must leave the phase to another, and only drive the runtime.
+    fn must_hand_over(&self, phase: Phase) -> bool {
+        let Some(driven) = self.driven else {
+            return false;
+        };
+        match phase {
+            // A sync body may block on its own tasks.
+            Phase::Body => !self.test.plan.options.is_async,
+            // So may a cleanup step, if there are any.
+            Phase::Tasks => driven.handle().metrics().num_alive_tasks() > 0,
+            _ => false,
+        }
+    }
+
+    fn work(&self, phase: Phase) -> Result<(), Replaced> {
+        let scope = &self.test.scope;
+        let tasks = &scope.parts.tasks;
+        match phase {
+            Phase::Body => self.run_body(),
+            Phase::Creates => {
+                scope.seal();
+                supervisor::await_creates(&self.test.teardown, self.lease, self.executor())?;
+                // Those creates began on the test's time, paused or not, and have finished on it.
+                scope.parts.time.resume_tokio();
+            }
+            Phase::Tasks => {
+                tasks.abort_all();
+                self.await_tasks()?;
+            }
+            Phase::Threads => self.await_threads()?,
+            Phase::Cleanup => {
+                tasks.excuse_threads();
+                self.clean_up()?;
+            }
+            Phase::LateThreads => {
+                // The steps may have spawned some.
+                tasks.abort_all();
+                self.await_threads()?;
+                if tasks.has_threads() {
+                    let note =
+                        "a thread from `scope.spawn_thread` was still running when the test ended";
+                    scope.parts.diagnostics.note(note);
+                }
+            }
+            Phase::Shutdown => {
+                if scope.parts.config.overlay.is_some() {
+                    // This also moves the threads that outlive the test, as they share our directory.
+                    sys::restore_working_dir();
+                }
+                self.test
+                    .runtime
+                    .shut_down_if_multi_thread(settings::grace());
+            }
+            // It is nobody's duty: the threads just end.
+            Phase::Exit => {}
+        }
+        Ok(())
+    }
+
+    fn executor(&self) -> Executor<'_> {
+        self.driven.map_or(Executor::Beside, Executor::Driving)
+    }
+
+    fn run_body(&self) {
+        let RunningTest {
+            scope,
+            plan,
+            ending,
+            ..
+        } = self.test;
+        let executor = match self.runtime {
+            Some(runtime) if plan.options.is_async && self.driven.is_none() => {
+                Executor::Within(runtime)
+            }
+            _ => self.executor(),
+        };
+        body::run(scope, plan, self.lease, executor, ending);
+    }
+
+    fn await_tasks(&self) -> Result<(), Replaced> {
+        let scope = self.test.scope.clone();
+        let Some(oldest) = scope.parts.tasks.oldest_task() else {
+            return Ok(());
+        };
+        // On a runtime that has stalled, they never end.
+        if self.lease.driver() == Driver::Nobody {
+            return Ok(());
+        }
+        let label = move || {
+            let spawned_at = scope.parts.tasks.oldest_task().unwrap_or(oldest);
+            format!("stopping the task spawned at {spawned_at}")
+        };
+        self.wait(
+            Work::Step(Arc::new(label)),
+            self.test.scope.parts.tasks.tasks_ended(),
+        )?;
+        Ok(())
+    }
+
+    fn await_threads(&self) -> Result<(), Replaced> {
+        let tasks = &self.test.scope.parts.tasks;
+        if tasks.has_threads() {
+            self.wait(Work::GracePeriod, tasks.threads_ended())?;
+        }
+        Ok(())
+    }
+
+    fn clean_up(&self) -> Result<(), Replaced> {
+        // A close that sets a timer or opens a socket would hang on a runtime that has stalled.
+        let spare_runtime = if self.has_runtime_stalled()? {
+            background::runtime().ok()
+        } else {
+            None
+        };
+        let _entered = spare_runtime.map(Handle::enter);
+        supervisor::run_steps(&self.test.teardown, self.lease, self.executor())
+    }
+
+    fn has_runtime_stalled(&self) -> Result<bool, Replaced> {
+        if self.driven.is_some() || self.test.plan.options.flavor == Flavor::Shared {
+            return Ok(false);
+        }
+        match self.runtime {
+            Some(runtime) if self.lease.driver() != Driver::Nobody => {
+                let has_answered = self.wait(Work::GracePeriod, runtime.spawn(async {}))?;
+                Ok(!has_answered)
+            }
+            _ => Ok(true),
+        }
+    }
+
+    /// Returns whether the future has finished within the limit for `work`.
+    fn wait(&self, work: Work, future: impl Future) -> Result<bool, Replaced> {
+        self.lease.begin(work)?;
+        self.executor().block_on(self.lease.within_deadline(future));
+        self.lease.end_work()
+    }
+}

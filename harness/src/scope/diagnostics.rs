@@ -1,0 +1,246 @@
+//! What went wrong in a test, what happened before, and what the test is waiting on.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::panic_log::{self, PanicLog};
+use super::tasks::SpawnId;
+use crate::process::shared_panics;
+use crate::report::{self, Bounded, Failure, Report, Site, Spawned, Timeline};
+use crate::util::panic::Panic;
+use crate::util::test::Test;
+
+/// Its lock is the innermost of all, so these methods may be called under any other.
+pub(crate) struct Diagnostics {
+    test: Test,
+    started: Instant,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    body_ended: Option<Instant>,
+    failures: Bounded<Failure>,
+    notes: Vec<String>,
+    panics: PanicLog,
+    events: EventLog,
+    /// What the test is waiting on now, oldest first.
+    awaited: BTreeMap<u64, Awaited>,
+    next_awaited: u64,
+    /// What it was waiting on when its time ran out.
+    awaited_at_timeout: Vec<String>,
+}
+
+/// The last events before the body ended, and the first after that.
+#[derive(Default)]
+struct EventLog {
+    kept: VecDeque<(Duration, Cow<'static, str>)>,
+    omitted_earlier: usize,
+    omitted_later: usize,
+}
+
+/// Something that a test waits on.
+#[derive(Debug)]
+pub(crate) enum Awaited {
+    /// This is not text yet, because a test may make very many calls.
+    Call {
+        proxy: &'static str,
+        site: Site,
+    },
+    Other(String),
+}
+
+/// Keeps an [`Awaited`] listed until it is dropped.
+pub(crate) struct AwaitedGuard {
+    diagnostics: Arc<Diagnostics>,
+    key: u64,
+}
+
+impl Diagnostics {
+    pub(super) fn new(test: Test, started: Instant) -> Self {
+        Self {
+            test,
+            started,
+            state: Mutex::default(),
+        }
+    }
+
+    /// Fails the test, and lets the caller go on.
+    pub fn record(&self, failure: Failure) {
+        if failure.is_repeat_for(self.test.id) {
+            return;
+        }
+        let mut state = self.state.lock();
+        if let Some(panic) = failure.panic() {
+            state.panics.remove_own(panic.id);
+        }
+        state.failures.push(failure);
+    }
+
+    pub fn has_failures(&self) -> bool {
+        !self.state.lock().failures.is_empty()
+    }
+
+    /// Adds something that is worth knowing if the test fails, and that does not fail it.
+    pub fn note(&self, note: impl Into<String>) {
+        let note = note.into();
+        let notes = &mut self.state.lock().notes;
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    /// Adds an event to the timeline.
+    pub fn event(&self, event: impl Into<Cow<'static, str>>) {
+        let mut state = self.state.lock();
+        let has_body_ended = state.body_ended.is_some();
+        state
+            .events
+            .push(self.started.elapsed(), event.into(), has_body_ended);
+    }
+
+    pub(super) fn mark_body_ended(&self) {
+        self.state
+            .lock()
+            .body_ended
+            .get_or_insert_with(Instant::now);
+    }
+
+    pub fn waiting_on(self: &Arc<Self>, awaited: Awaited) -> AwaitedGuard {
+        let mut state = self.state.lock();
+        let key = state.next_awaited;
+        state.next_awaited += 1;
+        state.awaited.insert(key, awaited);
+        AwaitedGuard {
+            diagnostics: Arc::clone(self),
+            key,
+        }
+    }
+
+    /// Keeps, for the report, all that the test is waiting on at this moment.
+    pub(super) fn keep_awaited(&self, fixtures: Vec<String>, calls: Vec<String>) {
+        let awaited: Vec<_> = self
+            .state
+            .lock()
+            .awaited
+            .values()
+            .map(ToString::to_string)
+            .collect();
+        if !calls.is_empty() || !awaited.is_empty() {
+            // A call that waits for a task that has died never returns to notice the panic.
+            self.add_shared_panics_since(0);
+        }
+        let set_ups = fixtures
+            .iter()
+            .map(|name| format!("the set-up of the fixture {name}"));
+        let mut all: Vec<_> = set_ups.chain(awaited).chain(calls).collect();
+        if all.is_empty() {
+            all.push("the test's own code, and no wait, gate or declared call".into());
+        }
+        self.state.lock().awaited_at_timeout = all;
+    }
+
+    /// Lists a panic of one of the test's tasks or threads.
+    pub(super) fn add_panic(&self, panic: &Panic) {
+        self.state.lock().panics.add_own(panic);
+    }
+
+    /// Takes the body's own panic off that list.
+    pub fn remove_panic(&self, panic: &Panic) {
+        self.state.lock().panics.remove_own(panic.id);
+    }
+
+    /// Lists the panics on the shared runtime since [`shared_panics::count`] was `earlier_count`.
+    #[cold]
+    pub fn add_shared_panics_since(&self, earlier_count: u64) {
+        for panic in shared_panics::since(earlier_count) {
+            if panic.at > self.started {
+                self.state.lock().panics.add_shared(panic);
+            }
+        }
+    }
+
+    pub(super) fn is_after_body(&self, panic: &Panic) -> bool {
+        panic_log::is_after(self.state.lock().body_ended, panic)
+    }
+
+    /// The panic fails the test, unless [`mark_joined`](Self::mark_joined) follows.
+    pub(super) fn add_unjoined(&self, id: SpawnId, spawned: Spawned, panic: Panic) {
+        self.state.lock().panics.add_unjoined(id, spawned, panic);
+    }
+
+    pub(super) fn mark_joined(&self, id: SpawnId) {
+        self.state.lock().panics.mark_joined(id);
+    }
+
+    /// Records a failure for each panic that must fail the test. Call it once, after teardown.
+    pub fn judge_panics(&self, deny_task_panics: bool) {
+        let mut state = self.state.lock();
+        let body_ended = state.body_ended;
+        let failures = state.panics.take_failures(deny_task_panics, body_ended);
+        drop(state);
+        for failure in failures {
+            self.record(failure);
+        }
+    }
+
+    /// Returns an empty report, whose timeline is centred on the end of the body.
+    pub fn new_report(&self) -> Report {
+        let body_ended = self.state.lock().body_ended.unwrap_or_else(Instant::now);
+        Report {
+            test: self.test.name.to_string(),
+            timeline: Timeline::around(body_ended - self.started),
+            ..Report::default()
+        }
+    }
+
+    pub fn describe(&self, report: &mut Report) {
+        let state = self.state.lock();
+        report.failures = state.failures.clone();
+        report.waiting_on = state.awaited_at_timeout.clone();
+        report.notes.extend_from_slice(&state.notes);
+        state.panics.describe(state.body_ended, report);
+        state.events.describe(&mut report.timeline);
+    }
+}
+
+impl EventLog {
+    fn push(&mut self, time: Duration, event: Cow<'static, str>, has_body_ended: bool) {
+        // Teardown's events must not push out those that led to the failure.
+        if has_body_ended && self.kept.len() == 2 * report::EVENTS {
+            self.omitted_later += 1;
+            return;
+        }
+        if !has_body_ended && self.kept.len() == report::EVENTS {
+            self.kept.pop_front();
+            self.omitted_earlier += 1;
+        }
+        self.kept.push_back((time, event));
+    }
+
+    fn describe(&self, timeline: &mut Timeline) {
+        timeline.add(self.kept.iter().cloned(), Cow::into_owned);
+        timeline.omitted_earlier += self.omitted_earlier;
+        timeline.omitted_later += self.omitted_later;
+    }
+}
+
+impl fmt::Display for Awaited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Call { proxy, site } => write!(f, "a call on {proxy}: {site}"),
+            Self::Other(text) => f.write_str(text),
+        }
+    }
+}
+
+impl Drop for AwaitedGuard {
+    fn drop(&mut self) {
+        self.diagnostics.state.lock().awaited.remove(&self.key);
+    }
+}

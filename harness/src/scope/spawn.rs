@@ -1,0 +1,210 @@
+//! Tasks and threads that belong to a test.
+
+use std::panic::{Location, resume_unwind};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::{fmt, thread};
+
+use tokio::runtime::Handle;
+use tokio::task::{JoinError, JoinHandle};
+
+use super::current::Privilege;
+use super::handle::Scope;
+use super::tasks::SpawnId;
+use crate::report::Spawned;
+use crate::util::error::Error;
+use crate::util::panic::{self, Caught};
+
+/// The payload with which a sync create unwinds when its test has ended. It is no failure.
+pub(crate) struct LateCreate;
+
+/// A task from [`Scope::spawn`]. Await it for its output; dropping it leaves the task running.
+pub struct Task<T> {
+    handle: JoinHandle<T>,
+    scope: Scope,
+    id: SpawnId,
+}
+
+/// A thread from [`Scope::spawn_thread`]. Dropping it leaves the thread running.
+pub struct Thread<T> {
+    handle: thread::JoinHandle<T>,
+    scope: Scope,
+    id: SpawnId,
+}
+
+/// Keeps a task or thread on the scope's list until it ends, however it ends.
+struct Listed {
+    scope: Scope,
+    spawned: Spawned,
+    id: SpawnId,
+}
+
+impl Scope {
+    /// Runs `future` as a task of this test, from any thread.
+    ///
+    /// At teardown it is aborted and joined before anything is closed. If it has panicked by the
+    /// end of the body and nobody has awaited it, the test fails.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> Task<F::Output>
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let runtime = runtime_of(self);
+        let listed = Listed::new(self, Spawned::Task);
+        let id = listed.id;
+        let future = self.bind(future);
+        // Captures are dropped in the order of their use. So the task stays listed until `future`
+        // is gone, even if it is never polled.
+        let handle = runtime.spawn(async move {
+            let outcome = panic::catch_async(future).await;
+            outcome.unwrap_or_else(|caught| listed.resume_panic(caught))
+        });
+
+        let missed_the_abort = self.parts.tasks.set_abort_handle(id, handle.abort_handle());
+        if missed_the_abort && self.privilege() == Privilege::None {
+            handle.abort();
+        }
+        Task {
+            handle,
+            scope: self.clone(),
+            id,
+        }
+    }
+
+    /// Runs `work` on a thread that has this test's scope and runtime.
+    ///
+    /// Teardown waits up to a second for it before closing anything. If it has panicked by then
+    /// and nobody has joined it, the test fails.
+    ///
+    /// # Panics
+    ///
+    /// If the system cannot start a thread.
+    #[track_caller]
+    pub fn spawn_thread<F, T>(&self, work: F) -> Thread<T>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        let runtime = runtime_of(self);
+        let privilege = self.privilege();
+        let listed = Listed::new(self, Spawned::Thread);
+        let id = listed.id;
+        let spawned = thread::Builder::new()
+            .name(self.test_name().to_owned())
+            .spawn(move || {
+                listed.scope.adopt_thread();
+                let _in_runtime = runtime.enter();
+                let _in_scope = listed.scope.enter(privilege);
+                panic::catch(work).unwrap_or_else(|caught| listed.resume_panic(caught))
+            });
+        match spawned {
+            Ok(handle) => Thread {
+                handle,
+                scope: self.clone(),
+                id,
+            },
+            Err(error) => panic!("{}", Error::no_thread(&error)),
+        }
+    }
+}
+
+#[track_caller]
+fn runtime_of(scope: &Scope) -> Handle {
+    match scope.runtime() {
+        Ok(runtime) => runtime,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+impl Listed {
+    #[track_caller]
+    fn new(scope: &Scope, spawned: Spawned) -> Self {
+        let id = scope.parts.tasks.add(spawned, Location::caller());
+        Self {
+            scope: scope.clone(),
+            spawned,
+            id,
+        }
+    }
+
+    /// Holds the panic against the test until somebody joins, and passes it on to them.
+    fn resume_panic(&self, caught: Caught) -> ! {
+        let parts = &self.scope.parts;
+        let may_be_teardowns_doing = match self.spawned {
+            Spawned::Task => parts.diagnostics.is_after_body(&caught.panic),
+            Spawned::Thread => parts.tasks.are_threads_excused(),
+        };
+        if !may_be_teardowns_doing && !caught.payload.is::<LateCreate>() {
+            parts
+                .diagnostics
+                .add_unjoined(self.id, self.spawned, caught.panic);
+        }
+        resume_unwind(caught.payload)
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        self.scope.parts.tasks.remove(self.spawned, self.id);
+    }
+}
+
+impl<T> Task<T> {
+    /// Cancels the task at its next `await`.
+    pub fn abort(&self) {
+        self.handle.abort();
+    }
+
+    /// Whether the task has ended. This does not count as joining it.
+    #[must_use]
+    pub fn is_finished(&self) -> bool {
+        self.handle.is_finished()
+    }
+}
+
+impl<T> Future for Task<T> {
+    type Output = Result<T, JoinError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let result = ready!(Pin::new(&mut self.handle).poll(cx));
+        if result.is_err() {
+            self.scope.parts.diagnostics.mark_joined(self.id);
+        }
+        Poll::Ready(result)
+    }
+}
+
+impl<T> Thread<T> {
+    /// Blocks until the thread has ended.
+    ///
+    /// # Errors
+    ///
+    /// With its payload, if the thread panicked. That panic then no longer fails the test.
+    pub fn join(self) -> thread::Result<T> {
+        let result = self.handle.join();
+        self.scope.parts.diagnostics.mark_joined(self.id);
+        result
+    }
+
+    /// Whether the thread has ended. This does not count as joining it.
+    #[must_use]
+    pub fn is_finished(&self) -> bool {
+        self.handle.is_finished()
+    }
+}
+
+impl<T> fmt::Debug for Task<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task")
+            .field("finished", &self.is_finished())
+            .finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Debug for Thread<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Thread")
+            .field("finished", &self.is_finished())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,47 @@
+//! Stand-ins for what only Linux has.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use super::types::{Change, Descendant};
+
+#[derive(Debug)]
+pub(crate) enum Inotify {}
+
+impl Inotify {
+    pub fn new() -> io::Result<Self> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    pub fn watch(&self, _path: &Path, _contents: bool) -> io::Result<i32> {
+        match *self {}
+    }
+
+    pub fn unwatch(&self, _watch: i32) {
+        match *self {}
+    }
+
+    pub fn read(&self) -> io::Result<Vec<Change>> {
+        match *self {}
+    }
+}
+
+#[cfg(unix)]
+pub(crate) fn probe_unix_socket(path: &Path) -> io::Result<()> {
+    std::os::unix::net::UnixStream::connect(path)?;
+    Ok(())
+}
+
+pub(crate) fn unshare_working_dir() -> io::Result<()> {
+    Err(ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn restore_working_dir() {}
+
+pub(crate) fn descendants(_leader: u32, _marker: &str, _known: &[Descendant]) -> Vec<Descendant> {
+    Vec::new()
+}
+
+pub(crate) fn parent_among(_programs: &[&str]) -> Option<String> {
+    None
+}

@@ -1,0 +1,103 @@
+//! Users, permissions and files.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use rustix::fs::Access;
+
+pub(crate) use std::os::unix::fs::symlink;
+
+const OWNER_ONLY: u32 = 0o700;
+
+pub(crate) fn user() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// Returns a temporary directory on which processes agree, whatever their environments say.
+pub(crate) fn common_temp_dir() -> PathBuf {
+    match rustix::fs::access("/tmp", Access::WRITE_OK) {
+        Ok(()) => "/tmp".into(),
+        Err(_) => std::env::temp_dir(),
+    }
+}
+
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(OWNER_ONLY).create(path)
+}
+
+/// Creates a directory whose name is `prefix` and four random characters.
+pub(crate) fn create_unique_private_dir(parent: &Path, prefix: &str) -> io::Result<PathBuf> {
+    let dir = tempfile::Builder::new()
+        .prefix(prefix)
+        .rand_bytes(4)
+        .permissions(Permissions::from_mode(OWNER_ONLY))
+        .tempdir_in(parent)?;
+    Ok(dir.keep())
+}
+
+/// Says why others could tamper with what is in this directory, if they could.
+pub(crate) fn why_not_private(dir: &Metadata) -> Option<&'static str> {
+    if dir.uid() != user() {
+        Some("belongs to another user")
+    } else if dir.mode() & 0o022 != 0 {
+        Some("can be written by other users")
+    } else {
+        None
+    }
+}
+
+/// Options for a file that only this user can read, and that is never reached through a link.
+pub(crate) fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options
+        .read(true)
+        .write(true)
+        .mode(0o600)
+        .custom_flags(libc::O_NOFOLLOW);
+    options
+}
+
+/// Opens for reading, and returns at once even if the path has just become a FIFO.
+pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
+    OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)
+}
+
+/// Lets the owner read, change and enter or run `path`.
+pub(crate) fn grant_owner_all(path: &Path) -> io::Result<()> {
+    let mode = fs::metadata(path)?.mode();
+    fs::set_permissions(path, Permissions::from_mode(mode | OWNER_ONLY))
+}
+
+/// Has another process write the file. If it were open for writing here, another test's fork would
+/// hold it open until that child execs, and running it meanwhile would fail with "Text file busy".
+pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let mut writer = Command::new("/bin/sh")
+        .args(["-c", r#"command -p cat > "$0""#])
+        .arg(path)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let mut input = writer.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    let written = input.write_all(contents);
+    drop(input);
+    // The writer's own error says more than our broken pipe.
+    let output = writer.wait_with_output()?;
+    if !output.status.success() {
+        return Err(io::Error::other(
+            String::from_utf8_lossy(&output.stderr).trim(),
+        ));
+    }
+    written?;
+    grant_owner_all(path)
+}
+
+pub(crate) fn is_executable(file: &Metadata) -> bool {
+    file.mode() & 0o111 != 0
+}

@@ -1,0 +1,104 @@
+//! Catches SIGINT and SIGTERM, and hands them to an ordinary thread.
+//!
+//! This uses libc, because rustix leaves signal handlers to the C runtime.
+
+use std::io::{self, PipeReader, Read};
+use std::os::fd::IntoRawFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::SeqCst;
+use std::{mem, ptr};
+
+use libc::c_int;
+
+use crate::sys::exit::exit_now;
+
+/// The first signal that was caught, or zero.
+static ARRIVED: AtomicI32 = AtomicI32::new(0);
+/// The descriptor through which the handler wakes [`Signals::wait`].
+static PIPE: AtomicI32 = AtomicI32::new(-1);
+/// The process that installed the handler, as opposed to a fork of it.
+static OWNER: AtomicI32 = AtomicI32::new(0);
+
+pub(crate) struct Signals(PipeReader);
+
+impl Signals {
+    /// Catches those of the two that nobody handles or ignores.
+    pub fn catch() -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        PIPE.store(writer.into_raw_fd(), SeqCst);
+        OWNER.store(std::process::id().cast_signed(), SeqCst);
+        for signal in [libc::SIGINT, libc::SIGTERM] {
+            if disposition(signal) == libc::SIG_DFL {
+                // SAFETY: the handler makes only async-signal-safe calls.
+                unsafe { libc::signal(signal, our_handler()) };
+            }
+        }
+        Ok(Self(reader))
+    }
+
+    pub fn wait(mut self) -> c_int {
+        // The other end is never closed, so this returns only for the handler's byte.
+        self.0
+            .read_exact(&mut [0])
+            .expect("the signal pipe was closed");
+        ARRIVED.load(SeqCst)
+    }
+
+    pub fn arrived() -> bool {
+        ARRIVED.load(SeqCst) != 0
+    }
+}
+
+fn our_handler() -> libc::sighandler_t {
+    extern "C" fn handler(signal: c_int) {
+        // A handler installed after ours may chain to it, as tokio's does. The signal is then theirs.
+        if disposition(signal) != our_handler() {
+            return;
+        }
+        let forked = std::process::id().cast_signed() != OWNER.load(SeqCst);
+        if forked || ARRIVED.swap(signal, SeqCst) != 0 {
+            die_by(signal);
+        }
+        // SAFETY: it writes one byte that outlives the call, to a descriptor that stays open.
+        unsafe { libc::write(PIPE.load(SeqCst), [0_u8].as_ptr().cast(), 1) };
+    }
+
+    handler as extern "C" fn(c_int) as libc::sighandler_t
+}
+
+fn disposition(signal: c_int) -> libc::sighandler_t {
+    // SAFETY: all zeroes is a valid `sigaction`, and with a null new action the call only fills it.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &raw mut action);
+        action.sa_sigaction
+    }
+}
+
+/// Ends the process as the signal would have, had it not been caught.
+pub(crate) fn die_by(signal: c_int) -> ! {
+    // SAFETY: the set is initialised before it is read, and all these calls are async-signal-safe.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        let mut set = mem::zeroed();
+        libc::sigemptyset(&raw mut set);
+        libc::sigaddset(&raw mut set, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &raw const set, ptr::null_mut());
+        libc::raise(signal);
+    }
+    // The first process of a container is immune to default actions.
+    exit_now(128 + signal)
+}
+
+/// Returns a name such as "SIGTERM".
+pub(crate) fn signal_name(signal: c_int) -> String {
+    // std knows the names, and tells them only this way: "signal: 15 (SIGTERM)".
+    let status = ExitStatus::from_raw(signal).to_string();
+    status
+        .split(['(', ')'])
+        .nth(1)
+        .unwrap_or(&status)
+        .to_owned()
+}
