@@ -7,6 +7,7 @@ mod flavors;
 
 mod creates;
 mod endings;
+mod finish;
 mod fixtures;
 mod gates;
 mod injection;

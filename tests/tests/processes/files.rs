@@ -10,7 +10,7 @@ use session_test_tests::subject::{log, pause, sessions_dir};
 use session_test_tests::{Outcome, Running, Sandbox, WAIT_LIMIT, tree};
 
 pub const PASSWORD: &str = "hunter2";
-/// Set for a run whose closes are to `fail`, `panic`, `pause` or `block`.
+/// Set for a run whose closes are to `fail`, `panic`, `pause`, `hang` or `block`.
 pub const CLOSES: &str = "SUBJECT_CLOSES";
 
 pub fn url() -> String {
@@ -42,6 +42,7 @@ impl Store {
             Ok("fail") => return Err(io::Error::other(format!("{} is busy", url()))),
             Ok("panic") => panic!("the client broke"),
             Ok("pause") => pause("closing").await,
+            Ok("hang") => hang().await,
             Ok("block") => thread::sleep(WAIT_LIMIT),
             _ => {}
         }
@@ -51,6 +52,20 @@ impl Store {
     fn has(&self, id: &str) -> bool {
         self.0.join(id).exists()
     }
+}
+
+/// Never returns, and logs when it is dropped.
+async fn hang() {
+    struct LogOnDrop;
+
+    impl Drop for LogOnDrop {
+        fn drop(&mut self) {
+            log("the close was dropped");
+        }
+    }
+
+    let _guard = LogOnDrop;
+    std::future::pending().await
 }
 
 #[session_proxy(manager = Store, id = String)]

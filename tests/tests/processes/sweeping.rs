@@ -3,7 +3,7 @@
 use std::fs;
 
 use session_test::prelude::*;
-use session_test_tests::subject::pause;
+use session_test_tests::subject::{log, pause};
 use session_test_tests::{Sandbox, assert_has, run_all, tree};
 
 use crate::files::{CLOSES, Files, abandon, holder, journals, next_run, next_run_with, plant};
@@ -255,4 +255,25 @@ fn closes_that_hang_hold_a_run_up_for_only_so_long() {
         "leaving 3 more sessions of Files to the next run",
     );
     assert_has(&next_run(&sandbox).stderr, "closed 5 sessions");
+}
+
+#[session_test(timeout = "0")]
+#[ignore = "a subject"]
+fn runs_after_the_sweep(_files: Files) {
+    log("the test runs");
+}
+
+#[test]
+fn a_close_that_timed_out_does_not_go_on_beside_the_tests() {
+    let sandbox = Sandbox::new();
+    abandon(&sandbox, "a");
+    sandbox.clear_log();
+    let outcome = sandbox
+        .launch(&["sweeping::runs_after_the_sweep"])
+        .env(CLOSES, "hang")
+        .env("SESSION_TEST_TIMEOUT_SCALE", "0.05")
+        .run();
+    outcome
+        .passed()
+        .logged(&["the close was dropped", "the test runs"]);
 }
