@@ -1,6 +1,9 @@
 #![doc = include_str!("front_page.md")]
 
-// The layers, from the top. Each imports only from those below it.
+// The layers, from the top. Each imports only from those below it, and its `mod.rs` lists its files.
+// A test starts in `runner/entry.rs`, and `runner/worker.rs` has what happens in each phase.
+
+// All that generated code names.
 #[doc(hidden)]
 #[path = "macro_support/mod.rs"]
 #[allow(
@@ -10,6 +13,7 @@
 )]
 pub mod __private;
 
+// One test, from its place in the queue to its verdict.
 #[allow(
     missing_docs,
     missing_debug_implementations,
@@ -17,6 +21,7 @@ pub mod __private;
 )]
 mod runner;
 
+// Who owns which session, and the protocol of a call.
 #[allow(
     missing_docs,
     missing_debug_implementations,
@@ -24,18 +29,25 @@ mod runner;
 )]
 mod proxy;
 
+// Project dirs, waits, clocks, children and gates.
 mod fixtures;
 
+// What one test owns.
 mod scope;
 
+// Deadlines, and the threads that keep them.
 mod supervisor;
 
+// Failures and their wording.
 mod report;
 
+// What all tests of the process share.
 mod process;
 
+// System calls.
 mod sys;
 
+// Errors, text, durations and JSON.
 mod util;
 
 /// Declares a proxy: a stand-in for your manager that records what each test creates.

@@ -111,7 +111,7 @@ fn value(block: &Block, method: &Method, stages: &Stages<'_>, this: &SelfValue) 
     }
 }
 
-/// The future may outlive its caller, so it owns a clone of the proxy and of each borrowed argument.
+/// The future may outlive its caller, so it owns the proxy and a copy of each borrowed argument.
 fn shielded(block: &Block, stages: &Stages<'_>, this: &SelfValue) -> TokenStream {
     let mut copies = TokenStream::new();
     let mut borrows = TokenStream::new();

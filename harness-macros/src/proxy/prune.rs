@@ -31,9 +31,11 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) {
         !errors.fails(validate::hook_signature(hook))
     });
     for Method { function, roles } in &mut block.methods {
-        roles
-            .exists
-            .take_if(|role| errors.fails(unique_roles.add(role, &function.attrs)));
+        if let Some(role) = &roles.exists
+            && errors.fails(unique_roles.add(role, &function.attrs))
+        {
+            roles.exists = None;
+        }
         if block.trait_.is_none() {
             errors.ok(validate::does_not_call_itself(function));
         }
@@ -61,12 +63,16 @@ fn misplaced_hooks(block: &mut Block, errors: &mut Errors) {
 fn roles_of(method: &mut Method, errors: &mut Errors) {
     let sig = &method.function.sig;
     let roles = &mut method.roles;
-    roles
-        .closes
-        .take_if(|closes| errors.fails(validate::close_has_id(closes, sig)));
-    roles
-        .exists
-        .take_if(|role| errors.fails(validate::exists_signature(role, sig)));
+    if let Some(closes) = &roles.closes
+        && errors.fails(validate::close_has_id(closes, sig))
+    {
+        roles.closes = None;
+    }
+    if let Some(role) = &roles.exists
+        && errors.fails(validate::exists_signature(role, sig))
+    {
+        roles.exists = None;
+    }
     if let Some(creates) = &mut roles.creates {
         options_of(creates, sig, errors);
     }

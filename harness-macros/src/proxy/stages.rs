@@ -162,7 +162,7 @@ impl<'a> Stages<'a> {
     /// Returns the method's roles, as a `&'static Method`.
     fn description(&self) -> TokenStream {
         let private = &self.private;
-        let library = &self.block.library;
+
         let roles = &self.method.roles;
         let name = self.sig.ident.to_string();
         let is_exclusive = roles.exclusive.is_some();
@@ -174,9 +174,9 @@ impl<'a> Stages<'a> {
         ));
         let closes = tokens::option(roles.closes.as_ref().map(|closes| {
             if closes.is_final() {
-                quote!(#library::EventKind::Closed)
+                quote!(#private::CloseKind::Close)
             } else {
-                quote!(#library::EventKind::Suspended)
+                quote!(#private::CloseKind::Suspend)
             }
         }));
         quote! {

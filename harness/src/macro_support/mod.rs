@@ -39,9 +39,9 @@ pub use self::typing::{SharedParameter, call};
 pub use crate::process::interpose::exports as hooks;
 pub use crate::process::state_dir::leftovers;
 pub use crate::proxy::{
-    AbsentRoles, Audit, Call, Cleanup, Creates, Declared, EagerCall, Exists, External, Handle, Ids,
-    InjectionTarget, Method, SharedSlot, Sharing, Shield, Shutdown, declare_needs, set_up_per_test,
-    set_up_shared,
+    AbsentRoles, Audit, Call, Cleanup, CloseKind, Creates, Declared, EagerCall, Exists, External,
+    Handle, Ids, InjectionTarget, Method, SharedSlot, Sharing, Shield, Shutdown, declare_needs,
+    set_up_per_test, set_up_shared,
 };
 pub use crate::runner::{AsParameter, Body, Flavor, Options, Parameter, ShouldPanic, run};
 pub use crate::util::duration::parse as parse_duration;

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::external::Secret;
 use super::ledger::SessionId;
 use super::manager_state::ManagerState;
-use super::state::{ProxyState, Roles};
+use super::state::{Hooks, ProxyState};
 use crate::process::exit::{self, HookOrder};
 use crate::process::state_dir::journal::JournalDir;
 use crate::supervisor;
@@ -26,10 +26,10 @@ const RECHECK_PAUSE: Duration = Duration::from_millis(100);
 /// Audits a manager of the test's own, which started with the sessions in `baseline`.
 pub(super) async fn audit_own<Id: SessionId>(
     proxy: &ProxyState<Id>,
-    roles: Arc<dyn Roles<Id>>,
+    hooks: Arc<dyn Hooks<Id>>,
     baseline: HashSet<Id>,
 ) -> Result<(), String> {
-    let mut strays = roles.list_all().await?;
+    let mut strays = hooks.list_all().await?;
     let mut accounted_for = baseline;
     if let Some(record) = proxy.lock().ledger.record_of(proxy.owner) {
         accounted_for.extend(record.sessions.iter().map(|session| session.id.clone()));
@@ -41,7 +41,7 @@ pub(super) async fn audit_own<Id: SessionId>(
 /// The audit of a shared manager, which ends with the process.
 pub(super) struct SharedAudit<Id> {
     pub proxy: &'static str,
-    pub roles: Arc<dyn Roles<Id>>,
+    pub hooks: Arc<dyn Hooks<Id>>,
     pub manager_state: Arc<Mutex<ManagerState<Id>>>,
     /// Set if other processes may use the same outside thing.
     pub journal_dir: Option<JournalDir>,
@@ -104,8 +104,8 @@ impl<Id: SessionId> SharedAudit<Id> {
     }
 
     fn list(&self) -> Result<Vec<Id>, String> {
-        let roles = Arc::clone(&self.roles);
-        supervisor::run_alone(self.limit, || roles.list_all()).map_err(|cause| {
+        let hooks = Arc::clone(&self.hooks);
+        supervisor::run_alone(self.limit, || hooks.list_all()).map_err(|cause| {
             let cause = self.secret.hide_in(cause);
             format!(
                 "the audit of {} could not list its sessions: {cause}",

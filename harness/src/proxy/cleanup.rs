@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::ledger::{SessionId, SessionIndex};
-use super::state::{ProxyState, Roles};
+use super::state::{Hooks, ProxyState};
 use super::{audit, describe};
 use crate::process::alarm;
 use crate::report::{self, Failure, Fate, Report};
@@ -23,7 +23,7 @@ const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
 impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
     fn is_creating(&self) -> bool {
-        self.has_cleanup_begun.store(true, Ordering::SeqCst);
+        self.watch_calls();
         self.lock()
             .ledger
             .record_of(self.owner)
@@ -65,12 +65,12 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
         if let Some(baseline) = own.audit_baseline.take() {
             return Some(audit_step(
                 Arc::clone(&self),
-                Arc::clone(&own.roles),
+                Arc::clone(&own.hooks),
                 baseline,
             ));
         }
         self.is_shut_down.store(true, Ordering::SeqCst);
-        Some(shutdown_step(self.name, own_manager.take()?.roles))
+        Some(shutdown_step(self.name, own_manager.take()?.hooks))
     }
 
     fn describe(&self, report: &mut Report) {
@@ -86,27 +86,27 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
 
 fn audit_step<Id: SessionId>(
     proxy: Arc<ProxyState<Id>>,
-    roles: Arc<dyn Roles<Id>>,
+    hooks: Arc<dyn Hooks<Id>>,
     baseline: HashSet<Id>,
 ) -> Step {
     let name = proxy.name;
     Step::new(
         move || format!("the audit of {name}"),
-        async move || audit::audit_own(&proxy, roles, baseline).await,
+        async move || audit::audit_own(&proxy, hooks, baseline).await,
     )
 }
 
-fn shutdown_step<Id: SessionId>(name: &'static str, roles: Arc<dyn Roles<Id>>) -> Step {
+fn shutdown_step<Id: SessionId>(name: &'static str, hooks: Arc<dyn Hooks<Id>>) -> Step {
     Step::new(
         move || format!("shutting down {name}"),
-        async move || roles.shut_down().await,
+        async move || hooks.shut_down().await,
     )
 }
 
 /// The cleanup of one session.
 pub(super) struct SessionCleanup<Id> {
     proxy: Arc<ProxyState<Id>>,
-    roles: Arc<dyn Roles<Id>>,
+    hooks: Arc<dyn Hooks<Id>>,
     id: Id,
     /// `None` for a session that is in no test's record: a dead run's, or one that came too late.
     index: Option<SessionIndex>,
@@ -117,7 +117,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
     pub fn new(proxy: &Arc<ProxyState<Id>>, id: Id, index: Option<SessionIndex>) -> Option<Self> {
         Some(Self {
             proxy: Arc::clone(proxy),
-            roles: proxy.roles.upgrade()?,
+            hooks: proxy.hooks.upgrade()?,
             id,
             index,
         })
@@ -178,7 +178,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
             proxy.await_foreign_creates(*deadline).await;
         }
         if self.is_still_ours() {
-            Arc::clone(&self.roles).clean_up(proxy, &self.id).await?;
+            Arc::clone(&self.hooks).clean_up(proxy, &self.id).await?;
         }
         Ok(Fate::CleanedUp)
     }
@@ -188,6 +188,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
         if !self.has_close_in_flight() {
             return;
         }
+        self.proxy.watch_calls();
         let wait = cleanups
             .step_limit
             .map_or(CLOSE_WAIT, |limit| CLOSE_WAIT.min(limit / 2));

@@ -13,7 +13,7 @@ use super::external::External;
 use super::injection::{Injection, InjectionTarget};
 use super::ledger::SessionId;
 use super::manager_state::ManagerState;
-use super::state::{ExistsFuture, OwnManager, ProxyState, Roles};
+use super::state::{ExistsFuture, Hooks, OwnManager, ProxyState};
 use crate::fixtures::shared_scope::SharedScope;
 use crate::process::admission::{Key, Need};
 use crate::scope::{Fixture, Scope};
@@ -85,7 +85,7 @@ pub(super) struct Instance<P: Declared> {
     pub state: Arc<Mutex<ManagerState<P::Id>>>,
 }
 
-/// A manager that knows its proxy's declaration, and so can play the [`Roles`].
+/// A manager that knows its proxy's declaration, and so can play the [`Hooks`].
 pub(super) struct ManagerOf<P: Declared>(P::Manager);
 
 /// The one field of a proxy.
@@ -148,7 +148,7 @@ impl<P: Declared> Instance<P> {
         }
     }
 
-    pub fn roles(&self) -> Arc<dyn Roles<P::Id>> {
+    pub fn hooks(&self) -> Arc<dyn Hooks<P::Id>> {
         self.manager.clone()
     }
 }
@@ -164,7 +164,7 @@ impl<P: Declared> Handle<P> {
         let instance = Instance::new(manager);
         let order = scope.parts.cleanups.next_order();
         let own = OwnManager {
-            roles: instance.roles(),
+            hooks: instance.hooks(),
             order,
             audit_baseline: None,
         };
@@ -172,8 +172,8 @@ impl<P: Declared> Handle<P> {
     }
 
     fn new(scope: &Scope, instance: &Instance<P>, own: Option<OwnManager<P::Id>>) -> Self {
-        let roles: Weak<ManagerOf<P>> = Arc::downgrade(&instance.manager);
-        let state = ProxyState::new(P::NAME, scope, roles, Arc::clone(&instance.state), || {
+        let hooks: Weak<ManagerOf<P>> = Arc::downgrade(&instance.manager);
+        let state = ProxyState::new(P::NAME, scope, hooks, Arc::clone(&instance.state), || {
             need::<P>(true)
         });
         *state.own_manager.lock() = own;
@@ -207,7 +207,7 @@ impl<P: Declared> Handle<P> {
         Injection::new(self.scope(), &self.state.injections, P::NAME, target)
     }
 
-    pub(super) fn roles(&self) -> Arc<dyn Roles<P::Id>> {
+    pub(super) fn hooks(&self) -> Arc<dyn Hooks<P::Id>> {
         self.manager.clone()
     }
 }
@@ -221,7 +221,7 @@ impl<P: Declared> ManagerOf<P> {
     }
 }
 
-impl<P: Declared> Roles<P::Id> for ManagerOf<P> {
+impl<P: Declared> Hooks<P::Id> for ManagerOf<P> {
     fn clean_up(self: Arc<Self>, state: &Arc<ProxyState<P::Id>>, id: &P::Id) -> Job<'static> {
         let proxy = self.into_proxy(state);
         let id = id.clone();

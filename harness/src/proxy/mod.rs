@@ -37,7 +37,7 @@ pub use self::definition::{
 pub use self::exclusive::Exclusive;
 pub use self::external::External;
 pub use self::injection::{ErrorType, Injected, Injection, InjectionTarget};
-pub use self::ledger::SessionId;
+pub use self::ledger::{CloseKind, SessionId};
 pub use self::per_test::set_up_per_test;
 pub use self::public::{Event, Proxy};
 pub use self::shared::{declare_needs, set_up_shared};

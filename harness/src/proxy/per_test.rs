@@ -12,10 +12,10 @@ pub async fn set_up_per_test<P: Declared>(
 ) -> Result<P, BoxError> {
     let handle = Handle::<P>::on_own(scope, manager);
     if P::AUDIT.is_some() {
-        // It runs on another thread, because this future must be `Send` and the audit's need not be.
-        let roles = handle.roles();
+        // This future must be `Send` and the audit's need not be, so that gets a thread.
+        let hooks = handle.hooks();
         let test = scope.clone();
-        let list_all = move || block_on(test.bind(roles.list_all()));
+        let list_all = move || block_on(test.bind(hooks.list_all()));
         let baseline = scope.runtime()?.spawn_blocking(list_all).await??;
         if let Some(own) = &mut *handle.state().own_manager.lock() {
             own.audit_baseline = Some(baseline.into_iter().collect());

@@ -113,7 +113,7 @@ fn start<P: Declared>(sharing: Sharing<P>, secret: Secret) -> Result<Instance<P>
     if P::AUDIT.is_some() {
         let audit = SharedAudit {
             proxy: P::NAME,
-            roles: instance.roles(),
+            hooks: instance.hooks(),
             manager_state: Arc::clone(&instance.state),
             journal_dir,
             limit: step_limit,
@@ -125,9 +125,9 @@ fn start<P: Declared>(sharing: Sharing<P>, secret: Secret) -> Result<Instance<P>
 }
 
 fn shut_down_at_exit<P: Declared>(instance: &Instance<P>, limit: Option<Duration>, secret: Secret) {
-    let roles = instance.roles();
+    let hooks = instance.hooks();
     exit::at_exit(HookOrder::Managers, move || {
-        supervisor::run_alone(limit, || roles.shut_down()).map_err(|cause| {
+        supervisor::run_alone(limit, || hooks.shut_down()).map_err(|cause| {
             format!(
                 "shutting down {} failed: {}",
                 P::NAME,

@@ -1,6 +1,6 @@
 //! One test's side of one manager.
 //!
-//! Only the type of the id is known here. The user's code is reached through [`Roles`], so a call
+//! Only the type of the id is known here. The user's code is reached through [`Hooks`], so a call
 //! can be recorded by anything that can find the state.
 
 use std::collections::HashSet;
@@ -24,7 +24,7 @@ use crate::util::future::Job;
 const FOREIGN_CREATES_WAIT: Duration = Duration::from_millis(250);
 
 /// The functions that the user has declared for the harness to call, with their manager.
-pub(super) trait Roles<Id>: Send + Sync {
+pub(super) trait Hooks<Id>: Send + Sync {
     fn clean_up(self: Arc<Self>, proxy: &Arc<ProxyState<Id>>, id: &Id) -> Job<'static>;
 
     /// Returns `None` if no `#[exists]` is declared.
@@ -46,21 +46,21 @@ pub struct ProxyState<Id> {
     /// Returns what the test must hold to call an `#[exclusive]` method.
     pub(super) exclusive_need: fn() -> Need,
     /// It is weak so that a manager that has been shut down goes with the last clone of its proxy.
-    pub(super) roles: Weak<dyn Roles<Id>>,
+    pub(super) hooks: Weak<dyn Hooks<Id>>,
     pub(super) manager_state: Arc<Mutex<ManagerState<Id>>>,
     /// Set for a manager of the test's own, until teardown takes it to shut it down.
     pub(super) own_manager: Mutex<Option<OwnManager<Id>>>,
     /// It changes under the lock of `manager_state`, so each create is counted or refused.
     pub(super) is_shut_down: AtomicBool,
     /// Set once a cleanup may be waiting for a call to end. Until then, no call has to tell it.
-    pub(super) has_cleanup_begun: AtomicBool,
+    pub(super) are_calls_watched: AtomicBool,
     /// Until when the test's cleanups wait for other tests' creates.
     pub(super) foreign_creates_deadline: OnceLock<Instant>,
 }
 
 /// What is left to do for a manager of the test's own, once its sessions have been cleaned up.
 pub(super) struct OwnManager<Id> {
-    pub roles: Arc<dyn Roles<Id>>,
+    pub hooks: Arc<dyn Hooks<Id>>,
     /// Its place among all that the test must undo.
     pub order: u64,
     /// The sessions that it started with, until the audit takes them.
@@ -71,7 +71,7 @@ impl<Id: SessionId> ProxyState<Id> {
     pub(super) fn new(
         name: &'static str,
         scope: &Scope,
-        roles: Weak<dyn Roles<Id>>,
+        hooks: Weak<dyn Hooks<Id>>,
         manager_state: Arc<Mutex<ManagerState<Id>>>,
         exclusive_need: fn() -> Need,
     ) -> Self {
@@ -83,11 +83,11 @@ impl<Id: SessionId> ProxyState<Id> {
             owner,
             injections: Injections::default(),
             exclusive_need,
-            roles,
+            hooks,
             manager_state,
             own_manager: Mutex::new(None),
             is_shut_down: AtomicBool::new(false),
-            has_cleanup_begun: AtomicBool::new(false),
+            are_calls_watched: AtomicBool::new(false),
             foreign_creates_deadline: OnceLock::new(),
         }
     }
@@ -104,13 +104,18 @@ impl<Id: SessionId> ProxyState<Id> {
 
     /// Asks `#[exists]`. Returns `None` if there is none to ask.
     pub(super) fn exists(self: &Arc<Self>, id: &Id) -> Option<ExistsFuture> {
-        self.roles.upgrade()?.exists(self, id)
+        self.hooks.upgrade()?.exists(self, id)
+    }
+
+    /// From now on, the end of each create and close notifies `Cleanups::call_ended`.
+    pub(super) fn watch_calls(&self) {
+        self.are_calls_watched.store(true, Ordering::SeqCst);
     }
 
     /// Wakes the cleanups that wait for creates or closes in flight.
     #[inline]
     pub(super) fn notify_call_ended(&self) {
-        if self.has_cleanup_begun.load(Ordering::SeqCst) {
+        if self.are_calls_watched.load(Ordering::SeqCst) {
             self.scope.parts.cleanups.call_ended.notify_waiters();
         }
     }

@@ -31,7 +31,7 @@ pub(super) fn first_driver(flavor: Flavor) -> Driver {
         Flavor::Local => Driver::Worker {
             is_replaceable: false,
         },
-        Flavor::MultiThread | Flavor::Shared => Driver::Itself,
+        Flavor::MultiThread | Flavor::Shared => Driver::Elsewhere,
     }
 }
 

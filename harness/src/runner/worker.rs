@@ -1,8 +1,16 @@
 //! What a test's own threads do.
 //!
 //! Every thread runs the same loop: it asks for its duty, and does that. In the common case one
-//! thread does all the phases. More start if a current-thread runtime must keep running beside work
-//! that may block, or if the worker has blocked. `supervisor/life` decides that.
+//! thread does all the phases. `supervisor/life` decides when another starts.
+//!
+//! A current-thread runtime runs only while some thread drives it:
+//!
+//! | Case | Who drives the runtime | After a close has blocked |
+//! |---|---|---|
+//! | Default flavor | The worker, while it waits | A new thread drives it |
+//! | `local` | The worker, while it waits | Nobody can, so later steps use the shared runtime |
+//! | Either, with a sync body or with tasks alive at teardown | The first thread, which hands the work over | No change |
+//! | `multi_thread`, `shared` | Its own threads | No change |
 
 use std::sync::Arc;
 
@@ -32,7 +40,7 @@ struct RunningTest {
 }
 
 /// One of those threads.
-struct Worker<'a> {
+struct TestThread<'a> {
     test: &'a RunningTest,
     lease: &'a Lease,
     runtime: Option<&'a Handle>,
@@ -70,7 +78,7 @@ impl Supervised for RunningTest {
         };
         let runtime = self.scope.runtime().ok();
         let entered = runtime.as_ref().map(Handle::enter);
-        let worker = Worker {
+        let thread = TestThread {
             test: &self,
             lease,
             runtime: runtime.as_ref(),
@@ -79,15 +87,15 @@ impl Supervised for RunningTest {
 
         loop {
             duty = match duty {
-                Duty::Work(phase) if worker.must_hand_over(phase) => {
+                Duty::Work(phase) if thread.must_hand_over(phase) => {
                     lease.hand_over(&(self.clone() as Arc<dyn Supervised>))
                 }
-                Duty::Work(phase) => match worker.work(phase) {
+                Duty::Work(phase) => match thread.work(phase) {
                     Ok(()) => lease.advance(),
                     Err(Replaced) => Duty::Leave,
                 },
                 Duty::Drive => {
-                    worker.executor().block_on(lease.dismissed());
+                    thread.executor().block_on(lease.dismissed());
                     Duty::Leave
                 }
                 Duty::Leave => break,
@@ -152,7 +160,7 @@ impl RunningTest {
     }
 }
 
-impl Worker<'_> {
+impl TestThread<'_> {
     /// Whether this thread must leave the phase to another, and only drive the runtime.
     fn must_hand_over(&self, phase: Phase) -> bool {
         let Some(driven) = self.driven else {
@@ -161,7 +169,8 @@ impl Worker<'_> {
         match phase {
             // A sync body may block on its own tasks.
             Phase::Body => !self.test.plan.options.is_async,
-            // So may a cleanup step, if there are any.
+            // A task that is still alive may block the runtime as it is stopped, and a cleanup step
+            // may block on such a task. So the runtime gets a thread of its own from here on.
             Phase::Tasks => driven.handle().metrics().num_alive_tasks() > 0,
             _ => false,
         }
@@ -199,7 +208,7 @@ impl Worker<'_> {
             }
             Phase::Shutdown => {
                 if scope.parts.config.overlay.is_some() {
-                    // This also moves the threads that outlive the test, as they share our directory.
+                    // This also moves the threads that outlive the test, which share it.
                     sys::restore_working_dir();
                 }
                 self.test
@@ -262,7 +271,7 @@ impl Worker<'_> {
 
     fn clean_up(&self) -> Result<(), Replaced> {
         // A close that sets a timer or opens a socket would hang on a runtime that has stalled.
-        let spare_runtime = if self.has_runtime_stalled()? {
+        let spare_runtime = if self.probe_for_stall()? {
             background::runtime().ok()
         } else {
             None
@@ -271,7 +280,8 @@ impl Worker<'_> {
         supervisor::run_steps(&self.test.teardown, self.lease, self.executor())
     }
 
-    fn has_runtime_stalled(&self) -> Result<bool, Replaced> {
+    /// Returns true if the runtime cannot run a task within the grace period.
+    fn probe_for_stall(&self) -> Result<bool, Replaced> {
         if self.driven.is_some() || self.test.plan.options.flavor == Flavor::Shared {
             return Ok(false);
         }
@@ -280,6 +290,7 @@ impl Worker<'_> {
                 let has_answered = self.wait(Work::GracePeriod, runtime.spawn(async {}))?;
                 Ok(!has_answered)
             }
+            // Nobody drives it.
             _ => Ok(true),
         }
     }

@@ -79,7 +79,7 @@ pub(crate) fn run_on(host: impl StepHost, steps: Arc<dyn Steps>, limit: Option<D
         grace: settings::grace(),
     };
     let standalone: Arc<dyn Supervised> = Arc::new(Standalone { host, steps });
-    Watchdog::new(Phase::Cleanup, limits, Driver::Itself).supervise(&standalone);
+    Watchdog::new(Phase::Cleanup, limits, Driver::Elsewhere).supervise(&standalone);
 }
 
 /// Runs the steps that `take_next` returns, beside the shared runtime.

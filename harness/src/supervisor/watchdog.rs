@@ -1,6 +1,6 @@
 //! Runs a [`Life`] on real threads and real time.
 //!
-//! The thread that calls [`Watchdog::supervise`] runs none of the user's code, so it is always free
+//! The thread that calls [`Watchdog::supervise`] runs no body and no step, so it is always free
 //! to keep the deadlines. For a test that is libtest's thread. The threads that it starts reach the
 //! machine through their [`Lease`].
 

@@ -15,8 +15,12 @@
 //! hand over closures instead, because an `id` expression may read an argument that the call itself
 //! has borrowed mutably.
 //!
-//! A new role gets a field in [`Method`], and its behaviour in the stage where that belongs. The
-//! macro reads it in `proxy/roles.rs` and sets the field in `proxy/stages.rs`.
+//! # Adding a role
+//!
+//! Here, an id that is known before the call goes in [`Ids`], a flag goes in [`Method`], and the
+//! behaviour goes in its stage. In the macro crate's `proxy/` folder, `roles` reads the attribute,
+//! `model` holds it (see `names` and `id_expressions`), `validate` and `prune` check it, and
+//! `stages` fills in the new field.
 
 mod admit;
 mod create;

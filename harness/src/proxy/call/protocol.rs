@@ -10,9 +10,9 @@ use super::create::Create;
 use super::listing::Listing;
 use crate::fixtures::gate::Gate;
 use crate::process::shared_panics;
-use crate::proxy::ledger::{SessionId, SessionIndex};
+use crate::proxy::ledger::{CloseKind, SessionId, SessionIndex};
 use crate::proxy::state::ProxyState;
-use crate::report::{EventKind, Failure, Site};
+use crate::report::{Failure, Site};
 use crate::scope::{Awaited, AwaitedGuard, Privilege};
 
 /// The roles of a method.
@@ -21,8 +21,7 @@ pub struct Method {
     pub name: &'static str,
     pub is_exclusive: bool,
     pub creates: Option<Creates>,
-    /// `Closed` for `#[closes]`, and `Suspended` for `#[suspends]`.
-    pub closes: Option<EventKind>,
+    pub closes: Option<CloseKind>,
 }
 
 /// What a create leaves if its future is dropped in flight.
@@ -206,20 +205,20 @@ impl<'a, Id: SessionId> Call<'a, Id> {
         }
     }
 
-    /// `event` is `None` if the close has not succeeded.
+    /// `kind` is `None` if the close has not succeeded.
     #[inline]
-    fn end_close(&mut self, event: Option<EventKind>) {
+    fn end_close(&mut self, kind: Option<CloseKind>) {
         let Some(close) = self.close.take() else {
             return;
         };
         let proxy = &**self.proxy;
-        let stamped = event.map(|event| (event, proxy.scope.parts.time.stamp()));
+        let stamped = kind.map(|kind| (kind, proxy.scope.parts.time.stamp()));
 
         let mut manager_state = proxy.lock();
         if let Some(index) = close.index {
             manager_state.ledger.end_close(proxy.owner, index, stamped);
         }
-        if event == Some(EventKind::Closed)
+        if kind == Some(CloseKind::Close)
             && let Err(error) = manager_state.erase_from_journal(&close.id)
         {
             proxy

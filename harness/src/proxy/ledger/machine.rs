@@ -7,7 +7,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::record::{CreateId, CreateInFlight, OwnerRecord, Session, SessionId, SessionIndex};
-use crate::report::{EventKind, Fate, Refusal, Site};
+use crate::report::{Fate, Refusal, Site};
 use crate::scope::Stamp;
 
 /// A test that uses the manager. After [`Ledger::leave`] it owns nothing, and can come to own
@@ -17,6 +17,13 @@ pub(crate) struct OwnerId {
     /// Where its record is. A later owner may get the same place, but never the same `serial`.
     place: usize,
     serial: u64,
+}
+
+/// `#[closes]` or `#[suspends]`. The ledger guards and counts both as closes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CloseKind {
+    Close,
+    Suspend,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -350,19 +357,19 @@ impl<Id: SessionId> Ledger<Id> {
         Ok(index)
     }
 
-    /// `event` is `None` if the call failed or was dropped.
+    /// `outcome` is `None` if the call failed or was dropped.
     #[inline]
     pub fn end_close(
         &mut self,
         owner: OwnerId,
         index: SessionIndex,
-        event: Option<(EventKind, Stamp)>,
+        outcome: Option<(CloseKind, Stamp)>,
     ) {
         self.change(owner, index, |record| {
             record.session_mut(index).closes_in_flight -= 1;
-            match event {
-                Some((EventKind::Closed, stamp)) => record.close(index, stamp),
-                Some((_, stamp)) => record.suspend(index, stamp),
+            match outcome {
+                Some((CloseKind::Close, stamp)) => record.close(index, stamp),
+                Some((CloseKind::Suspend, stamp)) => record.suspend(index, stamp),
                 None => {}
             }
         });

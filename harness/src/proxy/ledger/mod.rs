@@ -8,6 +8,7 @@ mod machine;
 mod model;
 mod record;
 
+pub use self::machine::CloseKind;
 pub(crate) use self::machine::{Ledger, OwnerId};
 pub use self::record::SessionId;
 pub(crate) use self::record::{CreateId, OwnerRecord, SessionIndex};

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::machine::{Ledger, OwnerId};
+use super::machine::{CloseKind, Ledger, OwnerId};
 use super::record::{CreateId, SessionIndex};
-use crate::report::{EventKind, Fate, Site};
+use crate::report::{Fate, Site};
 use crate::scope::Stamp;
 
 const SITE: Site = Site {
@@ -158,11 +158,11 @@ impl World {
         let Some(close) = test.closes.pop() else {
             return;
         };
-        let kinds = [None, Some(EventKind::Suspended), Some(EventKind::Closed)];
+        let kinds = [None, Some(CloseKind::Suspend), Some(CloseKind::Close)];
         let kind = self.rng.choice(kinds).flatten();
         self.ledger
             .end_close(test.owner, close.index, kind.map(|kind| (kind, STAMP)));
-        if kind == Some(EventKind::Closed) && self.owned.get(&close.id) == Some(&close.began_on) {
+        if kind == Some(CloseKind::Close) && self.owned.get(&close.id) == Some(&close.began_on) {
             self.owned.remove(&close.id);
         }
     }

@@ -35,8 +35,8 @@ pub(super) struct ThreadNumber(u32);
 /// What keeps the test's runtime running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Driver {
-    /// The runtime has threads of its own.
-    Itself,
+    /// Threads that are no part of this life do, such as the runtime's own.
+    Elsewhere,
     /// The worker drives it whenever its own work has to wait. Another thread can take that over,
     /// unless the runtime is tied to its thread.
     Worker { is_replaceable: bool },
@@ -163,7 +163,10 @@ impl Life {
         now: Instant,
     ) -> Result<(), Replaced> {
         let is_cleanup_step = self.phase == Phase::Cleanup && matches!(work, Work::Step(_));
-        self.worker_mut(thread)?.has_begun_a_step |= is_cleanup_step;
+        let worker = self.worker_mut(thread)?;
+        if is_cleanup_step {
+            worker.has_begun_a_step = true;
+        }
         self.start_clock(work, now);
         Ok(())
     }
@@ -283,7 +286,7 @@ impl Life {
         };
         let driver = self.replace_driver();
 
-        // The step that blocked has been taken off the stack, so the next worker gets further. If
+        // The step that blocked is never handed out again, so the next worker gets further. If
         // this one began none, the next would be stuck in the same place.
         let has_begun_a_step = self
             .worker

@@ -66,7 +66,7 @@ impl World {
     fn new(seed: u64, seen: Seen) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
         let drivers = [
-            Driver::Itself,
+            Driver::Elsewhere,
             Driver::Worker {
                 is_replaceable: true,
             },
