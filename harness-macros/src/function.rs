@@ -89,6 +89,13 @@ pub(crate) fn cfgs(attrs: &[Attribute]) -> TokenStream {
     quote!(#(#cfgs)*)
 }
 
+/// Returns what stands in the parentheses of each `#[cfg]`.
+pub(crate) fn cfg_conditions(attrs: &[Attribute]) -> Vec<&TokenStream> {
+    let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+    cfgs.filter_map(|attr| Some(&attr.meta.require_list().ok()?.tokens))
+        .collect()
+}
+
 /// Returns the parameters after `self`.
 pub(crate) fn parameters(sig: &Signature) -> impl Iterator<Item = &PatType> {
     sig.inputs.iter().filter_map(|input| match input {

@@ -58,6 +58,9 @@ fn fixture_impl(block: &Block, set_up: &TokenStream, fixtures: &[&Type]) -> Toke
     quote! {
         #[automatically_derived]
         impl #library::Fixture for #proxy {
+            const SESSION_TEST_IS_INERT: ::core::primitive::bool =
+                <Self as #private::Declared>::SHARING.is_some();
+
             async fn setup(
                 #scope: &#library::Scope,
             ) -> ::core::result::Result<Self, #library::BoxError> {

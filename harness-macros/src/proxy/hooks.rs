@@ -7,7 +7,7 @@ use syn::{Expr, PatType, Signature};
 
 use super::invoke;
 use super::model::{Block, Hook, HookKind, Method, Sharing};
-use crate::function::{Function, cfgs, parameters};
+use crate::function::{Function, cfg_conditions, cfgs, parameters};
 use crate::tokens::{self, generated_at, local};
 use crate::types;
 
@@ -60,47 +60,68 @@ fn constant(block: &Block, hook: &Hook) -> TokenStream {
         HookKind::Shared(options) => {
             optional_role(block, function, "Sharing", &sharing(block, hook, options))
         }
-        HookKind::Cleanup => cleanup(
-            block,
-            function,
-            &invoke::hook(block, hook, &proxy_and_id(function)),
-        ),
+        HookKind::Cleanup => {
+            let result = invoke::hook(block, hook, &proxy_and_id(function));
+            cleanup(
+                block,
+                &cfgs(&function.attrs),
+                &discarding_value(block, function, &result),
+            )
+        }
         HookKind::Audit => {
             let listed = on_manager();
             let job = boxed(&quote!((#listed).map(::core::iter::FromIterator::from_iter)));
             optional_role(block, function, "Audit", &quote!(|#manager| #job))
         }
         HookKind::Shutdown => {
-            let result = on_manager();
-            let job = boxed(&quote!((#result).map(|_| ())));
+            let job = boxed(&discarding_value(block, function, &on_manager()));
             optional_role(block, function, "Shutdown", &quote!(|#manager| #job))
         }
     }
 }
 
+/// Closes under a `cfg` may be alternatives. Each is the cleanup wherever no earlier one exists.
 fn default_cleanup(block: &Block) -> TokenStream {
-    let private = block.private();
-    match block.default_cleanup() {
-        Some(close) if close.takes_only_the_id() => {
-            let result = invoke::method(block, close, &proxy_and_id(&close.function));
-            cleanup(block, &close.function, &result)
+    let mut constants = TokenStream::new();
+    let mut earlier_conditions = Vec::new();
+    for close in block.cleanup_candidates() {
+        if !close.takes_only_the_id() {
+            break;
         }
-        // This stands only beside a compile error, to keep further errors away.
-        _ => quote! {
-            const SESSION_TEST_CLEANUP: #private::Cleanup<Self> = |_, _| ::core::unreachable!();
-        },
+        let conditions = cfg_conditions(&close.function.attrs);
+        let cfg = quote!(#[cfg(all(#(#conditions,)* not(any(#(#earlier_conditions),*))))]);
+        let result = invoke::method(block, close, &proxy_and_id(&close.function));
+        constants.extend(cleanup(block, &cfg, &quote!((#result).map(|_| ()))));
+        if conditions.is_empty() {
+            break;
+        }
+        earlier_conditions.push(quote!(all(#(#conditions),*)));
+    }
+    if !constants.is_empty() {
+        return constants;
+    }
+    // This stands only beside a compile error, to keep further errors away.
+    let private = block.private();
+    quote! {
+        const SESSION_TEST_CLEANUP: #private::Cleanup<Self> = |_, _| ::core::unreachable!();
     }
 }
 
-fn cleanup(block: &Block, function: &Function, result: &TokenStream) -> TokenStream {
+fn cleanup(block: &Block, cfgs: &TokenStream, result: &TokenStream) -> TokenStream {
     let private = block.private();
-    let cfgs = cfgs(&function.attrs);
     let [proxy, id] = ["proxy", "id"].map(local);
-    let job = boxed(&quote!((#result).map(|_| ())));
+    let job = boxed(result);
     quote! {
         #cfgs
         const SESSION_TEST_CLEANUP: #private::Cleanup<Self> = |#proxy, #id| #job;
     }
+}
+
+/// Turns a hook's `Result<T, String>` into a `Result<(), String>`.
+fn discarding_value(block: &Block, hook: &Function, result: &TokenStream) -> TokenStream {
+    let value = local("value");
+    let check = invoke::refuse_unawaited(block, &hook.sig, &quote!(&#value));
+    quote!((#result).map(|#value| { #check }))
 }
 
 fn exists(block: &Block, method: &Method) -> TokenStream {

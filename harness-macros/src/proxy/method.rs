@@ -103,7 +103,7 @@ fn value(block: &Block, method: &Method, stages: &Stages<'_>, this: &SelfValue) 
         let statements = stages.of_sync_method();
         quote!({ #bind_handle #statements })
     } else if stages.returns.is_eager {
-        let statements = stages.of_eager_future();
+        let statements = stages.of_eager_future(this);
         quote!({ #bind_handle #statements })
     } else {
         let statements = stages.of_future();

@@ -10,6 +10,7 @@
 
 mod attribute;
 mod declaration;
+mod eager;
 mod expand;
 mod fixture;
 mod forward;

@@ -128,18 +128,15 @@ impl Block {
             .any(|hook| matches!(hook.kind, HookKind::Cleanup))
     }
 
-    /// Returns the method through which teardown closes sessions, if there is no `#[cleanup]`
-    /// function.
-    pub fn default_cleanup(&self) -> Option<&Method> {
-        if self.has_cleanup_hook() {
-            return None;
-        }
+    /// Returns the methods through which teardown may close sessions, if there is no `#[cleanup]`
+    /// function. It takes the first.
+    pub fn cleanup_candidates(&self) -> impl Iterator<Item = &Method> {
         let is_marked = |method: &&Method| method.roles.cleanup.is_some();
         let closes = |method: &&Method| method.roles.closes.as_ref().is_some_and(Closes::is_final);
         self.methods
             .iter()
-            .find(is_marked)
-            .or_else(|| self.methods.iter().find(closes))
+            .filter(is_marked)
+            .chain(self.methods.iter().filter(closes))
     }
 }
 
@@ -200,6 +197,13 @@ impl Roles {
         self.creates
             .as_ref()
             .is_some_and(|creates| creates.shield.is_some())
+    }
+}
+
+impl Creates {
+    /// Whether the id comes from the result. Otherwise it is the claimed one.
+    pub fn returns_id(&self) -> bool {
+        self.id.is_some() || self.claims.is_none()
     }
 }
 

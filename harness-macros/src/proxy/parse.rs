@@ -54,9 +54,15 @@ fn declaration(
     id: Option<Type>,
     errors: &mut Errors,
 ) -> Option<Declaration> {
-    let is_plain = block.trait_.is_none() && block.generics.params.is_empty();
+    if block.trait_.is_none() && !block.generics.params.is_empty() {
+        let message = "a proxy cannot be generic, as it stands for one manager; declare one for \
+                       each type, like `manager = Pool<Postgres>`, with a `macro_rules` if there \
+                       are many";
+        errors.at(&block.generics, message);
+        return None;
+    }
     let name = match syn::parse2::<Ident>(block.proxy.to_token_stream()) {
-        Ok(name) if is_plain => name,
+        Ok(name) if block.trait_.is_none() => name,
         _ => {
             let message = "a proxy is declared by a plain block with a new name, \
                            like `impl Terminals`; \

@@ -160,6 +160,20 @@ fn boxed_future(ty: &Type, sig: &Signature) -> Option<Returns> {
     }
 }
 
+/// Whether the type of an eager method's future says that it borrows nothing.
+pub(super) fn is_static_future(ty: &Type) -> bool {
+    let says_so = |bound: &TypeParamBound| match bound {
+        TypeParamBound::Lifetime(lifetime) => lifetime.ident == "static",
+        TypeParamBound::PreciseCapture(captures) => captures.params.is_empty(),
+        _ => false,
+    };
+    let is_bounded = match ungroup(ty) {
+        Type::ImplTrait(opaque) => opaque.bounds.iter().any(says_so),
+        _ => true,
+    };
+    is_bounded && !Contents::of(ty).has_borrow
+}
+
 /// Returns `T`, if the bound is `Future<Output = T>`.
 fn future_output(bound: &TypeParamBound) -> Option<Type> {
     let TypeParamBound::Trait(bound) = bound else {

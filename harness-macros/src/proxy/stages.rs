@@ -6,11 +6,12 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
+use syn::token::SelfValue;
 use syn::{Expr, FnArg, Ident, Pat, PatType, ReturnType, Signature, Type, parse_quote};
 
-use super::forward;
 use super::model::{Block, Creates, Method};
 use super::signature::{Returns, Style};
+use super::{eager, forward, invoke};
 use crate::function::parameters;
 use crate::tokens::{self, generated_at, local};
 use crate::types::{self, inferring_impl};
@@ -100,24 +101,34 @@ impl<'a> Stages<'a> {
     }
 
     /// Returns statements that call the manager at once, and end in the method's future.
-    pub fn of_eager_future(&self) -> TokenStream {
+    pub fn of_eager_future(&self, this: &SelfValue) -> TokenStream {
         let private = &self.private;
-        let [handle, caller, ids, eager, call, future, admitted, error] = [
-            "handle", "caller", "ids", "eager", "call", "future", "admitted", "error",
-        ]
-        .map(local);
+        let [handle, caller, ids, eager, built] =
+            ["handle", "caller", "ids", "eager", "built"].map(local);
+        let [call, future, admitted, error] = ["call", "future", "admitted", "error"].map(local);
         let find_ids = self.find_ids();
         let method = self.description();
-        let value = self.value();
-        let call_manager = self.with_captures(quote!(|| #value));
+        let build = match eager::keeping_arguments(
+            self.block,
+            &self.sig,
+            &self.names,
+            self.value(),
+            this,
+        ) {
+            Some(build) if self.captures().is_empty() => build,
+            _ => {
+                let value = self.value();
+                self.with_captures(quote!(#eager.call_now(|| #value)))
+            }
+        };
         let fail = self.fail();
         let finish = self.run_and_finish(&quote!(#future));
         quote! {
             #find_ids
-            let #eager =
-                #private::EagerCall::new(#handle.state(), #method, #caller, #ids, #call_manager);
+            let #eager = #private::EagerCall::new(#handle.state(), #method, #caller, #ids);
+            let #built = #build;
             async move {
-                let (mut #call, #future) = match #eager.admit().await {
+                let (mut #call, #future) = match #built.admit().await {
                     ::core::result::Result::Ok(#admitted) => #admitted,
                     ::core::result::Result::Err(#error) => { #fail }
                 };
@@ -141,21 +152,29 @@ impl<'a> Stages<'a> {
     /// The output is confined to a block, so that it does not live across the last `await`.
     fn run_and_finish(&self, future: &TokenStream) -> TokenStream {
         let private = &self.private;
-        let [call, work, output, gate, held] =
-            ["call", "work", "output", "gate", "held"].map(local);
+        let [call, work, output, pause, held] =
+            ["call", "work", "output", "pause", "held"].map(local);
         let ty = self.output_type();
         let record = self.record();
+        let finish = match self.cut_listing(&quote!(keep_decided), None) {
+            Some(cut_listing) => quote! {
+                let #output = #held.await;
+                #cut_listing
+                #output
+            },
+            None => quote!(#held.await),
+        };
         quote! {
             let #held = {
                 let #work = #future;
                 let #output: #ty = #call.run(::core::pin::pin!(#work)).await;
                 #record
-                let ::core::option::Option::Some(#gate) = #call.leave() else {
+                let ::core::option::Option::Some(#pause) = #call.leave() else {
                     return #output;
                 };
-                #private::Hold::of(&#output).at(&#gate, #output, &#call)
+                #private::Hold::of(&#output).at(#pause, #output, &#call)
             };
-            #held.await
+            #finish
         }
     }
 
@@ -166,12 +185,16 @@ impl<'a> Stages<'a> {
         let roles = &self.method.roles;
         let name = self.sig.ident.to_string();
         let is_exclusive = roles.exclusive.is_some();
-        let creates = tokens::option(roles.creates.as_ref().map(
-            |creates| match creates.cancel_safe {
-                Some(_) => quote!(#private::Creates::CancelSafe),
-                None => quote!(#private::Creates::MayLeak),
-            },
-        ));
+        let creates = tokens::option(roles.creates.as_ref().map(|creates| {
+            let is_cancel_safe = creates.cancel_safe.is_some();
+            let returns_id = creates.returns_id();
+            quote! {
+                #private::Creates {
+                    is_cancel_safe: #is_cancel_safe,
+                    returns_id: #returns_id,
+                }
+            }
+        }));
         let closes = tokens::option(roles.closes.as_ref().map(|closes| {
             if closes.is_final() {
                 quote!(#private::CloseKind::Close)
@@ -246,37 +269,61 @@ impl Stages<'_> {
     fn record(&self) -> TokenStream {
         let private = &self.private;
         let roles = &self.method.roles;
-        let [call, output, value, created, listing] =
-            ["call", "output", "value", "created", "listing"].map(local);
+        let [call, output, value, created] = ["call", "output", "value", "created"].map(local);
         let mut statements = TokenStream::new();
 
         if roles.creates.is_some() || roles.closes.is_some() {
             let created_id = match &roles.creates {
-                Some(Creates {
-                    id: None,
-                    claims: Some(_),
-                    ..
-                }) => quote!(#call.claimed()),
-                Some(creates) => self.id_in_value(creates.id.as_ref(), creates.name.span()),
+                Some(creates) if creates.returns_id() => {
+                    self.id_in_value(creates.id.as_ref(), creates.name.span())
+                }
+                Some(_) => quote!(#call.claimed()),
                 None => quote!(::core::option::Option::None),
             };
+            // A result that holds the id is a handle, and may well be a future too.
+            let mut check = TokenStream::new();
+            if !roles.creates.as_ref().is_some_and(Creates::returns_id) {
+                check = invoke::refuse_unawaited(self.block, &self.sig, &quote!(#value));
+            }
             statements.extend(quote! {
                 if let ::core::option::Option::Some(#value) =
                     #private::Shape::of(&#output).success(&#output)
                 {
+                    #check
                     let #created = #created_id;
                     #call.succeeded(#created);
                 }
             });
         }
-        if let Some(lists) = &roles.lists {
-            let id = self.id_in_value(lists.id.as_ref(), lists.name.span());
-            statements.extend(quote_spanned! {generated_at(lists.name.span())=>
-                let #output = #private::Shape::of(&#output)
-                    .map(#output, |#listing| #call.keep_own(#listing, |#value| #id));
-            });
-        }
+        let can_await = if self.returns.is_async() {
+            quote!(#private::Hold::of(&#output).can_await())
+        } else {
+            quote!(false)
+        };
+        statements.extend(self.cut_listing(&quote!(keep_own), Some(can_await)));
         statements
+    }
+
+    /// Returns the statements that pass `output` through the call's `filter`, if it is a listing.
+    fn cut_listing(
+        &self,
+        filter: &TokenStream,
+        last_argument: Option<TokenStream>,
+    ) -> Option<TokenStream> {
+        let lists = self.method.roles.lists.as_ref()?;
+        let private = &self.private;
+        let [call, output, value, listing, last] =
+            ["call", "output", "value", "listing", "last"].map(local);
+        let id = self.id_in_value(lists.id.as_ref(), lists.name.span());
+        let bind_last = last_argument
+            .as_ref()
+            .map(|argument| quote!(let #last = #argument;));
+        let last = last_argument.map(|_| last);
+        Some(quote_spanned! {generated_at(lists.name.span())=>
+            #bind_last
+            let #output = #private::Shape::of(&#output)
+                .map(#output, |#listing| #call.#filter(#listing, |#value| #id, #last));
+        })
     }
 
     /// Returns the id in the variable `value`, through the user's function if there is one.
@@ -350,6 +397,15 @@ impl Stages<'_> {
     /// If an `id` function reads an argument that `work` takes by value, the argument is cloned
     /// first. One that it borrows mutably is reborrowed.
     fn with_captures(&self, work: TokenStream) -> TokenStream {
+        let captures = self.captures();
+        if captures.is_empty() {
+            work
+        } else {
+            quote!({ #captures #work })
+        }
+    }
+
+    fn captures(&self) -> TokenStream {
         let mut captures = TokenStream::new();
         for (PatType { pat, ty, .. }, name) in parameters(&self.sig).zip(&self.names) {
             if !self
@@ -366,11 +422,7 @@ impl Stages<'_> {
                 captures.extend(quote!(let #pat = ::core::clone::Clone::clone(&#name);));
             }
         }
-        if captures.is_empty() {
-            work
-        } else {
-            quote!({ #captures #work })
-        }
+        captures
     }
 
     /// Returns where a mismatch with the manager's own signature is reported.

@@ -44,7 +44,7 @@ pub(super) fn has_cleanup(block: &Block, declaration: &Declaration) -> syn::Resu
     if block.has_cleanup_hook() {
         return Ok(());
     }
-    let Some(close) = block.default_cleanup() else {
+    let Some(close) = block.cleanup_candidates().next() else {
         let message = format!(
             "this proxy has no way to clean up a session; \
              mark the method that closes one `#[closes]`, or {ADD_A_CLEANUP}"

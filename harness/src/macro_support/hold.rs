@@ -1,4 +1,4 @@
-//! Holds a call's result at a gate, without making the call's future `!Send`.
+//! Keeps a call's result waiting, without making the call's future `!Send`.
 //!
 //! A manager's future may be `Send` although its result is not, as with `Box<dyn Error>`. Such a
 //! result must not live across an `await` in the proxy, even one that is never reached.
@@ -6,8 +6,7 @@
 use std::future::Pending;
 use std::marker::PhantomData;
 
-use crate::fixtures::gate::Gate;
-use crate::proxy::{Call, SessionId};
+use crate::proxy::{Call, Pause, SessionId};
 
 pub struct Hold<R>(Unsendable<R>);
 pub struct Unsendable<R>(PhantomData<fn() -> R>);
@@ -21,22 +20,29 @@ impl<R> Hold<R> {
 }
 
 impl<R: Send> Hold<R> {
+    pub fn can_await(&self) -> bool {
+        true
+    }
+
     pub fn at<Id: SessionId>(
         &self,
-        gate: &Gate,
+        pause: Pause,
         output: R,
         _: &Call<'_, Id>,
     ) -> impl Future<Output = R> + use<R, Id> {
-        let pass = gate.pass();
         async {
-            pass.await;
+            pause.await;
             output
         }
     }
 }
 
 impl<R> Unsendable<R> {
-    pub fn at<Id: SessionId>(&self, _: &Gate, _: R, call: &Call<'_, Id>) -> Pending<R> {
+    pub fn can_await(&self) -> bool {
+        false
+    }
+
+    pub fn at<Id: SessionId>(&self, _: Pause, _: R, call: &Call<'_, Id>) -> Pending<R> {
         call.refuse_hold()
     }
 }

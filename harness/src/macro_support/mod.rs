@@ -23,18 +23,22 @@ macro_rules! falls_back {
 mod describe;
 mod hold;
 mod id;
+mod keep;
 mod lookup;
 mod returned;
 mod shape;
 mod typing;
+mod unawaited;
 
 pub use self::describe::Describe;
 pub use self::hold::Hold;
 pub use self::id::{IdOf, apply};
+pub use self::keep::Keep;
 pub use self::lookup::{Declares, Lookup, name_hash};
 pub use self::returned::Returned;
 pub use self::shape::{Shape, cannot_fail};
 pub use self::typing::{SharedParameter, call};
+pub use self::unawaited::Unawaited;
 #[cfg(feature = "interpose")]
 pub use crate::process::interpose::exports as hooks;
 pub use crate::process::state_dir::leftovers;

@@ -1,6 +1,5 @@
 //! Timers on real time. They ignore what a test has done to tokio's clock, and need no runtime.
 
-use std::collections::BTreeMap;
 use std::future;
 use std::pin::pin;
 use std::task::{Poll, Waker};
@@ -11,6 +10,7 @@ use futures_util::future::{Either, select};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::background;
+use crate::util::sorted_map::SortedMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct AlarmId {
@@ -19,13 +19,13 @@ struct AlarmId {
 }
 
 struct Alarms {
-    pending: BTreeMap<AlarmId, Waker>,
+    pending: SortedMap<AlarmId, Waker>,
     next_serial: u64,
     has_thread: bool,
 }
 
 static ALARMS: Mutex<Alarms> = Mutex::new(Alarms {
-    pending: BTreeMap::new(),
+    pending: SortedMap::new(),
     next_serial: 0,
     has_thread: false,
 });
@@ -81,15 +81,13 @@ impl Drop for Alarm {
 fn wake_when_due() {
     let mut alarms = ALARMS.lock();
     loop {
-        let Some(earliest) = alarms.pending.first_entry() else {
+        let Some(&earliest) = alarms.pending.keys().next() else {
             EARLIEST_CHANGED.wait(&mut alarms);
             continue;
         };
-        let at = earliest.key().at;
-        if at > Instant::now() {
-            EARLIEST_CHANGED.wait_until(&mut alarms, at);
-        } else {
-            let waker = earliest.remove();
+        if earliest.at > Instant::now() {
+            EARLIEST_CHANGED.wait_until(&mut alarms, earliest.at);
+        } else if let Some(waker) = alarms.pending.remove(&earliest) {
             MutexGuard::unlocked(&mut alarms, || waker.wake());
         }
     }

@@ -1,10 +1,10 @@
 //! Messages that must be seen whether or not any test fails.
 
 use std::fmt::Display;
-use std::io::{self, Write};
 
-/// Writes one line to standard error, past libtest's capture.
+use crate::sys;
+
+/// Writes one line to standard error, past libtest's capture and the stream's lock.
 pub(crate) fn announce(message: impl Display) {
-    let line = format!("session-test: {message}\n");
-    let _ = io::stderr().write_all(line.as_bytes());
+    sys::write_to_stderr(format!("session-test: {message}\n").as_bytes());
 }

@@ -1,14 +1,19 @@
 //! The runtime and the threads that belong to the process, and to no test.
+//!
+//! Those that run the user's code start outside libtest's output capture. Otherwise all that they print, their panics too,
+//! would go to whichever test needed them first, and vanish when that has passed.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
 use std::thread;
+use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use super::interpose::overlay;
+use super::shared_panics::Origin;
+use crate::sys;
 use crate::util::error::Error;
+use crate::util::once::RetriedOnce;
 use crate::util::panic;
 
 thread_local! {
@@ -17,17 +22,9 @@ thread_local! {
 
 /// Returns the shared runtime, which is started on first use and lasts as long as the process.
 pub(crate) fn runtime() -> Result<&'static Handle, Error> {
-    static RUNTIME: OnceLock<Runtime> = OnceLock::new();
-    static STARTING: Mutex<()> = Mutex::new(());
-
-    if let Some(runtime) = RUNTIME.get() {
-        return Ok(runtime.handle());
-    }
-    let _starting = STARTING.lock();
-    if RUNTIME.get().is_none() {
-        let _ = RUNTIME.set(start_runtime()?);
-    }
-    Ok(RUNTIME.wait().handle())
+    static RUNTIME: RetriedOnce<Runtime> = RetriedOnce::new();
+    let runtime = RUNTIME.get_or_try_init(|| uncaptured(start_runtime))?;
+    Ok(runtime.handle())
 }
 
 fn start_runtime() -> Result<Runtime, Error> {
@@ -38,8 +35,11 @@ fn start_runtime() -> Result<Runtime, Error> {
         .worker_threads(workers)
         .thread_name("session-test-shared")
         .enable_all();
+    // A thread for `spawn_blocking` inherits its caller's capture, so it must serve no later one.
+    builder.thread_keep_alive(Duration::ZERO);
     builder.on_thread_start(|| {
         overlay::leave();
+        Origin::SharedRuntime.mark_thread();
         IS_RUNTIME_THREAD.set(true);
     });
     // tokio panics if it cannot start a worker.
@@ -60,14 +60,34 @@ pub(crate) fn is_runtime_thread() -> bool {
 
 /// Starts a thread that inherits no clock, environment or directory from the calling test.
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<(), Error> {
-    let spawned = thread::Builder::new()
-        .name(format!("session-test-{name}"))
-        .spawn(|| {
-            overlay::leave();
-            work();
-        });
+    spawn_boxed(name, Box::new(work))
+}
+
+/// Does what [`spawn`] does, for a thread that may print or start others that do.
+pub(crate) fn spawn_uncaptured(
+    name: &str,
+    work: impl FnOnce() + Send + 'static,
+) -> Result<(), Error> {
+    uncaptured(|| spawn(name, work))
+}
+
+/// The type is erased, so that std's `spawn` is compiled once.
+fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> Result<(), Error> {
+    let builder = thread::Builder::new().name(format!("session-test-{name}"));
+    let spawned = builder.spawn(|| {
+        overlay::leave();
+        work();
+    });
     match spawned {
         Ok(_detached) => Ok(()),
         Err(error) => Err(Error::no_thread(&error)),
     }
+}
+
+fn uncaptured<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
+    let mut work = Some(work);
+    let mut result = None;
+    let ran = sys::run_uncaptured(&mut || result = work.take().map(|work| work()));
+    ran.map_err(|error| Error::no_thread(&error))?;
+    result.unwrap_or_else(|| Err(Error::new("a thread of the harness panicked")))
 }

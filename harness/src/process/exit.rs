@@ -4,19 +4,29 @@
 //! then the hooks run.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Once, OnceLock, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use tokio::sync::oneshot;
 
 use super::announce::announce;
 use super::{background, settings};
 use crate::sys;
+use crate::util::error::Error;
+use crate::util::once::RetriedOnce;
+use crate::util::sorted_map::SortedMap;
 use crate::util::test::{Test, TestId};
 use crate::util::{panic, text};
 
 /// The status with which libtest reports failed tests.
-const FAILURE: i32 = 101;
+pub(crate) const FAILURE: i32 = 101;
+/// One interruption may arrive by two routes, such as from the terminal and from a wrapper that
+/// passes it on. Signals this close together are one.
+const SAME_INTERRUPTION: Duration = Duration::from_millis(100);
+/// How long the teardown at exit waits for the system to have a thread for it.
+const THREAD_WAIT: Duration = Duration::from_secs(5);
 
 /// The order in which hooks run. Among those of one kind, the newest runs first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,50 +49,60 @@ pub(crate) type StopBody = Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Clone)]
 struct RunningTest {
-    test: Test,
-    stop_body: StopBody,
+    name: Arc<str>,
+    /// `None` while the test queues or its shared managers start, when it owns nothing yet.
+    stop_body: Option<StopBody>,
 }
 
 struct Registry {
-    running: Vec<RunningTest>,
+    running: SortedMap<TestId, RunningTest>,
     hooks: Vec<Hook>,
     is_ending: bool,
 }
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
-    running: Vec::new(),
+    running: SortedMap::new(),
     hooks: Vec::new(),
     is_ending: false,
 });
 static TEST_ENDED: Condvar = Condvar::new();
 static IS_CUT_SHORT: AtomicBool = AtomicBool::new(false);
 
-/// Keeps the process from ending until a test has been torn down and drops this.
+/// While this lasts, an end of the process fails the run, and waits for the test's teardown.
 pub(crate) struct ExitGuard(TestId);
 
 impl ExitGuard {
     /// Never returns if the process is ending already, so that no further test starts.
-    pub fn new(test: &Test, stop_body: StopBody) -> Self {
+    pub fn new(test: &Test) -> Self {
         install_exit_hook();
+        Self::enrol(test, None);
+        Self(test.id)
+    }
+
+    /// Says that the body is about to run. Like [`new`](Self::new), it may never return.
+    pub fn begin(&self, test: &Test, stop_body: StopBody) {
+        Self::enrol(test, Some(stop_body));
+    }
+
+    fn enrol(test: &Test, stop_body: Option<StopBody>) {
         let mut registry = REGISTRY.lock();
         if registry.is_ending {
             drop(registry);
             panic::park_forever();
         }
-        registry.running.push(RunningTest {
-            test: test.clone(),
-            stop_body,
-        });
-        Self(test.id)
+        registry.running.insert(
+            test.id,
+            RunningTest {
+                name: Arc::clone(&test.name),
+                stop_body,
+            },
+        );
     }
 }
 
 impl Drop for ExitGuard {
     fn drop(&mut self) {
-        REGISTRY
-            .lock()
-            .running
-            .retain(|running| running.test.id != self.0);
+        REGISTRY.lock().running.remove(&self.0);
         TEST_ENDED.notify_all();
     }
 }
@@ -105,25 +125,27 @@ pub(crate) fn at_exit(
 ///
 /// If that cannot be set up, a signal acts as SIGKILL does, which the journal and the reaper cover.
 pub(crate) fn guard_signals() {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
+    static INSTALLED: RetriedOnce<()> = RetriedOnce::new();
+    let _ = INSTALLED.get_or_try_init(|| {
         // The thread comes first, because a caught signal that nobody waits for would be ignored.
-        let (sender, receiver) = mpsc::channel();
-        let spawned = background::spawn("signals", move || {
-            if let Ok(signals) = receiver.recv() {
+        let (sender, receiver) = oneshot::channel();
+        background::spawn("signals", move || {
+            if let Ok(signals) = receiver.blocking_recv() {
                 on_signal(sys::Signals::wait(signals));
             }
-        });
-        if spawned.is_ok()
-            && let Ok(signals) = sys::Signals::catch()
-        {
-            let _ = sender.send(signals);
-        }
+        })?;
+        let signals = sys::Signals::catch().map_err(Error::new)?;
+        let _ = sender.send(signals);
+        Ok::<_, Error>(())
     });
 }
 
 fn on_signal(signal: i32) -> ! {
     IS_CUT_SHORT.store(true, Ordering::SeqCst);
+    REGISTRY.lock().is_ending = true;
+    thread::sleep(SAME_INTERRUPTION);
+    sys::Signals::take_the_next_as_urgent();
+
     let cause = format!("{} arrived", sys::signal_name(signal));
     let limit = settings::get()
         .ok()
@@ -142,9 +164,16 @@ fn install_exit_hook() {
     });
 }
 
+/// Whether this process is a copy that a test has forked. It has neither the tests nor their threads,
+/// and a lock that one of those held at the time stays locked.
+pub(crate) fn is_forked_copy() -> bool {
+    OWNER
+        .get()
+        .is_some_and(|owner| *owner != std::process::id())
+}
+
 extern "C" fn on_exit() {
-    // A test's forked child inherits this hook, but neither the tests nor their threads.
-    if OWNER.get() != Some(&std::process::id()) {
+    if is_forked_copy() {
         return;
     }
     let has_work = {
@@ -169,11 +198,19 @@ extern "C" fn on_exit() {
 /// The work is done on a new thread, because a thread in `exit` has lost its thread-locals.
 fn tear_down(cause: String, limit: Option<Duration>) -> bool {
     let (sender, receiver) = mpsc::channel();
-    let spawned = background::spawn("exit", move || {
+    let work = move || {
         let stopped_tests = stop_tests(&cause);
         let hooks_succeeded = run_hooks();
         let _ = sender.send(hooks_succeeded && stopped_tests == 0);
-    });
+    };
+    let started = Instant::now();
+    let mut spawned = background::spawn_uncaptured("exit", work.clone());
+    while spawned.is_err() && started.elapsed() < THREAD_WAIT {
+        thread::sleep(Duration::from_millis(10));
+        spawned = background::spawn_uncaptured("exit", work.clone());
+    }
+    drop(work);
+
     let problem = match spawned {
         Ok(()) => match receiver.recv_timeout(limit.unwrap_or(Duration::MAX)) {
             Ok(is_clean) => return is_clean,
@@ -192,7 +229,7 @@ fn stop_tests(cause: &str) -> usize {
     let running = {
         let mut registry = REGISTRY.lock();
         registry.is_ending = true;
-        registry.running.clone()
+        registry.running.values().cloned().collect::<Vec<_>>()
     };
     if running.is_empty() {
         return 0;
@@ -200,18 +237,22 @@ fn stop_tests(cause: &str) -> usize {
     IS_CUT_SHORT.store(true, Ordering::SeqCst);
 
     let tests = text::count(running.len(), "test");
-    let names = running.iter().map(|running| &running.test.name);
+    let names = running.iter().map(|test| &test.name);
     let names = text::list(names, 100, running.len());
     announce(format_args!(
         "{cause}; tearing down {tests} still running: {names}"
     ));
 
-    for test in &running {
-        (test.stop_body)();
+    for stop_body in running.iter().filter_map(|test| test.stop_body.as_ref()) {
+        stop_body();
     }
-    TEST_ENDED.wait_while(&mut REGISTRY.lock(), |registry| {
-        !registry.running.is_empty()
-    });
+    let has_a_body_begun = |registry: &mut Registry| {
+        registry
+            .running
+            .values()
+            .any(|test| test.stop_body.is_some())
+    };
+    TEST_ENDED.wait_while(&mut REGISTRY.lock(), has_a_body_begun);
     running.len()
 }
 

@@ -8,4 +8,6 @@ pub(crate) mod exit;
 pub(crate) mod interpose;
 pub(crate) mod settings;
 pub(crate) mod shared_panics;
+pub(crate) mod shortage;
 pub(crate) mod state_dir;
+pub(crate) mod streams;

@@ -1,7 +1,8 @@
 //! The `SESSION_TEST_*` variables. Nothing else reads them.
 
 use std::env;
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -57,8 +58,9 @@ pub(crate) struct Settings {
 }
 
 /// The value of [`ISOLATED`], as JSON: the test, the run's group, and the paths of the project dir,
-/// the verdict file, the state directory and the queue.
-type Handover = (String, String, [PathBuf; 4]);
+/// the verdict file, the state directory and the queue. Unlike a path, an `OsString` need not be
+/// UTF-8 to be serialised.
+type Handover = (String, String, [OsString; 4]);
 
 /// Returns the settings. They are read once, before any test can have changed the environment.
 pub(crate) fn get() -> Result<&'static Settings, Error> {
@@ -91,7 +93,7 @@ impl Settings {
             parse_scale,
         )?;
         let keep = setting(KEEP, "failed, always or never", parse_keep)?;
-        let state_dir = setting(STATE_DIR, "an absolute path", parse_absolute_path)?;
+        let state_dir = state_dir_setting()?;
         let jitter = setting(JITTER, "a whole number, such as 42", |text| {
             text.parse().ok()
         })?;
@@ -126,15 +128,15 @@ impl Settings {
         group: &str,
     ) -> Result<(), Error> {
         let paths = [&to.project, &to.verdict, &self.state_dir, &self.queue_dir];
-        let handover = serde_json::to_string(&(&to.test, group, paths)).map_err(|error| {
-            Error::new(format_args!("{error}; set {STATE_DIR} to another path"))
-        })?;
+        let paths = paths.map(|path| path.as_os_str());
+        let handover = serde_json::to_string(&(&to.test, group, paths)).map_err(Error::new)?;
         command.env(ISOLATED, handover);
         Ok(())
     }
 
     fn take_over(&mut self, handover: Handover) {
-        let (test, group, [project, verdict, state_dir, queue_dir]) = handover;
+        let (test, group, paths) = handover;
+        let [project, verdict, state_dir, queue_dir] = paths.map(PathBuf::from);
         self.run_group = Some(group);
         self.state_dir = state_dir;
         self.queue_dir = queue_dir;
@@ -218,8 +220,17 @@ fn parse_keep(text: &str) -> Option<Keep> {
     }
 }
 
-fn parse_absolute_path(text: &str) -> Option<PathBuf> {
-    Some(PathBuf::from(text)).filter(|path| path.is_absolute())
+/// It differs from the other settings in that a path need not be text.
+fn state_dir_setting() -> Result<Option<PathBuf>, Error> {
+    if let Some(value) = env::var_os(STATE_DIR)
+        && value.to_str().is_none()
+        && Path::new(&value).is_absolute()
+    {
+        return Ok(Some(value.into()));
+    }
+    setting(STATE_DIR, "an absolute path", |text| {
+        Some(PathBuf::from(text)).filter(|path| path.is_absolute())
+    })
 }
 
 /// The path is absolute, because a test may have a working directory of its own.

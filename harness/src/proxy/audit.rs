@@ -1,7 +1,7 @@
 //! Finds, when a manager's life ends, the sessions that no test created.
 
 use std::collections::HashSet;
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
@@ -12,14 +12,17 @@ use super::external::Secret;
 use super::ledger::SessionId;
 use super::manager_state::ManagerState;
 use super::state::{Hooks, ProxyState};
+use crate::process::alarm;
+use crate::process::announce::announce;
 use crate::process::exit::{self, HookOrder};
 use crate::process::state_dir::journal::JournalDir;
 use crate::supervisor;
 use crate::util::error::Error;
+use crate::util::future::block_on;
 use crate::util::text;
 
-/// Another process journals a session just after it has appeared. So a suspect is looked for this
-/// often more, each time after the pause, before it is held against the run.
+/// A listing may lag behind another process's closes, and an id may be given out again. So a suspect
+/// is looked for this often more, each time after the pause, before it is held against the run.
 const RECHECKS: usize = 3;
 const RECHECK_PAUSE: Duration = Duration::from_millis(100);
 
@@ -71,18 +74,45 @@ impl<Id: SessionId> SharedAudit<Id> {
             if strays.is_empty() || self.journal_dir.is_none() {
                 break;
             }
+            if !self
+                .await_foreign_creates()
+                .map_err(|error| self.failed(error))?
+            {
+                announce(format_args!(
+                    "the audit of {} cannot tell whose {} are, as another run's create is still \
+                     in flight; they were left open",
+                    self.proxy,
+                    list_ids(&strays)
+                ));
+                return Ok(());
+            }
             thread::sleep(RECHECK_PAUSE);
             let still_suspect: HashSet<_> = self.suspects()?.into_iter().collect();
             strays.retain(|id| still_suspect.contains(id));
         }
-        verdict(&strays).map_err(|finding| format!("the audit of {} failed: {finding}", self.proxy))
+        verdict(&strays).map_err(|finding| self.failed(finding))
+    }
+
+    fn failed(&self, cause: impl Display) -> String {
+        format!("the audit of {} failed: {cause}", self.proxy)
+    }
+
+    /// Another process journals a session only when its create returns. This waits for those that
+    /// are in flight, and returns false if they take too long.
+    fn await_foreign_creates(&self) -> Result<bool, Error> {
+        let creates = match (&self.journal_dir, &self.manager_state.lock().journal) {
+            (Some(dir), Some((journal, _))) => dir.foreign_creates(journal.path())?,
+            _ => return Ok(true),
+        };
+        let have_ended = alarm::poll_until(|| creates.have_ended());
+        Ok(block_on(alarm::within(self.limit, have_ended)).is_some())
     }
 
     fn suspects(&self) -> Result<Vec<Id>, String> {
+        // The journals are read on both sides of the listing, as a session may come or go meanwhile.
+        let mut journalled = self.journalled().map_err(|error| self.failed(error))?;
         let mut ids = self.list()?;
-        let journalled = self
-            .journalled()
-            .map_err(|error| format!("the audit of {} failed: {error}", self.proxy))?;
+        journalled.extend(self.journalled().map_err(|error| self.failed(error))?);
         ids.retain(|id| !journalled.contains(id));
         if let Some(accounted_for) = &self.manager_state.lock().accounted_for {
             ids.retain(|id| !accounted_for.contains(id));
@@ -96,8 +126,8 @@ impl<Id: SessionId> SharedAudit<Id> {
         if let Some(dir) = &self.journal_dir
             && let Some((_, external)) = &self.manager_state.lock().journal
         {
-            for journalled in dir.ids(&[])? {
-                ids.extend((external.decode)(&journalled.id).ok());
+            for id in dir.ids()? {
+                ids.extend((external.decode)(&id).ok());
             }
         }
         Ok(ids)
@@ -105,7 +135,7 @@ impl<Id: SessionId> SharedAudit<Id> {
 
     fn list(&self) -> Result<Vec<Id>, String> {
         let hooks = Arc::clone(&self.hooks);
-        supervisor::run_alone(self.limit, || hooks.list_all()).map_err(|cause| {
+        supervisor::run_alone(self.limit, |_timer| hooks.list_all()).map_err(|cause| {
             let cause = self.secret.hide_in(cause);
             format!(
                 "the audit of {} could not list its sessions: {cause}",
@@ -120,10 +150,14 @@ fn verdict(strays: &[impl Debug]) -> Result<(), String> {
         return Ok(());
     }
     let sessions = text::count(strays.len(), "session");
-    let ids = text::list(strays.iter().map(|id| format!("{id:?}")), 20, strays.len());
+    let ids = list_ids(strays);
     Err(format!(
         "{sessions} appeared that no test created: {ids}\n\
          something reached the manager without going through a test's proxy, \
          such as a fallback to a global; they were left open"
     ))
+}
+
+fn list_ids(ids: &[impl Debug]) -> String {
+    text::list(ids.iter().map(|id| format!("{id:?}")), 20, ids.len())
 }

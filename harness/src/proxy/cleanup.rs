@@ -4,22 +4,19 @@
 //! down. Teardown and `Proxy::finish` both take their steps from here.
 
 use std::collections::HashSet;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
 
-use super::ledger::{SessionId, SessionIndex};
+use super::ledger::SessionId;
+use super::session_cleanup::{SessionCleanup, Standing};
 use super::state::{Hooks, ProxyState};
 use super::{audit, describe};
-use crate::process::alarm;
-use crate::report::{self, Failure, Fate, Report};
+use crate::process::announce::announce;
+use crate::report::{Failure, Report};
 use crate::scope::OwnedSessions;
 use crate::supervisor::Step;
-use crate::util::future::until;
-use crate::util::panic;
-
-/// How long a cleanup leaves a session to a close that is already in flight.
-const CLOSE_WAIT: Duration = Duration::from_secs(1);
+use crate::util::text;
 
 impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
     fn is_creating(&self) -> bool {
@@ -32,7 +29,7 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
 
     fn give_up_creates(&self) {
         for create in self.lock().ledger.give_up_creates(self.owner) {
-            if !create.is_cancel_safe {
+            if !create.kind.is_cancel_safe {
                 let failure = Failure::CreateUnfinished {
                     proxy: self.name,
                     call: create.site,
@@ -58,7 +55,7 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
         let mut manager_state = self.lock();
         if let Some((index, id)) = manager_state.ledger.begin_cleanup(self.owner) {
             drop(manager_state);
-            return Some(SessionCleanup::new(&self, id, Some(index))?.into_step());
+            return Some(SessionCleanup::new(&self, id, Standing::Recorded(index))?.into_step());
         }
         let mut own_manager = self.own_manager.lock();
         let own = own_manager.as_mut()?;
@@ -81,6 +78,18 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
 
     fn release(&self) {
         self.lock().leave(self.owner);
+        let put_off = mem::take(&mut self.put_off.lock().steps);
+        if put_off.is_empty() {
+            return;
+        }
+        let closes = text::list(put_off.iter().map(|step| (step.label)()), 8, put_off.len());
+        announce(format_args!(
+            "`{}` has put off {closes}: another test's create is still in flight, and may have \
+             been given the same id. The close follows when that create has ended; if it is \
+             waiting for this very close, limit the tests with `#[shared(slots = N)]`",
+            self.scope.test_name()
+        ));
+        self.scope.parts.cleanups.run_late(put_off);
     }
 }
 
@@ -101,118 +110,4 @@ fn shutdown_step<Id: SessionId>(name: &'static str, hooks: Arc<dyn Hooks<Id>>) -
         move || format!("shutting down {name}"),
         async move || hooks.shut_down().await,
     )
-}
-
-/// The cleanup of one session.
-pub(super) struct SessionCleanup<Id> {
-    proxy: Arc<ProxyState<Id>>,
-    hooks: Arc<dyn Hooks<Id>>,
-    id: Id,
-    /// `None` for a session that is in no test's record: a dead run's, or one that came too late.
-    index: Option<SessionIndex>,
-}
-
-impl<Id: SessionId> SessionCleanup<Id> {
-    /// Returns `None` if the manager has been dropped.
-    pub fn new(proxy: &Arc<ProxyState<Id>>, id: Id, index: Option<SessionIndex>) -> Option<Self> {
-        Some(Self {
-            proxy: Arc::clone(proxy),
-            hooks: proxy.hooks.upgrade()?,
-            id,
-            index,
-        })
-    }
-
-    pub fn into_step(self) -> Step {
-        let name = self.proxy.name;
-        let id = self.id.clone();
-        Step::new(
-            move || format!("closing {}", report::session_name(name, &id)),
-            async move || self.run().await,
-        )
-    }
-
-    pub async fn run(self) -> Result<(), String> {
-        let closed = self.close_if_there().await;
-        let fate = closed.clone().unwrap_or(Fate::CleanupFailed);
-
-        let stamp = self.proxy.scope.parts.time.stamp();
-        let mut manager_state = self.proxy.lock();
-        if let Some(index) = self.index {
-            manager_state
-                .ledger
-                .end_cleanup(self.proxy.owner, index, fate, stamp);
-        }
-        closed?;
-        manager_state
-            .erase_from_journal(&self.id)
-            .map_err(|error| error.to_string())
-    }
-
-    async fn close_if_there(&self) -> Result<Fate, String> {
-        let proxy = &self.proxy;
-        self.await_close_in_flight().await;
-        if self.is_still_ours()
-            && let Some(exists) = proxy.exists(&self.id)
-        {
-            let asked_at = Instant::now();
-            // If `#[exists]` fails or panics, closing is the way that leaks nothing.
-            if let Ok(Ok(false)) = panic::catch_async(exists).await {
-                return Ok(Fate::Vanished);
-            }
-            // A sync `#[exists]` cannot be dropped at the limit. Tests have gone on since then,
-            // so its answer is out of date.
-            if proxy
-                .scope
-                .parts
-                .cleanups
-                .step_limit
-                .is_some_and(|limit| asked_at.elapsed() > limit)
-            {
-                return Err("`#[exists]` answered after the limit".into());
-            }
-            // It may exist only because it vanished, and another test's create was given its id.
-            let deadline = proxy
-                .foreign_creates_deadline
-                .get_or_init(|| proxy.new_foreign_creates_deadline());
-            proxy.await_foreign_creates(*deadline).await;
-        }
-        if self.is_still_ours() {
-            Arc::clone(&self.hooks).clean_up(proxy, &self.id).await?;
-        }
-        Ok(Fate::CleanedUp)
-    }
-
-    async fn await_close_in_flight(&self) {
-        let cleanups = &self.proxy.scope.parts.cleanups;
-        if !self.has_close_in_flight() {
-            return;
-        }
-        self.proxy.watch_calls();
-        let wait = cleanups
-            .step_limit
-            .map_or(CLOSE_WAIT, |limit| CLOSE_WAIT.min(limit / 2));
-        alarm::within(
-            Some(wait),
-            until(&cleanups.call_ended, || !self.has_close_in_flight()),
-        )
-        .await;
-    }
-
-    fn has_close_in_flight(&self) -> bool {
-        let ledger = &self.proxy.lock().ledger;
-        match (ledger.record_of(self.proxy.owner), self.index) {
-            (Some(record), Some(index)) => record.session(index).closes_in_flight > 0,
-            _ => false,
-        }
-    }
-
-    /// Whether nobody has closed the session, or been given its id, since the cleanup began.
-    fn is_still_ours(&self) -> bool {
-        let ledger = &self.proxy.lock().ledger;
-        match (ledger.record_of(self.proxy.owner), self.index) {
-            (Some(record), Some(index)) => record.session(index).fate == Fate::Cleaning,
-            _ => !ledger.is_owned(&self.id),
-        }
-    }
 }

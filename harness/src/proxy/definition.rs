@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 use std::fmt;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -16,6 +16,7 @@ use super::manager_state::ManagerState;
 use super::state::{ExistsFuture, Hooks, OwnManager, ProxyState};
 use crate::fixtures::shared_scope::SharedScope;
 use crate::process::admission::{Key, Need};
+use crate::process::shared_panics::Origin;
 use crate::scope::{Fixture, Scope};
 use crate::util::digest;
 use crate::util::error::Error;
@@ -74,10 +75,18 @@ pub struct Sharing<P: Declared> {
 
 /// The static in which a shared manager lives.
 pub struct SharedSlot<P: Declared> {
-    pub(super) is_starting: Mutex<bool>,
-    pub(super) started: SetOnce<Result<Instance<P>, Error>>,
+    /// The start that is under way or has had a lasting result. There is none after one that failed
+    /// for want of a thread or a descriptor.
+    pub(super) start: Mutex<Option<StartResult>>,
+    /// Set once the constructor has succeeded, so that a further start does not run it again.
+    pub(super) instance: OnceLock<Instance<P>>,
+    /// That of the latest start.
+    pub(super) scope: Mutex<Option<SharedScope>>,
+    pub(super) origin: LazyLock<Origin>,
     external_name: OnceLock<String>,
 }
+
+pub(super) type StartResult = Arc<SetOnce<Result<(), Error>>>;
 
 /// A manager, and what is recorded about it.
 pub(super) struct Instance<P: Declared> {
@@ -133,8 +142,10 @@ impl<P: Declared> SharedSlot<P> {
     #[must_use]
     pub const fn new() -> Self {
         Self {
-            is_starting: Mutex::new(false),
-            started: SetOnce::const_new(),
+            start: Mutex::new(None),
+            instance: OnceLock::new(),
+            scope: Mutex::new(None),
+            origin: LazyLock::new(Origin::new_manager),
             external_name: OnceLock::new(),
         }
     }
@@ -226,6 +237,10 @@ impl<P: Declared> Hooks<P::Id> for ManagerOf<P> {
         let proxy = self.into_proxy(state);
         let id = id.clone();
         async move { P::CLEANUP(&proxy, &id).await }.boxed_local()
+    }
+
+    fn has_exists(&self) -> bool {
+        P::EXISTS.is_some()
     }
 
     fn exists(self: Arc<Self>, state: &Arc<ProxyState<P::Id>>, id: &P::Id) -> Option<ExistsFuture> {

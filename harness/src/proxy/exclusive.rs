@@ -14,6 +14,8 @@ use crate::util::error::BoxError;
 pub struct Exclusive<P>(pub(super) P);
 
 impl<P: Declared> Fixture for Exclusive<P> {
+    const SESSION_TEST_IS_INERT: bool = P::SESSION_TEST_IS_INERT;
+
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         Ok(Self(scope.fixture().await?))
     }

@@ -282,6 +282,10 @@ impl Injections {
 }
 
 impl Effects {
+    pub fn has_pause(&self) -> bool {
+        !self.pauses.is_empty()
+    }
+
     pub fn has_failure(&self) -> bool {
         self.failure.is_some()
     }

@@ -45,6 +45,14 @@ impl<Id: SessionId> ManagerState<Id> {
         }
     }
 
+    /// Whether another process has been given the id since this one was.
+    pub fn is_taken_by_another_run(&mut self, id: &Id) -> Result<bool, Error> {
+        match &mut self.journal {
+            Some((journal, external)) => journal.has_later_holder(&external.encode(id)?),
+            None => Ok(false),
+        }
+    }
+
     /// Does nothing if the id has a new owner already.
     #[inline]
     pub fn erase_from_journal(&mut self, id: &Id) -> Result<(), Error> {

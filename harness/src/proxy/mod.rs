@@ -7,7 +7,8 @@
 //! | `ledger/` | Who owns which session, as a state machine without I/O |
 //! | `manager_state` | A manager's ledger and journal, which all of its proxies share |
 //! | `state` | One test's side of one manager. It knows the type of the id, and no other |
-//! | `cleanup`, `describe` | How that test's sessions are torn down, and shown in its report |
+//! | `rivals` | Other tests' creates, which may have been given an id that this test knows |
+//! | `session_cleanup`, `cleanup`, `describe` | How that test's sessions are torn down, and shown in its report |
 //! | `call/` | The protocol of one call. What a role does at run time is there |
 //! | `definition` | What `#[session_proxy]` declares, and the handle that ties it to a `state` |
 //! | `per_test`, `shared` | The two lives that a manager can have |
@@ -26,18 +27,20 @@ mod ledger;
 mod manager_state;
 mod per_test;
 mod public;
+mod rivals;
+mod session_cleanup;
 mod shared;
 mod state;
 mod sweep;
 
-pub use self::call::{Call, Creates, EagerCall, Ids, Method, Shield};
+pub use self::call::{BuiltCall, Call, EagerCall, Ids, Method, Pause, Shield};
 pub use self::definition::{
     AbsentRoles, Audit, Cleanup, Declared, Exists, Handle, SharedSlot, Sharing, Shutdown,
 };
 pub use self::exclusive::Exclusive;
 pub use self::external::External;
 pub use self::injection::{ErrorType, Injected, Injection, InjectionTarget};
-pub use self::ledger::{CloseKind, SessionId};
+pub use self::ledger::{CloseKind, Creates, SessionId};
 pub use self::per_test::set_up_per_test;
 pub use self::public::{Event, Proxy};
 pub use self::shared::{declare_needs, set_up_shared};

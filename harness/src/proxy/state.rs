@@ -5,8 +5,7 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Weak};
 
 use futures_util::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
@@ -14,18 +13,18 @@ use parking_lot::{Mutex, MutexGuard};
 use super::injection::Injections;
 use super::ledger::{OwnerId, SessionId};
 use super::manager_state::ManagerState;
+use super::rivals::Rivals;
 use crate::process::admission::Need;
-use crate::process::{alarm, settings};
 use crate::report::{self, Failure, Refusal, Site};
 use crate::scope::Scope;
+use crate::supervisor::Step;
 use crate::util::future::Job;
-
-/// How long a listing, or all of a test's cleanups together, wait for other tests' creates.
-const FOREIGN_CREATES_WAIT: Duration = Duration::from_millis(250);
 
 /// The functions that the user has declared for the harness to call, with their manager.
 pub(super) trait Hooks<Id>: Send + Sync {
     fn clean_up(self: Arc<Self>, proxy: &Arc<ProxyState<Id>>, id: &Id) -> Job<'static>;
+
+    fn has_exists(&self) -> bool;
 
     /// Returns `None` if no `#[exists]` is declared.
     fn exists(self: Arc<Self>, proxy: &Arc<ProxyState<Id>>, id: &Id) -> Option<ExistsFuture>;
@@ -54,8 +53,15 @@ pub struct ProxyState<Id> {
     pub(super) is_shut_down: AtomicBool,
     /// Set once a cleanup may be waiting for a call to end. Until then, no call has to tell it.
     pub(super) are_calls_watched: AtomicBool,
-    /// Until when the test's cleanups wait for other tests' creates.
-    pub(super) foreign_creates_deadline: OnceLock<Instant>,
+    pub(super) put_off: Mutex<PutOff>,
+}
+
+/// The cleanups that wait for other tests' creates beyond the end of this test.
+#[derive(Default)]
+pub(super) struct PutOff {
+    /// The creates that took too long. While one is in flight, no cleanup waits for it again.
+    pub overdue: Rivals,
+    pub steps: Vec<Step>,
 }
 
 /// What is left to do for a manager of the test's own, once its sessions have been cleaned up.
@@ -88,7 +94,7 @@ impl<Id: SessionId> ProxyState<Id> {
             own_manager: Mutex::new(None),
             is_shut_down: AtomicBool::new(false),
             are_calls_watched: AtomicBool::new(false),
-            foreign_creates_deadline: OnceLock::new(),
+            put_off: Mutex::default(),
         }
     }
 
@@ -118,35 +124,6 @@ impl<Id: SessionId> ProxyState<Id> {
         if self.are_calls_watched.load(Ordering::SeqCst) {
             self.scope.parts.cleanups.call_ended.notify_waiters();
         }
-    }
-
-    /// Returns until when it is worth waiting for other tests' creates, which a gate may hold.
-    pub(super) fn new_foreign_creates_deadline(&self) -> Instant {
-        let mut wait = match settings::get() {
-            Ok(settings) => settings.scaled(FOREIGN_CREATES_WAIT),
-            Err(_) => FOREIGN_CREATES_WAIT,
-        };
-        if let Some(limit) = self.scope.parts.cleanups.step_limit {
-            wait = wait.min(limit / 4);
-        }
-        Instant::now() + wait
-    }
-
-    /// Waits until the creates that other tests have in flight now have said which ids they were
-    /// given. Returns false if the deadline passes first.
-    pub(super) async fn await_foreign_creates(&self, deadline: Instant) -> bool {
-        let awaited: Vec<_> = self.lock().ledger.foreign_creates(self.owner).collect();
-        let have_ended = || {
-            !self
-                .lock()
-                .ledger
-                .foreign_creates(self.owner)
-                .any(|create| awaited.contains(&create))
-        };
-        let limit = deadline.saturating_duration_since(Instant::now());
-        alarm::within(Some(limit), alarm::poll_until(have_ended))
-            .await
-            .is_some()
     }
 
     pub(super) fn session_name(&self, id: &Id) -> String {

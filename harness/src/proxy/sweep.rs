@@ -8,16 +8,17 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use serde_json::Value;
 
-use super::cleanup::SessionCleanup;
 use super::definition::{Declared, Handle, Instance};
 use super::external::Secret;
 use super::ledger::SessionId;
+use super::session_cleanup::{SessionCleanup, Standing};
 use super::state::ProxyState;
 use crate::process::announce::announce;
-use crate::process::state_dir::journal::{Entry, JournalDir, SweepResult};
+use crate::process::state_dir::journal::{Entry, JournalDir, JournalReader, SweepResult};
+use crate::report::Fate;
 use crate::scope::{Scope, ScopeConfig, Teardown};
 use crate::supervisor::{self, Steps};
-use crate::util::text;
+use crate::util::{panic_hook, text};
 
 /// How many runs try to close a session before it is given up on.
 const MOST_TRIES: u8 = 3;
@@ -32,6 +33,7 @@ pub(super) fn sweep<P: Declared>(
     limit: Option<Duration>,
     secret: Secret,
 ) {
+    dir.remove_dead_marks();
     let mut orphans = Vec::new();
     for orphan in dir.orphans() {
         match orphan {
@@ -43,14 +45,20 @@ pub(super) fn sweep<P: Declared>(
         return;
     }
 
+    let orphan_paths: HashSet<_> = orphans
+        .iter()
+        .map(|orphan| orphan.path().to_owned())
+        .collect();
+    if let Some((journal, _)) = &mut instance.state.lock().journal {
+        journal.orphans.clone_from(&orphan_paths);
+    }
+
     // A cleanup calls declared methods, which may use `Scope::current()` as they do in a test.
     let scope = Scope::new(ScopeConfig::new("an earlier run", limit));
     let mut sweep = Sweep {
         dir,
-        orphan_paths: orphans
-            .iter()
-            .map(|orphan| orphan.path().to_owned())
-            .collect(),
+        orphan_paths,
+        reader: JournalReader::default(),
         proxy: Arc::clone(Handle::on_shared(&scope, instance).state()),
         decode,
         limit,
@@ -81,7 +89,8 @@ pub(super) fn sweep<P: Declared>(
 
 struct Sweep<'a, Id> {
     dir: &'a JournalDir,
-    orphan_paths: Vec<PathBuf>,
+    orphan_paths: HashSet<PathBuf>,
+    reader: JournalReader,
     proxy: Arc<ProxyState<Id>>,
     decode: fn(&Value) -> serde_json::Result<Id>,
     limit: Option<Duration>,
@@ -95,7 +104,7 @@ struct Sweep<'a, Id> {
 struct Tally {
     closed: usize,
     failures: Vec<String>,
-    time_spent_failing: Duration,
+    time_wasted: Duration,
     put_off: usize,
 }
 
@@ -104,25 +113,37 @@ impl<Id: SessionId> Sweep<'_, Id> {
         if !self.seen.insert(entry.id.to_string()) {
             return SweepResult::Done;
         }
-        if let Some(result) = self.reason_to_skip(entry) {
-            if result == SweepResult::Untried {
-                self.tally.put_off += 1;
-            }
-            return result;
+        let result = self
+            .reason_to_skip(entry)
+            .unwrap_or_else(|| self.try_to_close(entry));
+        if result == SweepResult::Untried {
+            self.tally.put_off += 1;
         }
-        let started = Instant::now();
-        let Err(cause) = self.close(&entry.id) else {
-            self.tally.closed += 1;
-            return SweepResult::Done;
-        };
-        // The grace for a thread that has blocked does not count.
-        self.tally.time_spent_failing += started.elapsed().min(self.limit.unwrap_or_default());
-        self.tally.add_failure(entry, &self.secret.hide_in(cause))
+        result
     }
 
-    fn reason_to_skip(&self, entry: &Entry) -> Option<SweepResult> {
+    fn try_to_close(&mut self, entry: &Entry) -> SweepResult {
+        let started = Instant::now();
+        let result = match self.close(&entry.id) {
+            Ok(Fate::TakenByAnotherRun) => return SweepResult::Done,
+            Ok(Fate::PutOff) => SweepResult::Untried,
+            Ok(_) => {
+                self.tally.closed += 1;
+                return SweepResult::Done;
+            }
+            Err(cause) => self.tally.add_failure(entry, &self.secret.hide_in(cause)),
+        };
+        // The grace for a thread that has blocked does not count.
+        self.tally.time_wasted += started.elapsed().min(self.limit.unwrap_or_default());
+        result
+    }
+
+    fn reason_to_skip(&mut self, entry: &Entry) -> Option<SweepResult> {
         // This is asked for each entry anew, as a live run may be given the id during the sweep.
-        match self.dir.result_if_reused(&entry.id, &self.orphan_paths) {
+        match self
+            .dir
+            .result_if_reused(&entry.id, &self.orphan_paths, &mut self.reader)
+        {
             Ok(None) => {}
             Ok(Some(result)) => return Some(result),
             Err(error) => {
@@ -130,7 +151,7 @@ impl<Id: SessionId> Sweep<'_, Id> {
                 return Some(SweepResult::Untried);
             }
         }
-        let is_out_of_time = self.tally.time_spent_failing >= self.limit? * MOST_HANGS;
+        let is_out_of_time = self.tally.time_wasted >= self.limit? * MOST_HANGS;
         if is_out_of_time {
             Some(SweepResult::Untried)
         } else {
@@ -138,12 +159,17 @@ impl<Id: SessionId> Sweep<'_, Id> {
         }
     }
 
-    fn close(&self, id: &Value) -> Result<(), String> {
+    fn close(&self, id: &Value) -> Result<Fate, String> {
         let id =
             (self.decode)(id).map_err(|error| format!("it is no longer a valid id: {error}"))?;
-        let cleanup = SessionCleanup::new(&self.proxy, id, None).ok_or("its manager has gone")?;
-        supervisor::run_alone(self.limit, || cleanup.run().boxed_local())
-            .map_err(|error| error.to_string())
+        let cleanup = SessionCleanup::new(&self.proxy, id, Standing::Unrecorded)
+            .ok_or("its manager has gone")?;
+        supervisor::run_alone(self.limit, |timer| {
+            // A panic may quote the secret.
+            panic_hook::silence_this_thread();
+            async move { cleanup.run(&timer).await }.boxed_local()
+        })
+        .map_err(|error| error.to_string())
     }
 }
 

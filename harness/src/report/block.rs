@@ -31,6 +31,8 @@ pub(crate) struct Report {
     pub neighbours: Vec<String>,
     pub timeline: Timeline,
     pub output: Vec<ChildOutput>,
+    /// The test's shared managers that lack `#[shared(runtime)]`.
+    pub managers_off_shared_runtime: Vec<&'static str>,
     pub kept: Vec<PathBuf>,
     pub rerun: String,
 }
@@ -49,6 +51,7 @@ impl Display for Report {
         section(f, "waiting on", WIDTH, first_entries(&self.waiting_on))?;
         section(f, "panics", WIDTH, self.panic_lines())?;
         section(f, "note", WIDTH, first_entries(&self.notes))?;
+        section(f, "hint", WIDTH, self.dead_runtime_hint())?;
         section(f, "sessions", WIDTH, self.session_lines())?;
         section(f, "shared with", FULL_WIDTH, &self.neighbours)?;
         section(f, "timeline", WIDTH, self.timeline.lines())?;
@@ -80,6 +83,29 @@ impl Report {
         )
     }
 
+    /// A client that connects lazily dies with the runtime of the test that used it first.
+    fn dead_runtime_hint(&self) -> Vec<String> {
+        /// How tokio and hyper say so.
+        const SYMPTOMS: [&str; 3] = [
+            "context was found, but it is being shutdown",
+            "runtime dropped the dispatch task",
+            "dispatch task is gone",
+        ];
+        let failures = self.failures.items.iter().map(ToString::to_string);
+        let mut messages = failures.chain(self.panics.items.iter().cloned());
+        let has_symptom =
+            messages.any(|message| SYMPTOMS.iter().any(|symptom| message.contains(symptom)));
+        if !has_symptom || self.managers_off_shared_runtime.is_empty() {
+            return Vec::new();
+        }
+        let managers = self.managers_off_shared_runtime.join(" or ");
+        vec![
+            format!("{managers} may hold a connection that was made on an earlier test's runtime"),
+            "mark its constructor `#[shared(runtime)]`, so that all its tests use one runtime"
+                .into(),
+        ]
+    }
+
     fn panic_lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for panic in self.panics.items.iter().take(ENTRIES) {
@@ -91,8 +117,12 @@ impl Report {
     }
 
     fn session_lines(&self) -> Vec<String> {
-        let mut sessions: Vec<_> = self.sessions.items.iter().collect();
-        sessions.sort_by_key(|session| session.fate.is_expected());
+        let (expected, mut sessions): (Vec<_>, Vec<_>) = self
+            .sessions
+            .items
+            .iter()
+            .partition(|session| session.fate.is_expected());
+        sessions.extend(expected);
         sessions.truncate(SESSIONS);
         let mut lines: Vec<_> = sessions.iter().map(ToString::to_string).collect();
         lines.extend(count_of_the_rest(self.sessions.total(), sessions.len()));

@@ -58,6 +58,9 @@ pub(crate) enum Failure {
         panic: Panic,
     },
     TaskPanic(Panic),
+    /// Under `deny_task_panics`, the body itself caught this.
+    CaughtPanic(Panic),
+    PanicHookLost,
     StaleProxy {
         proxy: &'static str,
         call: Site,
@@ -103,6 +106,8 @@ pub(crate) enum StepError {
     Panicked(Panic),
     TimedOut(Duration),
     Lost(Loss),
+    /// There was no thread to run it on.
+    NotRun(Error),
 }
 
 /// Why a thread will not come back from its work.
@@ -130,9 +135,22 @@ impl Failure {
                 ..
             })
             | Self::Unjoined { panic, .. }
-            | Self::TaskPanic(panic) => Some(panic),
+            | Self::TaskPanic(panic)
+            | Self::CaughtPanic(panic) => Some(panic),
             _ => None,
         }
+    }
+
+    /// Whether a thread was left behind, with whatever locks it holds.
+    pub fn has_lost_a_thread(&self) -> bool {
+        matches!(
+            self,
+            Self::BodyLost { .. }
+                | Self::Step(StepFailure {
+                    error: StepError::Lost(_),
+                    ..
+                })
+        )
     }
 
     /// Whether this only passes on a failure that `test` has recorded already. Recording one stops
@@ -214,6 +232,16 @@ impl fmt::Display for Failure {
             Self::TaskPanic(panic) => {
                 write!(f, "under `deny_task_panics`, a task or thread {panic}")
             }
+            Self::CaughtPanic(panic) => write!(
+                f,
+                "under `deny_task_panics`, code that the body ran and caught {panic}"
+            ),
+            Self::PanicHookLost => write!(
+                f,
+                "`deny_task_panics` cannot watch this test, as other code replaced the panic hook \
+                 while it ran; have that hook call the one from `take_hook`, \
+                 or give one of the two tests `isolate`"
+            ),
             Self::StaleProxy { proxy, call, owner } => write!(
                 f,
                 "{call} was called on the {proxy} of `{owner}`, which has ended; \
@@ -267,6 +295,7 @@ impl fmt::Display for StepError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Failed(error) => write!(f, "{error}"),
+            Self::NotRun(error) => write!(f, "{error}"),
             Self::Panicked(panic) => write!(f, "it {panic}"),
             Self::TimedOut(limit) => write!(f, "it timed out after {limit:?}"),
             Self::Lost(loss) => write!(f, "it {loss}"),

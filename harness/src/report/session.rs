@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
-use crate::util::text;
+use crate::util::{panic, text};
 
 /// What happened to a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,6 +83,10 @@ pub(crate) enum Fate {
     /// Its cleanup found it gone.
     Vanished,
     Disowned,
+    /// Another test's create may have been given its id, so its cleanup waits for that to end.
+    PutOff,
+    /// The manager gave its id to a test of another process.
+    TakenByAnotherRun,
     /// The manager gave its id to another test. The name is boxed to keep sessions small.
     Superseded {
         by: Box<Arc<str>>,
@@ -118,6 +122,13 @@ impl fmt::Display for Fate {
             Self::Closed => write!(f, "closed by the test"),
             Self::Vanished => write!(f, "it had vanished, behind the proxy's back"),
             Self::Disowned => write!(f, "disowned"),
+            Self::PutOff => write!(
+                f,
+                "its cleanup was put off until another test's create ends"
+            ),
+            Self::TakenByAnotherRun => {
+                write!(f, "left alone, as the manager gave its id to another run")
+            }
             Self::Superseded { by } => {
                 write!(f, "left alone, as the manager gave its id to `{by}`")
             }
@@ -141,6 +152,7 @@ impl fmt::Display for SessionRow {
 
 /// Returns the name by which messages refer to a session.
 pub(crate) fn session_name(proxy: &str, id: &dyn fmt::Debug) -> String {
-    let id = text::line(&format!("{id:?}"), 80);
-    format!("{proxy} {id}")
+    // The watchdog calls this, and must outlive a `Debug` that panics.
+    let id = panic::catch(|| format!("{id:?}")).unwrap_or_else(|_| "(its `Debug` panicked)".into());
+    format!("{proxy} {}", text::line(&id, 80))
 }

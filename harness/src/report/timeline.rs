@@ -42,14 +42,13 @@ impl Timeline {
         self.omitted_earlier += excerpt.earlier;
         self.omitted_later += excerpt.later;
         for (time, event) in excerpt.events {
-            self.events.push((time, describe(event)));
+            let place = self.events.partition_point(|(other, _)| *other <= time);
+            self.events.insert(place, (time, describe(event)));
         }
     }
 
     pub(super) fn lines(&self) -> Vec<String> {
-        let mut events = self.events.clone();
-        events.sort_by_key(|(time, _)| *time);
-        let excerpt = self.excerpt(events.into_iter());
+        let excerpt = self.excerpt(self.events.iter().cloned());
 
         let mut lines = Vec::new();
         let earlier = self.omitted_earlier + excerpt.earlier;

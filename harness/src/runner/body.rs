@@ -162,6 +162,8 @@ impl Body<'_> {
 
     /// The first ending stands. One after the seal is an effect of the timeout, and is not kept.
     fn end(&self, ending: Ending) {
+        self.lease
+            .exit_if_forked(!matches!(ending, Ending::Returned));
         let mut first = self.ending.lock();
         if first.is_some() || self.scope.parts.seal.is_set() {
             return;

@@ -4,23 +4,23 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use super::body::{Body, Plan};
+use super::body::{Body, Ending, Plan};
 use super::spec::{Flavor, Options, Parameter, Spec};
 use super::verdict::{self, Verdict};
 use super::{isolate, runtime, worker};
 use crate::process::admission::Admission;
-use crate::process::alarm;
 use crate::process::announce::announce;
 use crate::process::exit::{self, ExitGuard, StopBody};
 use crate::process::interpose::overlay::Overlay;
 use crate::process::settings::{self, Isolated, Settings};
+use crate::process::{alarm, streams};
 use crate::report::{Failure, Report};
 use crate::scope::{self, Needs, Scope, ScopeConfig};
 use crate::supervisor::{Limits, Phase, Watchdog};
 use crate::util::error::Error;
 use crate::util::future::block_on;
 use crate::util::test::Test;
-use crate::util::{digest, panic, text};
+use crate::util::{digest, panic, panic_hook, text};
 
 /// How long a test queues before it says so.
 const QUEUE_NOTICE_AFTER: Duration = Duration::from_secs(10);
@@ -33,7 +33,7 @@ pub fn run(
     parameters: &'static [Parameter],
     body: fn(&Body<'_>),
 ) {
-    scope::observe_panics();
+    panic_hook::install(scope::observe_panic);
     let spec = Spec { origin, options };
     let test = Test::new(&test_name(&spec));
 
@@ -63,17 +63,20 @@ pub fn run(
 
 /// libtest names the thread after the test, with the modules and cases that other macros add.
 fn test_name(spec: &Spec) -> String {
-    let [.., function] = spec.origin();
-    match thread::current().name() {
-        Some(name) if name != "main" => name.to_owned(),
-        _ => function.to_owned(),
+    if let Some(name) = thread::current().name()
+        && name != "main"
+    {
+        return name.to_owned();
     }
+    let [.., function] = spec.origin();
+    function.to_owned()
 }
 
 /// `handover` is set in the process that the test is isolated in. An error means that the test
 /// could not start.
 fn run_plan(test: &Test, mut plan: Plan, handover: Option<&Isolated>) -> Result<Verdict, Error> {
     let settings = settings::get()?;
+    let exit_guard = ExitGuard::new(test);
     let needs = needs_of(&plan)?;
     if needs.shared_runtime {
         plan.options.flavor = Flavor::Shared;
@@ -99,7 +102,7 @@ fn run_plan(test: &Test, mut plan: Plan, handover: Option<&Isolated>) -> Result<
         runtime::first_driver(plan.options.flavor),
     );
     let stop_body = stopper(&watchdog);
-    let exit_guard = ExitGuard::new(test, Arc::clone(&stop_body));
+    exit_guard.begin(test, Arc::clone(&stop_body));
     let scope = Scope::new(ScopeConfig {
         test: test.clone(),
         step_limit: limits.step,
@@ -117,7 +120,7 @@ fn run_plan(test: &Test, mut plan: Plan, handover: Option<&Isolated>) -> Result<
     }
 
     let spec = plan.spec;
-    let ending = worker::run(&scope, plan, &watchdog);
+    let ending = run_watching_panics(&scope, plan, &watchdog);
     let (verdict, report) = verdict::conclude(&scope, &spec, ending);
     drop(admission);
 
@@ -133,9 +136,40 @@ fn run_plan(test: &Test, mut plan: Plan, handover: Option<&Isolated>) -> Result<
     if let Some(report) = report
         && !(is_parent && isolate::child_has_said_it_all(&report))
     {
-        eprint!("{report}");
+        print_report(&report, limits, exit_guard);
     }
     Ok(verdict)
+}
+
+fn run_watching_panics(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option<Ending> {
+    if !plan.options.deny_task_panics {
+        return worker::run(scope, plan, watchdog);
+    }
+    let watch = panic_hook::Watch::begin(scope::observe_panic);
+    let ending = worker::run(scope, plan, watchdog);
+    if watch.was_hook_lost() {
+        scope.parts.diagnostics.record(Failure::PanicHookLost);
+    }
+    ending
+}
+
+/// A thread that was left behind may hold the lock of a standard stream for good.
+fn print_report(report: &Report, limits: Limits, exit_guard: ExitGuard) {
+    let limit = limits.step.unwrap_or_default().max(limits.grace);
+    let has_lost_a_thread = report.failures.items.iter().any(Failure::has_lost_a_thread);
+    if has_lost_a_thread && streams::is_stdout_stuck(limit) {
+        announce(format_args!(
+            "a thread that was left behind holds standard output, so libtest cannot go on\n{report}"
+        ));
+        drop(exit_guard);
+        std::process::exit(exit::FAILURE);
+    } else if has_lost_a_thread && streams::is_stderr_stuck(limit) {
+        announce(format_args!(
+            "a thread that was left behind holds standard error\n{report}"
+        ));
+    } else {
+        eprint!("{report}");
+    }
 }
 
 fn needs_of(plan: &Plan) -> Result<Needs, Error> {
@@ -172,9 +206,9 @@ fn queue(test: &Test, needs: &Needs, settings: &Settings) -> Result<Option<Admis
     if needs.queued.is_empty() {
         return Ok(None);
     }
-    let mut admission = Admission::request(test, &needs.queued)?;
+    let mut admission = Admission::request(test, &needs.queued);
     let mut waited = Duration::ZERO;
-    while let Err(obstacle) = admission.try_enter() {
+    while let Some(obstacle) = admission.try_enter()? {
         let mut until_notice = settings.scaled(QUEUE_NOTICE_AFTER);
         if !waited.is_zero() {
             announce(format_args!(
@@ -183,7 +217,7 @@ fn queue(test: &Test, needs: &Needs, settings: &Settings) -> Result<Option<Admis
             ));
             until_notice = waited * 2;
         }
-        block_on(alarm::within(Some(until_notice), admission.enter()));
+        block_on(alarm::within(Some(until_notice), admission.enter())).transpose()?;
         waited += until_notice;
     }
     Ok(Some(admission))

@@ -1,6 +1,6 @@
 //! A test's tokio runtime.
 
-use std::io;
+use std::fmt::Display;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
@@ -38,41 +38,36 @@ pub(super) fn first_driver(flavor: Flavor) -> Driver {
 impl TestRuntime {
     /// Builds the runtime, and attaches it to the scope. Returns it if the caller has to drive it.
     pub fn build(&self, scope: &Scope, options: &Options) -> Result<Option<DrivenRuntime>, Error> {
-        if options.flavor == Flavor::Shared {
-            scope.attach_runtime(background::runtime()?, false);
-            return Ok(None);
-        }
-        // tokio panics if it cannot start a worker.
-        let cause = match panic::catch(|| self.build_own(scope, options)) {
-            Ok(Ok(driven)) => return Ok(driven),
-            Ok(Err(error)) => error.to_string(),
-            Err(caught) => {
-                scope.parts.diagnostics.remove_panic(&caught.panic);
-                format!("tokio {}", caught.panic)
-            }
-        };
-        Err(Error::new(format_args!(
-            "cannot build the test's runtime: {cause}; run fewer tests at once"
-        )))
-    }
-
-    fn build_own(&self, scope: &Scope, options: &Options) -> io::Result<Option<DrivenRuntime>> {
         let mut builder = builder(scope, options);
-        if options.flavor == Flavor::MultiThread {
-            let runtime = builder.build()?;
-            scope.attach_runtime(runtime.handle(), false);
-            *self.multi_thread.lock() = Some(runtime);
-            return Ok(None);
-        }
-        let driven = if options.flavor == Flavor::Local {
-            DrivenRuntime::Local(builder.build_local(LocalOptions::default())?)
-        } else {
-            let runtime = Arc::new(builder.build()?);
-            let _ = self.current_thread.set(Arc::downgrade(&runtime));
-            DrivenRuntime::Sendable(runtime)
+        let driven = match options.flavor {
+            Flavor::CurrentThread => self.build_current_thread(&mut builder)?,
+            Flavor::Local => build_local(&mut builder)?,
+            Flavor::MultiThread => {
+                return self.build_multi_thread(scope, &mut builder).map(|()| None);
+            }
+            Flavor::Shared => {
+                scope.attach_runtime(background::runtime()?, false);
+                return Ok(None);
+            }
         };
         scope.attach_runtime(driven.handle(), options.start_paused);
         Ok(Some(driven))
+    }
+
+    fn build_multi_thread(&self, scope: &Scope, builder: &mut Builder) -> Result<(), Error> {
+        // tokio panics if it cannot start a worker.
+        let built = panic::catch(|| builder.build())
+            .map_err(|caught| cannot_build(format!("tokio {}", caught.panic)))?;
+        let runtime = built.map_err(cannot_build)?;
+        scope.attach_runtime(runtime.handle(), false);
+        *self.multi_thread.lock() = Some(runtime);
+        Ok(())
+    }
+
+    fn build_current_thread(&self, builder: &mut Builder) -> Result<DrivenRuntime, Error> {
+        let runtime = builder.build().map(Arc::new).map_err(cannot_build)?;
+        let _ = self.current_thread.set(Arc::downgrade(&runtime));
+        Ok(DrivenRuntime::Sendable(runtime))
     }
 
     /// Returns the runtime for a thread that is to drive it in place of the one that built it.
@@ -87,6 +82,19 @@ impl TestRuntime {
             runtime.shutdown_timeout(limit);
         }
     }
+}
+
+fn build_local(builder: &mut Builder) -> Result<DrivenRuntime, Error> {
+    let runtime = builder
+        .build_local(LocalOptions::default())
+        .map_err(cannot_build)?;
+    Ok(DrivenRuntime::Local(Box::new(runtime)))
+}
+
+fn cannot_build(cause: impl Display) -> Error {
+    Error::new(format_args!(
+        "cannot build the test's runtime: {cause}; run fewer tests at once"
+    ))
 }
 
 fn builder(scope: &Scope, options: &Options) -> Builder {

@@ -5,6 +5,7 @@ use std::panic::resume_unwind;
 use super::body::Ending;
 use super::rerun;
 use super::spec::{ShouldPanic, Spec};
+use crate::process::shared_panics::Origin;
 use crate::report::{Failure, Report};
 use crate::scope::Scope;
 use crate::util::panic::{self, Payload, RecordedFailure};
@@ -43,6 +44,9 @@ pub(super) fn conclude(
         report = Some(diagnostics.new_report());
     }
     if let Some(report) = &mut report {
+        if scope.parts.config.needs.shared_runtime {
+            diagnostics.add_shared_panics_of(Origin::SharedRuntime);
+        }
         diagnostics.describe(report);
         report.failures.items.splice(0..0, body_failure);
         report.rerun = rerun::command(spec, scope.test_name());

@@ -29,6 +29,7 @@ use crate::supervisor::{
 };
 use crate::sys;
 use crate::util::error::Error;
+use crate::util::future::spawn_marker_task;
 
 /// What the threads of one test share.
 struct RunningTest {
@@ -85,10 +86,17 @@ impl Supervised for RunningTest {
             driven: driven.as_ref(),
         };
 
+        let supervised: Arc<dyn Supervised> = self.clone();
         loop {
             duty = match duty {
-                Duty::Work(phase) if thread.must_hand_over(phase) => {
-                    lease.hand_over(&(self.clone() as Arc<dyn Supervised>))
+                Duty::Work(Phase::Body) if thread.must_drive_beside_body() => {
+                    lease.hand_over(&supervised)
+                }
+                // Without a thread to spare, a teardown on this one is better than none.
+                Duty::Work(Phase::Tasks)
+                    if thread.has_tasks_to_drive() && lease.try_hand_over(&supervised) =>
+                {
+                    lease.duty()
                 }
                 Duty::Work(phase) => match thread.work(phase) {
                     Ok(()) => lease.advance(),
@@ -161,19 +169,16 @@ impl RunningTest {
 }
 
 impl TestThread<'_> {
-    /// Whether this thread must leave the phase to another, and only drive the runtime.
-    fn must_hand_over(&self, phase: Phase) -> bool {
-        let Some(driven) = self.driven else {
-            return false;
-        };
-        match phase {
-            // A sync body may block on its own tasks.
-            Phase::Body => !self.test.plan.options.is_async,
-            // A task that is still alive may block the runtime as it is stopped, and a cleanup step
-            // may block on such a task. So the runtime gets a thread of its own from here on.
-            Phase::Tasks => driven.handle().metrics().num_alive_tasks() > 0,
-            _ => false,
-        }
+    /// A sync body may block on its own tasks, so the runtime needs a thread of its own.
+    fn must_drive_beside_body(&self) -> bool {
+        self.driven.is_some() && !self.test.plan.options.is_async
+    }
+
+    /// A task that is still alive may block the runtime as it is stopped, and a cleanup step may
+    /// block on such a task. So the runtime gets a thread of its own for the rest of teardown.
+    fn has_tasks_to_drive(&self) -> bool {
+        self.driven
+            .is_some_and(|driven| driven.handle().metrics().num_alive_tasks() > 0)
     }
 
     fn work(&self, phase: Phase) -> Result<(), Replaced> {
@@ -192,10 +197,7 @@ impl TestThread<'_> {
                 self.await_tasks()?;
             }
             Phase::Threads => self.await_threads()?,
-            Phase::Cleanup => {
-                tasks.excuse_threads();
-                self.clean_up()?;
-            }
+            Phase::Cleanup => self.clean_up()?,
             Phase::LateThreads => {
                 // The steps may have spawned some.
                 tasks.abort_all();
@@ -287,7 +289,7 @@ impl TestThread<'_> {
         }
         match self.runtime {
             Some(runtime) if self.lease.driver() != Driver::Nobody => {
-                let has_answered = self.wait(Work::GracePeriod, runtime.spawn(async {}))?;
+                let has_answered = self.wait(Work::GracePeriod, spawn_marker_task(runtime))?;
                 Ok(!has_answered)
             }
             // Nobody drives it.

@@ -8,8 +8,7 @@ use std::future;
 use std::pin::pin;
 
 use super::handle::Scope;
-use crate::process::{background, shared_panics};
-use crate::util::panic;
+
 use crate::util::test::TestId;
 
 /// What the running code may do that the test's ordinary code may not. Each includes the last.
@@ -151,15 +150,4 @@ fn replace_current(scope: Option<Scope>) -> Option<Scope> {
     CURRENT
         .try_with(|current| current.replace(scope))
         .unwrap_or(None)
-}
-
-/// From now on, each panic is listed by the test that is current where it happens.
-pub(crate) fn observe_panics() {
-    panic::observe(|panic| {
-        if let Some(scope) = Scope::current() {
-            scope.parts.diagnostics.add_panic(panic);
-        } else if background::is_runtime_thread() {
-            shared_panics::record(panic);
-        }
-    });
 }

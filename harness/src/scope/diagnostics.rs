@@ -1,18 +1,19 @@
 //! What went wrong in a test, what happened before, and what the test is waiting on.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::panic_log::{self, PanicLog};
+use super::panic_log::{self, PanicLog, Source, When};
 use super::tasks::SpawnId;
-use crate::process::shared_panics;
+use crate::process::shared_panics::{self, Origin};
 use crate::report::{self, Bounded, Failure, Report, Site, Spawned, Timeline};
 use crate::util::panic::Panic;
+use crate::util::sorted_map::SortedMap;
 use crate::util::test::Test;
 
 /// Its lock is the innermost of all, so these methods may be called under any other.
@@ -25,12 +26,14 @@ pub(crate) struct Diagnostics {
 #[derive(Default)]
 struct State {
     body_ended: Option<Instant>,
+    /// From then on, nothing that is recorded will be read.
+    has_test_ended: bool,
     failures: Bounded<Failure>,
     notes: Vec<String>,
     panics: PanicLog,
     events: EventLog,
     /// What the test is waiting on now, oldest first.
-    awaited: BTreeMap<u64, Awaited>,
+    awaited: SortedMap<u64, Awaited>,
     next_awaited: u64,
     /// What it was waiting on when its time ran out.
     awaited_at_timeout: Vec<String>,
@@ -145,9 +148,15 @@ impl Diagnostics {
         self.state.lock().awaited_at_timeout = all;
     }
 
-    /// Lists a panic of one of the test's tasks or threads.
-    pub(super) fn add_panic(&self, panic: &Panic) {
-        self.state.lock().panics.add_own(panic);
+    pub(super) fn mark_test_ended(&self) {
+        self.state.lock().has_test_ended = true;
+    }
+
+    /// Lists a panic. Returns false if the test has ended, so that nobody will see it here.
+    pub(super) fn add_panic(&self, panic: &Panic, source: Source) -> bool {
+        let mut state = self.state.lock();
+        state.panics.add_own(panic, source);
+        !state.has_test_ended
     }
 
     /// Takes the body's own panic off that list.
@@ -158,9 +167,26 @@ impl Diagnostics {
     /// Lists the panics on the shared runtime since [`shared_panics::count`] was `earlier_count`.
     #[cold]
     pub fn add_shared_panics_since(&self, earlier_count: u64) {
-        for panic in shared_panics::since(earlier_count) {
-            if panic.at > self.started {
-                self.state.lock().panics.add_shared(panic);
+        for shared in shared_panics::since(earlier_count) {
+            if shared.origin == Origin::SharedRuntime && shared.panic.at > self.started {
+                self.state
+                    .lock()
+                    .panics
+                    .add_shared(When::DuringCall, shared);
+            }
+        }
+    }
+
+    /// Lists all panics so far of the shared tasks or threads that descend from `origin`.
+    pub fn add_shared_panics_of(&self, origin: Origin) {
+        for shared in shared_panics::since(0) {
+            if shared.origin == origin {
+                let when = if shared.panic.at > self.started {
+                    When::DuringTest
+                } else {
+                    When::BeforeTest
+                };
+                self.state.lock().panics.add_shared(when, shared);
             }
         }
     }

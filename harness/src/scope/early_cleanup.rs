@@ -6,7 +6,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
@@ -18,10 +17,9 @@ use super::cleanups::{Chain, OwnedSessions};
 use super::current::Privilege;
 use super::handle::Scope;
 use super::teardown::bind_step;
-use crate::process::alarm;
+use crate::process::{alarm, background};
 use crate::report::{Failure, StepFailure};
 use crate::supervisor::{self, Step, StepHost, Steps};
-use crate::util::error::Error;
 use crate::util::future::until;
 
 struct EarlyCleanup {
@@ -61,12 +59,9 @@ pub(crate) async fn clean_up_early(
     parts.time.begin_real_time();
 
     let supervised = Arc::clone(&cleanup);
-    let builder = thread::Builder::new().name("session-test-finish".into());
-    if let Err(error) = builder.spawn(|| supervised.supervise()) {
+    if let Err(error) = background::spawn("finish", || supervised.supervise()) {
         parts.time.end_real_time();
-        parts
-            .diagnostics
-            .record(Failure::Harness(Error::no_thread(&error)));
+        parts.diagnostics.record(Failure::Harness(error));
         return;
     }
     let _guard = AbandonOnDrop(&cleanup);

@@ -57,9 +57,15 @@ pub trait Fixture: Clone + Send + 'static {
     fn needs(needs: &mut Needs) {
         let _ = needs;
     }
+
+    /// Whether dropping it runs none of the user's code, and so closes nothing.
+    #[doc(hidden)]
+    const SESSION_TEST_IS_INERT: bool = false;
 }
 
 impl Fixture for Scope {
+    const SESSION_TEST_IS_INERT: bool = true;
+
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         Ok(scope.clone())
     }
@@ -83,7 +89,11 @@ impl Scope {
     /// If the set-up fails, or if `T` has needs that were not [declared](Fixture::needs).
     pub async fn fixture<T: Fixture>(&self) -> Result<T, Error> {
         let fixtures = &self.parts.fixtures;
-        let entry = fixtures.entry(TypeId::of::<T>(), type_name::<T>());
+        let entry = fixtures.entry(
+            TypeId::of::<T>(),
+            type_name::<T>(),
+            T::SESSION_TEST_IS_INERT,
+        );
         fixtures.refuse_cycle(&entry)?;
         if let Some(permit) = entry.permit().await {
             admit_undeclared(self, &entry, Needs::fixture::<T>).await?;
@@ -144,8 +154,8 @@ async fn admit_undeclared(
         return Ok(());
     }
 
-    let mut admission = Admission::request(&parts.config.test, &needs.queued)?;
-    if let Err(obstacle) = admission.try_enter() {
+    let mut admission = Admission::request(&parts.config.test, &needs.queued);
+    if let Some(obstacle) = admission.try_enter()? {
         if admission.is_deadlocked() {
             return Err(refuse(
                 scope,
@@ -156,7 +166,7 @@ async fn admit_undeclared(
         let awaited =
             format!("{obstacle} (a fixture that is declared queues before the timeout starts)");
         let _awaited = parts.diagnostics.waiting_on(Awaited::Other(awaited));
-        admission.enter().await;
+        admission.enter().await?;
     }
     parts.cleanups.add_finalizer(|_report| {
         drop(admission);

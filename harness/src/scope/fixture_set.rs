@@ -23,6 +23,7 @@ pub(crate) struct FixtureSet(Mutex<Vec<Arc<Entry>>>);
 pub(super) struct Entry {
     pub type_id: TypeId,
     type_name: &'static str,
+    is_inert: bool,
     state: Mutex<State>,
     set_up_ended: Notify,
     /// The fixtures that its set-up has asked for, directly or not.
@@ -42,7 +43,12 @@ enum State {
 pub(super) struct SetUpPermit<'a>(&'a Entry);
 
 impl FixtureSet {
-    pub(super) fn entry(&self, type_id: TypeId, type_name: &'static str) -> Arc<Entry> {
+    pub(super) fn entry(
+        &self,
+        type_id: TypeId,
+        type_name: &'static str,
+        is_inert: bool,
+    ) -> Arc<Entry> {
         let mut entries = self.0.lock();
         if let Some(entry) = entries.iter().find(|entry| entry.type_id == type_id) {
             return Arc::clone(entry);
@@ -50,6 +56,7 @@ impl FixtureSet {
         let entry = Arc::new(Entry {
             type_id,
             type_name,
+            is_inert,
             state: Mutex::new(State::Empty),
             set_up_ended: Notify::new(),
             asked_for: Mutex::default(),
@@ -94,9 +101,14 @@ impl FixtureSet {
     pub(super) fn complete(&self, permit: SetUpPermit<'_>, result: Result<Instance, Error>) {
         let completed = permit.0;
         *completed.state.lock() = State::Done(result);
-        self.0
-            .lock()
-            .sort_by_key(|entry| entry.type_id == completed.type_id);
+        let mut entries = self.0.lock();
+        if let Some(position) = entries
+            .iter()
+            .position(|entry| entry.type_id == completed.type_id)
+        {
+            let entry = entries.remove(position);
+            entries.push(entry);
+        }
     }
 
     /// Returns the names of the fixtures whose set-up has begun and not ended.
@@ -106,9 +118,13 @@ impl FixtureSet {
         unfinished.map(|entry| entry.name()).collect()
     }
 
-    /// Dropping a fixture runs the user's code, so it is a step like any other.
+    /// Dropping a fixture runs the user's code, so it is a step like any other. Those that are
+    /// inert are just dropped.
     pub(super) fn take_newest(&self) -> Option<Step> {
-        let entry = self.0.lock().pop()?;
+        let mut entry = self.0.lock().pop()?;
+        while entry.is_inert {
+            entry = self.0.lock().pop()?;
+        }
         let type_name = entry.type_name;
         Some(Step::new(
             move || format!("dropping the fixture {}", short_type_name(type_name)),

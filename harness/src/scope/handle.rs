@@ -189,6 +189,7 @@ impl Scope {
         if let Some(overlay) = parts.config.overlay {
             overlay.end();
         }
+        parts.diagnostics.mark_test_ended();
         parts.tasks.set_runtime(None);
         parts.time.detach();
     }

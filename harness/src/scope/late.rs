@@ -1,23 +1,36 @@
 //! Cleanup steps that come after their test has been reported.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use crate::process::background;
 use crate::process::exit::{self, HookOrder};
+use crate::report::{StepError, StepFailure};
 use crate::supervisor::{self, Step};
 
-/// Runs the steps in order, in the background. The process waits for them at exit, and a failure
-/// fails the run.
+struct LateSteps {
+    steps: Arc<Mutex<VecDeque<Step>>>,
+    limit: Option<Duration>,
+    /// It is locked while steps run, so the end of the process waits for them.
+    failures: Mutex<Vec<StepFailure>>,
+}
+
+/// Runs the steps in order, in the background. What cannot run now, for lack of a thread, runs at
+/// exit. A failure fails the run.
 pub(super) fn run_after_test(test: &Arc<str>, steps: Vec<Step>, limit: Option<Duration>) {
-    // Whoever asks for the failures first runs the steps, and the other waits for that. So if no
-    // thread can be started now, the steps run at exit.
-    let failures = Arc::new(LazyLock::new(move || supervisor::run_list(steps, limit)));
+    let late = Arc::new(LateSteps {
+        steps: Arc::new(Mutex::new(steps.into())),
+        limit,
+        failures: Mutex::default(),
+    });
 
     let test = Arc::clone(test);
-    let failures_at_exit = Arc::clone(&failures);
+    let at_exit = Arc::clone(&late);
     exit::at_exit(HookOrder::LateSteps, move || {
-        let failures: Vec<_> = failures_at_exit.iter().map(ToString::to_string).collect();
+        let failures = at_exit.run_the_rest();
         if failures.is_empty() {
             return Ok(());
         }
@@ -26,8 +39,21 @@ pub(super) fn run_after_test(test: &Arc<str>, steps: Vec<Step>, limit: Option<Du
             failures.join("; ")
         ))
     });
+    let _ = background::spawn_uncaptured("late-steps", move || drop(late.run_the_rest()));
+}
 
-    let _ = background::spawn("late-steps", move || {
-        LazyLock::force(&failures);
-    });
+impl LateSteps {
+    /// Returns all failures so far.
+    fn run_the_rest(&self) -> Vec<String> {
+        let mut failures = self.failures.lock();
+        failures.retain(|failure| !matches!(failure.error, StepError::NotRun(_)));
+        if !self.steps.lock().is_empty() {
+            let steps = Arc::clone(&self.steps);
+            failures.extend(supervisor::run_unowned(
+                move || steps.lock().pop_front(),
+                self.limit,
+            ));
+        }
+        failures.iter().map(ToString::to_string).collect()
+    }
 }

@@ -1,21 +1,38 @@
 //! The panics that happened around a test's body, and which of them fail the test.
 
-use std::collections::BTreeMap;
 use std::mem;
 use std::time::Instant;
 
 use super::tasks::SpawnId;
+use crate::process::shared_panics::{Origin, SharedPanic};
 use crate::report::{Bounded, Failure, Report, Spawned};
 use crate::util::panic::{Panic, PanicId};
+use crate::util::sorted_map::SortedMap;
+
+/// Where in a test a panic happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    BodyOrStep,
+    TaskOrThread,
+}
+
+/// When a shared task or thread panicked.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum When {
+    BeforeTest,
+    DuringTest,
+    DuringCall,
+}
 
 #[derive(Default)]
 pub(super) struct PanicLog {
     /// Those in the test's own tasks and threads, unless a failure quotes them.
     own: Bounded<Panic>,
-    /// Those on the shared runtime during the test's calls.
-    shared: Bounded<Panic>,
+    /// Those in the body or a step, unless a failure quotes them. A property test catches very many.
+    in_body: Bounded<Panic>,
+    shared: Bounded<(When, SharedPanic)>,
     /// Those that ended something that the scope spawned, and that nobody has joined.
-    unjoined: BTreeMap<SpawnId, (Spawned, Panic)>,
+    unjoined: SortedMap<SpawnId, (Spawned, Panic)>,
 }
 
 /// Whether the panic came after the body had ended, when teardown may have caused it.
@@ -24,18 +41,27 @@ pub(super) fn is_after(body_ended: Option<Instant>, panic: &Panic) -> bool {
 }
 
 impl PanicLog {
-    pub fn add_own(&mut self, panic: &Panic) {
-        self.own.push(panic.clone());
+    pub fn add_own(&mut self, panic: &Panic, source: Source) {
+        match source {
+            Source::BodyOrStep => self.in_body.push(panic.clone()),
+            Source::TaskOrThread => self.own.push(panic.clone()),
+        }
     }
 
     /// Takes a panic off the list, because it is reported in its own right.
     pub fn remove_own(&mut self, id: PanicId) {
         self.own.items.retain(|panic| panic.id != id);
+        self.in_body.items.retain(|panic| panic.id != id);
     }
 
-    pub fn add_shared(&mut self, panic: Panic) {
-        if self.shared.items.iter().all(|known| known.id != panic.id) {
-            self.shared.push(panic);
+    pub fn add_shared(&mut self, when: When, shared: SharedPanic) {
+        if self
+            .shared
+            .items
+            .iter()
+            .all(|(_, known)| known.panic.id != shared.panic.id)
+        {
+            self.shared.push((when, shared));
         }
     }
 
@@ -54,7 +80,7 @@ impl PanicLog {
         body_ended: Option<Instant>,
     ) -> Vec<Failure> {
         let mut failures = Vec::new();
-        for (spawned, panic) in mem::take(&mut self.unjoined).into_values() {
+        for (spawned, panic) in mem::take(&mut self.unjoined).values().cloned() {
             self.remove_own(panic.id);
             failures.push(Failure::Unjoined { spawned, panic });
         }
@@ -65,6 +91,13 @@ impl PanicLog {
                 .extract_if(.., |panic| !is_after(body_ended, panic))
             {
                 failures.push(Failure::TaskPanic(panic));
+            }
+            for panic in self
+                .in_body
+                .items
+                .extract_if(.., |panic| !is_after(body_ended, panic))
+            {
+                failures.push(Failure::CaughtPanic(panic));
             }
         }
         failures
@@ -81,10 +114,28 @@ impl PanicLog {
                 .panics
                 .push(format!("{when}a task or thread {panic}"));
         }
-        for panic in &self.shared.items {
-            report.panics.push(format!(
-                "during a call, a task on the shared runtime {panic}"
-            ));
+        // Those that the body caught itself are its own business.
+        for panic in self
+            .in_body
+            .items
+            .iter()
+            .filter(|panic| is_after(body_ended, panic))
+        {
+            report
+                .panics
+                .push(format!("during teardown, the body or a step {panic}"));
+        }
+        for (when, SharedPanic { panic, origin }) in &self.shared.items {
+            let when = match when {
+                When::BeforeTest => "before this test, ",
+                When::DuringTest => "",
+                When::DuringCall => "during a call, ",
+            };
+            let who = match origin {
+                Origin::SharedRuntime => "a task on the shared runtime",
+                Origin::Manager(_) => "a thread of a shared manager",
+            };
+            report.panics.push(format!("{when}{who} {panic}"));
         }
         report.panics.omitted += self.own.omitted + self.shared.omitted;
     }

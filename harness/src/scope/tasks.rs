@@ -1,6 +1,7 @@
 //! The list of a test's running tasks and threads.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::panic::Location;
 
 use parking_lot::Mutex;
@@ -12,7 +13,7 @@ use crate::report::Spawned;
 use crate::util::future::until;
 
 /// Identifies a task or thread within its test. A later one has a greater id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct SpawnId(u64);
 
 #[derive(Default)]
@@ -26,7 +27,8 @@ struct State {
     /// The test's runtime, while it has one.
     runtime: Option<Handle>,
     next_id: u64,
-    tasks: BTreeMap<SpawnId, RunningTask>,
+    /// Random keys would cost each test a system call.
+    tasks: HashMap<SpawnId, RunningTask, BuildHasherDefault<DefaultHasher>>,
     thread_count: usize,
     has_aborted_tasks: bool,
     are_threads_excused: bool,
@@ -103,11 +105,12 @@ impl Tasks {
     /// Returns where the oldest task that still runs was spawned.
     pub fn oldest_task(&self) -> Option<&'static Location<'static>> {
         let state = self.state.lock();
-        Some(state.tasks.values().next()?.spawned_at)
+        let (_, oldest) = state.tasks.iter().min_by_key(|(id, _)| **id)?;
+        Some(oldest.spawned_at)
     }
 
     pub async fn tasks_ended(&self) {
-        until(&self.one_ended, || self.oldest_task().is_none()).await;
+        until(&self.one_ended, || self.state.lock().tasks.is_empty()).await;
     }
 
     pub fn has_threads(&self) -> bool {
@@ -120,7 +123,7 @@ impl Tasks {
 
     /// From now on a thread's panic does not fail the test, because teardown may be closing what
     /// the thread uses.
-    pub fn excuse_threads(&self) {
+    pub(super) fn excuse_threads(&self) {
         self.state.lock().are_threads_excused = true;
     }
 

@@ -20,6 +20,7 @@ impl Steps for Teardown {
             .cleanups
             .take_newest(on_endless)
             .or_else(|| parts.fixtures.take_newest())?;
+        parts.tasks.excuse_threads();
         // Steps that keep creating are ended by refusing their creates.
         let privilege = if parts.cleanups.is_endless() {
             Privilege::None
@@ -53,6 +54,6 @@ pub(super) fn bind_step(scope: &Scope, privilege: Privilege, step: Step) -> Step
     let Step { label, start } = step;
     Step {
         label,
-        start: Box::new(move || scope.bind_with(privilege, start()).boxed_local()),
+        start: Box::new(move |timer| scope.bind_with(privilege, start(timer)).boxed_local()),
     }
 }

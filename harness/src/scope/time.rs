@@ -10,6 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
+use crate::util::future::spawn_marker_task;
 use crate::util::timebase::{self, Timebase};
 use crate::util::tokio_clock;
 
@@ -170,6 +171,6 @@ impl TokioClock {
             *origin += resumed_at.elapsed();
         }
         // The runtime may be asleep until its next timer. Once woken, it skips to that timer.
-        runtime.spawn(async {});
+        spawn_marker_task(runtime);
     }
 }

@@ -15,7 +15,7 @@ use crate::util::future::block_on;
 pub(crate) enum DrivenRuntime {
     /// It is shared, so that another thread can drive it in place of one that is blocked.
     Sendable(Arc<Runtime>),
-    Local(LocalRuntime),
+    Local(Box<LocalRuntime>),
 }
 
 impl DrivenRuntime {

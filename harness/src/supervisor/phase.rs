@@ -61,6 +61,8 @@ pub(crate) enum Work {
     Creates,
     /// It runs a cleanup step, or waits for something else that the label names.
     Step(Label),
+    /// A step waits for other tests, which it does for at most the step's limit.
+    StepWaiting(Label),
     /// It waits for something that may never come, so running out of time is no failure.
     GracePeriod,
     /// It runs the harness's own code between two of the others.
@@ -82,6 +84,8 @@ impl Limits {
         match work {
             Work::Body => self.body,
             Work::Creates | Work::Step(_) => self.step,
+            // The step keeps that limit itself, so this only backs it up.
+            Work::StepWaiting(_) => self.step.map(|step| step * 2 + self.grace),
             Work::GracePeriod => Some(self.grace),
             // A short `teardown_timeout` is meant for the user's steps, and not for the harness.
             Work::Bookkeeping => self.step.map(|step| step.max(self.grace)),

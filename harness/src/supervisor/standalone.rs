@@ -3,18 +3,18 @@
 //! They get a life of their own, which starts at [`Phase::Cleanup`]. The calling thread is its
 //! watchdog, and blocks until the steps are done.
 
-use std::collections::VecDeque;
 use std::mem;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 
 use super::executor::Executor;
 use super::life::{Driver, Duty, Incident};
 use super::phase::{Limits, Phase};
-use super::steps::{Step, Steps, report_incident, run_steps};
+use super::steps::{Step, StepTimer, Steps, report_incident, run_steps};
 use super::watchdog::{Lease, Supervised, Watchdog};
 use crate::process::interpose::overlay;
 use crate::process::{background, settings};
@@ -113,23 +113,21 @@ pub(crate) fn run_unowned(
     mem::take(&mut *steps.failures.lock())
 }
 
-/// Runs the steps in order, as [`run_unowned`] does.
-pub(crate) fn run_list(steps: Vec<Step>, limit: Option<Duration>) -> Vec<StepFailure> {
-    let steps = Mutex::new(VecDeque::from(steps));
-    run_unowned(move || steps.lock().pop_front(), limit)
-}
-
 /// Runs one job as a step, and returns its value.
 pub(crate) fn run_alone<T: Send + 'static>(
     limit: Option<Duration>,
-    job: impl FnOnce() -> Job<'static, T> + Send + 'static,
+    job: impl FnOnce(StepTimer) -> Job<'static, T> + Send + 'static,
 ) -> Result<T, StepError> {
-    let (sender, receiver) = mpsc::channel();
-    let step = Step::new(String::new, async move || {
-        let _ = sender.send(job().await?);
+    let (sender, mut receiver) = oneshot::channel();
+    let step = Step::with_timer(String::new, async move |timer| {
+        let _ = sender.send(job(timer).await?);
         Ok(())
     });
-    match run_list(vec![step], limit).into_iter().next() {
+    let step = Mutex::new(Some(step));
+    match run_unowned(move || step.lock().take(), limit)
+        .into_iter()
+        .next()
+    {
         Some(failure) => Err(failure.error),
         None => Ok(receiver
             .try_recv()

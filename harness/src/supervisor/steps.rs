@@ -9,7 +9,9 @@
 //! - If it fails, panics or times out, that is reported, and the next step runs.
 //! - What it has begun to create finishes before the next step is chosen.
 
+use std::future;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
@@ -18,6 +20,7 @@ use super::executor::Executor;
 use super::life::{Incident, Replaced};
 use super::phase::{Label, Work};
 use super::watchdog::Lease;
+use crate::process::alarm;
 use crate::report::{StepError, StepFailure};
 use crate::util::future::Job;
 use crate::util::panic;
@@ -25,7 +28,7 @@ use crate::util::panic;
 /// One thing to undo. It may be sent to another thread until it starts.
 pub(crate) struct Step {
     pub label: Label,
-    pub start: Box<dyn FnOnce() -> Job<'static> + Send>,
+    pub start: Box<dyn FnOnce(StepTimer) -> Job<'static> + Send>,
 }
 
 impl Step {
@@ -33,10 +36,47 @@ impl Step {
         label: impl Fn() -> String + Send + Sync + 'static,
         work: impl AsyncFnOnce() -> Result<(), String> + Send + 'static,
     ) -> Self {
+        Self::with_timer(label, async |_timer| work().await)
+    }
+
+    pub fn with_timer(
+        label: impl Fn() -> String + Send + Sync + 'static,
+        work: impl AsyncFnOnce(StepTimer) -> Result<(), String> + Send + 'static,
+    ) -> Self {
         Self {
             label: Arc::new(label),
-            start: Box::new(|| async { work().await }.boxed_local()),
+            start: Box::new(|timer| async { work(timer).await }.boxed_local()),
         }
+    }
+}
+
+/// A running step's access to its own deadline.
+pub(crate) struct StepTimer {
+    lease: Lease,
+    label: Label,
+}
+
+impl StepTimer {
+    /// Never returns if the step's time is up. A step that has blocked for too long cannot have been
+    /// dropped, and must not act on what it found out before.
+    pub async fn stop_if_overdue(&self) {
+        if !self.lease.is_in_time() {
+            future::pending().await
+        }
+    }
+
+    /// Waits at most `limit` for something that other tests must do, and returns whether they have.
+    /// The step then has its whole time again.
+    pub async fn wait_for_others(&self, limit: Option<Duration>, done: impl Future) -> bool {
+        self.restart(Work::StepWaiting).await;
+        let is_done = alarm::within(limit, done).await.is_some();
+        self.restart(Work::Step).await;
+        is_done
+    }
+
+    async fn restart(&self, work: fn(Label) -> Work) {
+        self.stop_if_overdue().await;
+        let _ = self.lease.begin(work(Arc::clone(&self.label)));
     }
 }
 
@@ -68,7 +108,12 @@ pub(crate) fn run_steps(
     lease.begin(Work::Bookkeeping)?;
     while let Some(Step { label, start }) = steps.take_next() {
         lease.begin(Work::Step(Arc::clone(&label)))?;
-        let error = run_step(start, lease, executor);
+        let timer = StepTimer {
+            lease: lease.clone(),
+            label: Arc::clone(&label),
+        };
+        let error = run_step(|| start(timer), lease, executor);
+        lease.exit_if_forked(error.is_some());
         let was_in_time = lease.end_work()?;
         if was_in_time && let Some(error) = error {
             steps.record_failure(StepFailure {
@@ -116,7 +161,7 @@ pub(crate) fn report_incident(steps: &dyn Steps, incident: Incident) {
             ..
         } => return steps.give_up_creates(),
         Incident::TimedOut {
-            work: Work::Step(label),
+            work: Work::Step(label) | Work::StepWaiting(label),
             limit,
         } => StepFailure {
             step: label(),
@@ -124,7 +169,7 @@ pub(crate) fn report_incident(steps: &dyn Steps, incident: Incident) {
         },
         Incident::WorkerLost { work, loss, .. } => {
             let step = match work {
-                Work::Step(label) => label(),
+                Work::Step(label) | Work::StepWaiting(label) => label(),
                 Work::Creates => "a create".into(),
                 // The harness's own work blocks only while it drives the runtime.
                 _ => "a task".into(),
@@ -136,7 +181,7 @@ pub(crate) fn report_incident(steps: &dyn Steps, incident: Incident) {
         }
         Incident::NoWorker(error) => StepFailure {
             step: "running the next step".into(),
-            error: StepError::Failed(error.to_string()),
+            error: StepError::NotRun(error),
         },
         Incident::TimedOut { .. } | Incident::Stopped | Incident::ShutdownStuck => return,
     };

@@ -4,6 +4,7 @@
 //! to keep the deadlines. For a test that is libtest's thread. The threads that it starts reach the
 //! machine through their [`Lease`].
 
+use std::cell::Cell;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
@@ -16,10 +17,21 @@ use parking_lot::{Mutex, MutexGuard};
 use super::life::{Driver, Duty, Incident, Life, Order, Replaced, ThreadNumber};
 use super::phase::{Limits, Phase, Work};
 use super::thread_exit;
+use crate::process::exit;
+use crate::sys;
 use crate::util::error::Error;
 
 /// The watchdog checks at least this often, so that new work seldom has to wake it.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+
+thread_local! {
+    static IS_SUPERVISED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether a watchdog has started this thread, to run a body or steps or to drive their runtime.
+pub(crate) fn is_supervised_thread() -> bool {
+    IS_SUPERVISED.get()
+}
 
 /// What a watchdog supervises: a test, or some cleanup steps.
 pub(crate) trait Supervised: Send + Sync + 'static {
@@ -38,6 +50,7 @@ pub(crate) struct Watchdog {
     first_worker: ThreadNumber,
     /// The supervising thread, which is unparked when the machine needs a check.
     thread: Thread,
+    fork_generation: u32,
 }
 
 struct State {
@@ -48,6 +61,7 @@ struct State {
 }
 
 /// A thread's part in a life. It gives the right to work only while that thread is the worker.
+#[derive(Clone)]
 pub(crate) struct Lease {
     watchdog: Arc<Watchdog>,
     thread: ThreadNumber,
@@ -68,6 +82,7 @@ impl Watchdog {
             state: Mutex::new(state),
             first_worker,
             thread: thread::current(),
+            fork_generation: sys::fork_generation(),
         })
     }
 
@@ -125,20 +140,7 @@ impl Watchdog {
     }
 
     fn start_thread(self: &Arc<Self>, supervised: &Arc<dyn Supervised>, thread: ThreadNumber) {
-        let builder = thread::Builder::new().name(supervised.thread_name().to_owned());
-        let supervised = Arc::clone(supervised);
-        let lease = Lease {
-            watchdog: Arc::clone(self),
-            thread,
-        };
-        let spawned = builder.spawn(move || {
-            let watchdog = Arc::clone(&lease.watchdog);
-            thread_exit::set_last_action(move || watchdog.thread_exiting(thread));
-            supervised.run_thread(&lease);
-            thread_exit::set_last_action(move || lease.watchdog.thread_ended(thread));
-        });
-        if let Err(error) = spawned {
-            let error = Error::no_thread(&error);
+        if let Err(error) = self.try_start_thread(supervised, thread) {
             self.state
                 .lock()
                 .life
@@ -147,7 +149,38 @@ impl Watchdog {
         }
     }
 
+    fn try_start_thread(
+        self: &Arc<Self>,
+        supervised: &Arc<dyn Supervised>,
+        thread: ThreadNumber,
+    ) -> Result<(), Error> {
+        let builder = thread::Builder::new().name(supervised.thread_name().to_owned());
+        let supervised = Arc::clone(supervised);
+        let lease = Lease {
+            watchdog: Arc::clone(self),
+            thread,
+        };
+        let spawned = builder.spawn(move || {
+            IS_SUPERVISED.set(true);
+            let watchdog = Arc::clone(&lease.watchdog);
+            thread_exit::set_last_action(move || watchdog.thread_exiting(thread));
+            supervised.run_thread(&lease);
+            thread_exit::set_last_action(move || lease.watchdog.thread_ended(thread));
+        });
+        match spawned {
+            Ok(_detached) => Ok(()),
+            Err(error) => Err(Error::no_thread(&error)),
+        }
+    }
+
+    fn is_in_forked_copy(&self) -> bool {
+        self.fork_generation != sys::fork_generation()
+    }
+
     fn thread_exiting(&self, thread: ThreadNumber) {
+        if self.is_in_forked_copy() {
+            return;
+        }
         self.state.lock().life.thread_exiting(thread);
         self.thread.unpark();
     }
@@ -183,6 +216,18 @@ impl State {
 }
 
 impl Lease {
+    /// Call it whenever the user's code has returned or unwound. If that code has forked and this is
+    /// the copy, the copy ends here: all that a teardown would undo is its parent's.
+    pub fn exit_if_forked(&self, has_failed: bool) {
+        if self.watchdog.is_in_forked_copy() {
+            sys::exit_now(if has_failed { exit::FAILURE } else { 0 });
+        }
+    }
+
+    pub fn is_in_time(&self) -> bool {
+        self.watchdog.state.lock().life.is_in_time(self.thread)
+    }
+
     pub fn duty(&self) -> Duty {
         self.watchdog.state.lock().life.duty(self.thread)
     }
@@ -193,6 +238,7 @@ impl Lease {
 
     /// Ends the present phase, and returns the next duty.
     pub fn advance(&self) -> Duty {
+        self.exit_if_forked(false);
         let mut state = self.watchdog.state.lock();
         state.life.advance(self.thread, Instant::now());
         self.watchdog.wake_if_deadline_is_earlier(&state);
@@ -210,6 +256,7 @@ impl Lease {
     /// Ends the present work, and returns whether that was in time. If not, the watchdog has
     /// reported it.
     pub fn end_work(&self) -> Result<bool, Replaced> {
+        self.exit_if_forked(false);
         let mut state = self.watchdog.state.lock();
         let was_in_time = state.life.is_in_time(self.thread);
         state
@@ -226,6 +273,22 @@ impl Lease {
             self.watchdog.start_thread(supervised, worker);
         }
         self.duty()
+    }
+
+    /// Does what [`hand_over`](Self::hand_over) does, if a thread can be had at once. Returns
+    /// whether it could.
+    pub fn try_hand_over(&self, supervised: &Arc<dyn Supervised>) -> bool {
+        // Under the lock, nobody sees a hand-over that is then taken back.
+        let life = &mut self.watchdog.state.lock().life;
+        let driver = life.driver();
+        let Ok(worker) = life.hand_over(self.thread) else {
+            return false;
+        };
+        let has_started = self.watchdog.try_start_thread(supervised, worker).is_ok();
+        if !has_started {
+            life.take_back(self.thread, driver);
+        }
+        has_started
     }
 
     /// Returns the future's output, or `None` if the time for the present work is up first.

@@ -1,6 +1,7 @@
 //! Stand-ins for what only Linux has.
 
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::Path;
 
 use super::types::{Change, Descendant};
@@ -38,10 +39,38 @@ pub(crate) fn unshare_working_dir() -> io::Result<()> {
 
 pub(crate) fn restore_working_dir() {}
 
-pub(crate) fn descendants(_leader: u32, _marker: &str, _known: &[Descendant]) -> Vec<Descendant> {
+pub(crate) fn descendants(
+    _leader: u32,
+    _is_leader_unreaped: bool,
+    _marker: &str,
+    _known: &[Descendant],
+) -> Vec<Descendant> {
     Vec::new()
 }
 
 pub(crate) fn parent_among(_programs: &[&str]) -> Option<String> {
     None
+}
+
+pub(crate) fn set_thread_mark(_mark: u16) {}
+
+pub(crate) fn thread_mark() -> Option<u16> {
+    None
+}
+
+#[derive(Debug)]
+pub(crate) enum RangeLocks {}
+
+impl RangeLocks {
+    pub fn new() -> io::Result<Self> {
+        Err(ErrorKind::Unsupported.into())
+    }
+
+    pub fn hold(&self, _range: Range<i64>) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn is_held_by_another(&self, _range: Range<i64>) -> io::Result<bool> {
+        match *self {}
+    }
 }

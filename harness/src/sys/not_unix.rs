@@ -1,7 +1,7 @@
 //! Stand-ins for what only Unix has.
 
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus};
 
@@ -43,14 +43,33 @@ pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-#[expect(
-    clippy::permissions_set_readonly_false,
-    reason = "harmless where it is not a Unix mode"
-)]
-pub(crate) fn grant_owner_all(path: &Path) -> io::Result<()> {
-    let mut permissions = fs::metadata(path)?.permissions();
-    permissions.set_readonly(false);
-    fs::set_permissions(path, permissions)
+pub(crate) fn remove_tree(path: &Path) -> io::Result<()> {
+    if fs::symlink_metadata(path)?.is_dir() {
+        fs::remove_dir_all(path)
+    } else {
+        fs::remove_file(path)
+    }
+}
+
+pub(crate) fn write_to_stderr(bytes: &[u8]) {
+    let _ = io::stderr().write_all(bytes);
+}
+
+pub(crate) fn device_of(_path: &Path) -> io::Result<u64> {
+    Ok(0)
+}
+
+pub(crate) fn fork_generation() -> u32 {
+    0
+}
+
+pub(crate) fn shortage_errors() -> Vec<io::Error> {
+    Vec::new()
+}
+
+pub(crate) fn run_uncaptured(work: &mut (dyn FnMut() + Send)) -> io::Result<()> {
+    work();
+    Ok(())
 }
 
 pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> io::Result<()> {
@@ -65,7 +84,16 @@ pub(crate) fn symlink(_original: impl AsRef<Path>, _link: impl AsRef<Path>) -> i
     Err(ErrorKind::Unsupported.into())
 }
 
-pub(crate) fn peek_status(child: &mut Child) -> io::Result<Option<ExitStatus>> {
+#[derive(Debug)]
+pub(crate) struct ChildRef;
+
+impl ChildRef {
+    pub fn new(_child: &Child) -> Self {
+        Self
+    }
+}
+
+pub(crate) fn peek_status(child: &mut Child, _: &ChildRef) -> io::Result<Option<ExitStatus>> {
     child.try_wait()
 }
 
@@ -89,6 +117,8 @@ impl Signals {
     pub fn wait(self) -> i32 {
         match self {}
     }
+
+    pub fn take_the_next_as_urgent() {}
 
     pub fn arrived() -> bool {
         false

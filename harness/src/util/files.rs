@@ -26,8 +26,15 @@ pub(crate) fn list_dir(dir: &Path) -> io::Result<Vec<PathBuf>> {
 /// Returns the regular files in `dir` that have this extension, or none if `dir` is missing.
 /// Other kinds are left out, because reading a FIFO, say, would never end.
 pub(crate) fn files_with_extension(dir: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
-    let mut paths = default_if_missing(list_dir(dir))?;
-    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
-    paths.retain(|path| fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_file()));
+    let mut paths = Vec::new();
+    for path in default_if_missing(list_dir(dir))? {
+        if path.extension().is_some_and(|found| found == extension) && is_regular_file(&path)? {
+            paths.push(path);
+        }
+    }
     Ok(paths)
+}
+
+fn is_regular_file(path: &Path) -> io::Result<bool> {
+    default_if_missing(fs::symlink_metadata(path).map(|metadata| metadata.is_file()))
 }

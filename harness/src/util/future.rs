@@ -6,8 +6,10 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
 use futures_util::future::LocalBoxFuture;
+use tokio::runtime::Handle;
 use tokio::sync::Notify;
 use tokio::sync::futures::OwnedNotified;
+use tokio::task::JoinHandle;
 
 /// Work whose error is ready to print. It need not be `Send`, so it stays on the thread that
 /// made it.
@@ -64,4 +66,9 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
             Poll::Pending => thread::park(),
         }
     }
+}
+
+/// Spawns a task that ends once the runtime has run all that was ready or due.
+pub(crate) fn spawn_marker_task(runtime: &Handle) -> JoinHandle<()> {
+    runtime.spawn(tokio::task::yield_now())
 }

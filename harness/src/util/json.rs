@@ -42,7 +42,7 @@ fn parse_utf8<'a, T: Deserialize<'a>>(utf8: &'a [u8]) -> Result<T, String> {
 ///
 /// The text is spliced, because a trip through `Value` would round numbers and reorder keys.
 pub(crate) fn with_field(bytes: &[u8], pointer: &str, value: &str) -> Result<Vec<u8>, String> {
-    if !pointer.starts_with('/') {
+    if !pointer.is_empty() && !pointer.starts_with('/') {
         return Err(format!(
             "{pointer:?} is not a JSON pointer; write it like \"/{pointer}\""
         ));
@@ -52,15 +52,18 @@ pub(crate) fn with_field(bytes: &[u8], pointer: &str, value: &str) -> Result<Vec
 
     let document = to_utf8(bytes)?;
     let root = parse_utf8::<&RawValue>(&document)?.get();
+    // Every `part` is a slice of the document.
+    let offset_of = |part: &str| part.as_ptr().addr() - document.as_ptr().addr();
+    let replace = |old: &str| splice(&document, offset_of(old)..offset_of(old) + old.len(), value);
+    if pointer.is_empty() {
+        return Ok(replace(root));
+    }
     let no_parent = || format!("it has no object or array at {parent_pointer:?}");
     let parent = find(root, parent_pointer).ok_or_else(no_parent)?;
     let siblings = members(parent).ok_or_else(no_parent)?;
 
-    // Every `part` is a slice of the document.
-    let offset_of = |part: &str| part.as_ptr().addr() - document.as_ptr().addr();
     if let Some(old) = siblings.get(&key) {
-        let start = offset_of(old);
-        return Ok(splice(&document, start..start + old.len(), value));
+        return Ok(replace(old));
     }
     if parent.starts_with('[') {
         return Err(format!(

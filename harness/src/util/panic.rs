@@ -2,8 +2,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 use std::{fmt, thread};
@@ -46,19 +45,12 @@ thread_local! {
     static LATEST: Cell<Option<Panic>> = const { Cell::new(None) };
 }
 
-/// Tells `observer` of every panic from now on. The hook that was installed before still runs.
-pub(crate) fn observe(observer: fn(&Panic)) {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        let previous_hook = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            let location = info.location().map(ToString::to_string);
-            let panic = Panic::new(info.payload(), location);
-            observer(&panic);
-            let _ = LATEST.try_with(|latest| latest.set(Some(panic)));
-            previous_hook(info);
-        }));
-    });
+/// Is told of each panic by the hook.
+pub(super) fn note_from_hook(info: &PanicHookInfo<'_>) -> Panic {
+    let location = info.location().map(ToString::to_string);
+    let panic = Panic::new(info.payload(), location);
+    let _ = LATEST.try_with(|latest| latest.set(Some(panic.clone())));
+    panic
 }
 
 pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Caught> {

@@ -1,12 +1,15 @@
 //! Works with the current runtime's clock, which may be paused.
 
-use std::sync::{Arc, Weak, mpsc};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::runtime::{self, Handle, RuntimeFlavor};
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+
+use super::future::spawn_marker_task;
 
 /// Whether the current runtime's clock is paused.
 ///
@@ -38,7 +41,6 @@ fn stands_still() -> bool {
 /// run, or a first step before new tasks have set their timers.
 #[derive(Debug, Default)]
 pub(crate) struct Stepper {
-    /// A task that yields once, and so finishes after those that were ready or due.
     marker_task: Option<JoinHandle<()>>,
 }
 
@@ -52,7 +54,7 @@ impl Stepper {
             // The first poll moves the clock. The rest of `advance` only yields.
             tokio::time::advance(step).now_or_never();
         }
-        self.marker_task = Some(tokio::spawn(tokio::task::yield_now()));
+        self.marker_task = Some(spawn_marker_task(&Handle::current()));
     }
 }
 
@@ -62,7 +64,7 @@ impl Stepper {
 /// runtime's waits, so that a thousand of them do not use up its blocking pool.
 #[derive(Debug)]
 pub(crate) struct AutoAdvanceBlocker {
-    _ends_the_task_when_dropped: mpsc::Sender<()>,
+    _ends_the_task_when_dropped: oneshot::Sender<()>,
 }
 
 impl AutoAdvanceBlocker {
@@ -81,8 +83,8 @@ impl AutoAdvanceBlocker {
             }
         }
 
-        let (sender, receiver) = mpsc::channel();
-        runtime.spawn_blocking(move || receiver.recv());
+        let (sender, receiver) = oneshot::channel();
+        runtime.spawn_blocking(move || receiver.blocking_recv());
         let blocker = Arc::new(Self {
             _ends_the_task_when_dropped: sender,
         });

@@ -7,16 +7,22 @@
 //! A test that holds something already is the exception, since those in the queue may be waiting
 //! for it. Its request gives way only to holders, and so each request looks for new holders before
 //! it becomes one.
+//!
+//! Nobody gets in on a guess. A live rival whose file cannot be read is taken to need everything,
+//! and [`holders`] knows of those whose files have been removed.
 
+use std::collections::HashSet;
 use std::fs;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::holders::{self, Holding};
 use super::need::{Key, Need, Obstacle};
+use crate::process::shortage;
 use crate::process::state_dir::layout;
 use crate::process::state_dir::lock_file::LockFile;
 use crate::util::error::Error;
-use crate::util::files::{default_if_missing, files_with_extension};
+use crate::util::files::files_with_extension;
 use crate::util::test::Test;
 
 const EXTENSION: &str = "claims2";
@@ -29,15 +35,10 @@ const HOLDING: &[u8] = b"holder ";
 /// and its slots.
 type Stored = (String, Vec<(String, bool, Option<usize>)>);
 
-/// While this lasts, no other request joins the queue or becomes a holder.
-pub(super) struct Turn {
-    dir: PathBuf,
-    _lock: LockFile,
-}
-
 /// A request of this process.
 #[derive(Debug)]
 pub(super) struct Ticket {
+    holding: Option<Holding>,
     dir: PathBuf,
     lock: LockFile,
     needs: Vec<Need>,
@@ -53,24 +54,24 @@ struct Rival {
     is_holding: bool,
 }
 
-impl Turn {
-    pub fn take() -> Result<Self, Error> {
-        let dir = layout::queue_dir()?;
-        let lock = LockFile::take_turn(&dir)
-            .map_err(|error| layout::io_error("queue in", &dir, &error))?;
-        Ok(Self { dir, _lock: lock })
-    }
-}
-
 impl Ticket {
-    pub fn new(turn: &Turn, test: &Test, needs: &[Need]) -> Result<Self, Error> {
-        Self::join(&turn.dir, test, needs)
-            .map_err(|error| layout::io_error("queue in", &turn.dir, &error))
+    /// A test that `holds_something` already gives way only to holders.
+    pub fn new(test: &Test, needs: &[Need], holds_something: bool) -> Result<Self, Error> {
+        let dir = layout::queue_dir()?;
+        let mut ticket = Self::join(&dir, test, needs)
+            .map_err(|error| layout::io_error("queue in", &dir, &error))?;
+        if holds_something {
+            ticket.ahead.retain(|rival| rival.is_holding);
+        }
+        Ok(ticket)
     }
 
     fn join(dir: &Path, test: &Test, needs: &[Need]) -> io::Result<Self> {
+        // During a turn, no other request joins the queue or becomes a holder.
+        let _turn = LockFile::take_turn(dir)?;
         let ticket = Self {
-            ahead: Rival::read_all(files_with_extension(dir, EXTENSION)?)?,
+            holding: None,
+            ahead: Rival::read_all(files_with_extension(dir, EXTENSION)?, needs)?,
             lock: LockFile::create(dir, EXTENSION)?,
             dir: dir.to_owned(),
             needs: needs.to_vec(),
@@ -79,42 +80,64 @@ impl Ticket {
         Ok(ticket)
     }
 
-    /// For the request of a test that holds something already.
-    pub fn overtake_those_waiting(&mut self) {
-        self.ahead.retain(|rival| rival.is_holding);
+    pub fn has_been_removed(&self) -> bool {
+        matches!(fs::exists(&self.lock.path), Ok(false))
     }
 
     /// Becomes a holder if nobody is in the way, and `enter_locally` succeeds during the same turn.
-    pub fn enter(
+    /// Otherwise it returns what is in the way.
+    pub fn try_enter(
         &mut self,
         enter_locally: impl FnOnce() -> Result<(), Obstacle>,
-    ) -> Result<(), Obstacle> {
-        self.check()?;
-        // This fails if the directory has been removed, and then nobody can see the queue.
-        let _turn = LockFile::take_turn(&self.dir);
-        if let Err(error) = self.notice_new_holders() {
-            let unknown = format!(
-                "whoever is in {}, which cannot be read: {error}",
-                self.dir.display()
-            );
-            return Err(Obstacle::new(&self.needs[0], vec![unknown]));
+    ) -> Result<Option<Obstacle>, Error> {
+        if let Some(obstacle) = self.obstacle() {
+            return Ok(Some(obstacle));
         }
-        self.check()?;
-        enter_locally()?;
-        let _ = self.mark_as_holding();
-        Ok(())
+        match self.enter_in_turn(enter_locally) {
+            Ok(obstacle) => Ok(obstacle),
+            Err(error) if self.has_been_removed() || shortage::is_cause_of(&error) => {
+                let unknown = format!(
+                    "whoever is in {}, which cannot be read: {error}",
+                    self.dir.display()
+                );
+                Ok(Some(Obstacle::new(&self.needs[0], vec![unknown])))
+            }
+            Err(error) => Err(layout::io_error("queue in", &self.dir, &error)),
+        }
     }
 
-    fn mark_as_holding(&mut self) -> io::Result<()> {
-        self.lock.file.rewind()?;
-        self.lock.file.write_all(HOLDING)
+    fn enter_in_turn(
+        &mut self,
+        enter_locally: impl FnOnce() -> Result<(), Obstacle>,
+    ) -> io::Result<Option<Obstacle>> {
+        let _turn = LockFile::take_turn(&self.dir)?;
+        self.notice_new_holders()?;
+        if let Some(obstacle) = self.obstacle() {
+            return Ok(Some(obstacle));
+        }
+        let holding = match holders::hold(&self.dir, &self.needs)? {
+            Ok(holding) => holding,
+            Err(need) => {
+                let holder = format!(
+                    "a test whose file in {} has been removed",
+                    self.dir.display()
+                );
+                return Ok(Some(Obstacle::new(need, vec![holder])));
+            }
+        };
+        if let Err(obstacle) = enter_locally() {
+            return Ok(Some(obstacle));
+        }
+        self.holding = Some(holding);
+        self.lock.write_at(0, HOLDING)?;
+        Ok(None)
     }
 
     fn notice_new_holders(&mut self) -> io::Result<()> {
+        let known: HashSet<_> = self.ahead.iter().map(|rival| &rival.path).collect();
         let mut paths = files_with_extension(&self.dir, EXTENSION)?;
-        paths.retain(|path| *path != self.lock.path);
-        paths.retain(|path| self.ahead.iter().all(|rival| rival.path != *path));
-        for rival in Rival::read_all(paths)? {
+        paths.retain(|path| *path != self.lock.path && !known.contains(path));
+        for rival in Rival::read_all(paths, &self.needs)? {
             if rival.is_holding {
                 self.ahead.push(rival);
             }
@@ -122,20 +145,20 @@ impl Ticket {
         Ok(())
     }
 
-    /// Fails if a live rival is in the way. Those that have gone are forgotten.
-    fn check(&mut self) -> Result<(), Obstacle> {
-        while let Some((need, blockers)) = self.first_blocked_need() {
+    /// Returns the live rivals that are in the way. Those that have gone are forgotten.
+    fn obstacle(&mut self) -> Option<Obstacle> {
+        loop {
+            let (need, blockers) = self.first_blocked_need()?;
             let Some(gone) = blockers
                 .iter()
                 .find(|rival| !LockFile::is_held(&rival.path))
             else {
                 let names = blockers.iter().map(|rival| rival.name.clone()).collect();
-                return Err(Obstacle::new(need, names));
+                return Some(Obstacle::new(need, names));
             };
             let gone = gone.path.clone();
             self.ahead.retain(|rival| rival.path != gone);
         }
-        Ok(())
     }
 
     fn first_blocked_need(&self) -> Option<(&Need, Vec<&Rival>)> {
@@ -155,6 +178,8 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
+        // In this order, so that whoever finds the file gone finds the needs free.
+        self.holding = None;
         let _ = fs::remove_file(&self.lock.path);
     }
 }
@@ -173,20 +198,41 @@ fn encode(test: &Test, needs: &[Need]) -> serde_json::Result<Vec<u8>> {
 
 impl Rival {
     /// Also removes the files of processes that were killed. Call it during a turn.
-    fn read_all(paths: Vec<PathBuf>) -> io::Result<Vec<Self>> {
+    fn read_all(paths: Vec<PathBuf>, wanted: &[Need]) -> io::Result<Vec<Self>> {
         let mut rivals = Vec::new();
         for path in paths {
-            if LockFile::is_held(&path) {
-                let bytes = default_if_missing(fs::read(&path))?;
-                rivals.extend(Self::decode(&bytes, path));
-            } else {
+            if !LockFile::is_held(&path) {
                 let _ = fs::remove_file(&path);
+                continue;
             }
+            let rival = match fs::read(&path) {
+                Err(error) if shortage::is_cause_of(&error) => return Err(error),
+                read => read.ok().and_then(|bytes| Self::decode(&bytes, &path)),
+            };
+            rivals.push(rival.unwrap_or_else(|| Self::unreadable(path, wanted)));
         }
         Ok(rivals)
     }
 
-    fn decode(bytes: &[u8], path: PathBuf) -> Option<Self> {
+    /// Returns a rival that holds all that is `wanted`, exclusively.
+    fn unreadable(path: PathBuf, wanted: &[Need]) -> Self {
+        let mut needs = wanted.to_vec();
+        for need in &mut needs {
+            need.is_exclusive = true;
+        }
+        let name = format!(
+            "whoever has locked {}, which cannot be read",
+            path.display()
+        );
+        Self {
+            path,
+            name,
+            needs,
+            is_holding: true,
+        }
+    }
+
+    fn decode(bytes: &[u8], path: &Path) -> Option<Self> {
         let (status, json) = bytes.split_at_checked(QUEUED.len())?;
         let (name, stored_needs): Stored = serde_json::from_slice(json).ok()?;
         let mut needs = Vec::new();
@@ -199,10 +245,10 @@ impl Rival {
             });
         }
         Some(Self {
-            path,
+            path: path.to_owned(),
             name,
             needs,
-            is_holding: status == HOLDING,
+            is_holding: status != QUEUED,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Decides when a test may run, given the locks, slots and exclusivity that it needs.
 
+mod holders;
 mod local;
 mod machine;
 mod need;

@@ -6,7 +6,7 @@ use std::fmt;
 use crate::util::text;
 
 /// Identifies the thing.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Key {
     /// A proxy whose manager lives in this process.
     Process(TypeId),

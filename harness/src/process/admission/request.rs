@@ -1,4 +1,7 @@
 //! A test's place in both queues: that of this process, and that of all the user's processes.
+//!
+//! It joins the second only when nobody in its own process is in the way. So the two queues cannot
+//! disagree on an order, and a thousand waiting threads are one file to other processes.
 
 use std::future;
 use std::time::Duration;
@@ -6,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::local::{Queue, RequestId};
-use super::machine::{Ticket, Turn};
+use super::machine::Ticket;
 use super::need::{Need, Obstacle};
 use crate::process::alarm::{self, Backoff};
 use crate::util::error::Error;
@@ -18,64 +21,72 @@ static QUEUE: Mutex<Queue> = Mutex::new(Queue::new());
 #[derive(Debug)]
 pub(crate) struct Admission {
     id: RequestId,
-    /// Set if a need spans processes.
+    test: Test,
+    /// Those of its needs that span processes.
+    machine_needs: Vec<Need>,
     ticket: Option<Ticket>,
     is_granted: bool,
 }
 
 impl Admission {
     /// Joins the queue at the back, or at the test's place if it has a request there already.
-    pub fn request(test: &Test, needs: &[Need]) -> Result<Self, Error> {
-        if !needs.iter().any(Need::spans_processes) {
-            let id = QUEUE.lock().push(test, needs);
-            return Ok(Self {
-                id,
-                ticket: None,
-                is_granted: false,
-            });
-        }
-        // Both queues are joined during one turn. Otherwise two tests could each be ahead of the
-        // other in one of them.
-        let turn = Turn::take()?;
-        let mut ticket = Ticket::new(&turn, test, needs)?;
-        let mut queue = QUEUE.lock();
-        if queue.has_request_of(test) {
-            ticket.overtake_those_waiting();
-        }
-        let id = queue.push(test, needs);
-        Ok(Self {
-            id,
-            ticket: Some(ticket),
+    pub fn request(test: &Test, needs: &[Need]) -> Self {
+        Self {
+            id: QUEUE.lock().push(test, needs),
+            test: test.clone(),
+            machine_needs: needs
+                .iter()
+                .filter(|need| need.spans_processes())
+                .cloned()
+                .collect(),
+            ticket: None,
             is_granted: false,
-        })
+        }
     }
 
-    /// Takes hold of the needs if nobody is in the way. It does so in both queues or in neither,
-    /// so that nobody holds one thing while waiting for another.
-    pub fn try_enter(&mut self) -> Result<(), Obstacle> {
+    /// Takes hold of the needs, or returns what is in the way. It does so in both queues or in
+    /// neither, so that nobody holds one thing while waiting for another.
+    pub fn try_enter(&mut self) -> Result<Option<Obstacle>, Error> {
         if self.is_granted {
-            return Ok(());
+            return Ok(None);
         }
-        let enter_locally = || QUEUE.lock().enter(self.id);
-        match &mut self.ticket {
-            Some(ticket) => {
-                QUEUE.lock().check(self.id)?;
-                ticket.enter(enter_locally)?;
+        let obstacle = if self.machine_needs.is_empty() {
+            QUEUE.lock().enter(self.id).err()
+        } else {
+            self.try_enter_both()?
+        };
+        self.is_granted = obstacle.is_none();
+        Ok(obstacle)
+    }
+
+    fn try_enter_both(&mut self) -> Result<Option<Obstacle>, Error> {
+        if let Err(obstacle) = QUEUE.lock().check(self.id) {
+            return Ok(Some(obstacle));
+        }
+        // One that has been removed from the disk keeps no place, and shows nobody that it holds.
+        self.ticket.take_if(|ticket| ticket.has_been_removed());
+        let ticket = match &mut self.ticket {
+            Some(ticket) => ticket,
+            none => {
+                let holds_something = QUEUE.lock().is_late(self.id);
+                none.insert(Ticket::new(
+                    &self.test,
+                    &self.machine_needs,
+                    holds_something,
+                )?)
             }
-            None => enter_locally()?,
-        }
-        self.is_granted = true;
-        Ok(())
+        };
+        ticket.try_enter(|| QUEUE.lock().enter(self.id))
     }
 
     /// Waits until the needs are granted.
-    pub async fn enter(&mut self) {
+    pub async fn enter(&mut self) -> Result<(), Error> {
         // Other processes cannot wake this one, so their queue is polled.
         let mut backoff = Backoff::new(Duration::from_millis(1), Duration::from_millis(20));
         loop {
             future::poll_fn(|cx| QUEUE.lock().poll(self.id, cx.waker())).await;
-            if self.try_enter().is_ok() {
-                return;
+            if self.try_enter()?.is_none() {
+                return Ok(());
             }
             alarm::sleep(backoff.next_pause()).await;
         }

@@ -4,8 +4,8 @@
 
 use std::path::PathBuf;
 
+use super::ended_runs::EndedRun;
 use super::journal::{JournalDir, Orphan};
-use super::runs::EndedRun;
 use super::{layout, remove};
 use crate::process::settings;
 use crate::util::error::Error;
@@ -64,6 +64,9 @@ pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
     }
     for dir in JournalDir::all()? {
         let _turn = dir.take_turn()?;
+        if !dry_run {
+            dir.remove_dead_marks();
+        }
         found.add_files(&dir.damaged()?, Kind::DamagedJournal, dry_run);
         for orphan in dir.orphans() {
             match orphan {

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either};
 
 use super::create::{Create, TooLate};
-use super::protocol::{Call, Close, Creates, Ids};
+use super::protocol::{Call, Close, Ids};
 use crate::process::background;
 use crate::proxy::injection::{Effects, Injected};
 use crate::proxy::ledger::SessionId;
@@ -107,11 +107,10 @@ impl<Id: SessionId> Call<'_, Id> {
             return Ok(None);
         };
 
-        let is_cancel_safe = creates == Creates::CancelSafe;
         let create = if even_if_late {
-            Create::begin_even_if_late(proxy, site, is_cancel_safe)
+            Create::begin_even_if_late(proxy, site, creates)
         } else {
-            Create::begin(proxy, site, is_cancel_safe)?
+            Create::begin(proxy, site, creates)?
         };
         let create = self.create.insert(create);
         Ok(ids.claimed.and_then(|id| create.claim(proxy, id, site)))

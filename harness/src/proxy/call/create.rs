@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
-use crate::proxy::cleanup::SessionCleanup;
-use crate::proxy::ledger::{CreateId, SessionId};
+use crate::process::state_dir::journal::CreateMark;
+use crate::proxy::ledger::{CreateId, Creates, SessionId};
+use crate::proxy::manager_state::ManagerState;
+use crate::proxy::session_cleanup::{SessionCleanup, Standing};
 use crate::proxy::state::{ExistsFuture, ProxyState};
 use crate::report::{Failure, Site};
 use crate::scope::{Privilege, Scope};
@@ -16,6 +18,8 @@ pub(super) struct Create<Id> {
     pub claimed: Option<Id>,
     /// The claimed id was there already and is nobody's, so this call does not make it the test's.
     was_there: bool,
+    /// Shows an external create to other processes.
+    mark: Option<CreateMark>,
 }
 
 /// The test's body has ended, and the caller is no part of its teardown.
@@ -23,11 +27,7 @@ pub(super) struct TooLate;
 
 impl<Id: SessionId> Create<Id> {
     #[inline]
-    pub fn begin(
-        proxy: &ProxyState<Id>,
-        site: Site,
-        is_cancel_safe: bool,
-    ) -> Result<Self, TooLate> {
+    pub fn begin(proxy: &ProxyState<Id>, site: Site, kind: Creates) -> Result<Self, TooLate> {
         // Teardown counts creates under this lock, so each is either counted or refused.
         let mut manager_state = proxy.lock();
         if proxy.scope.is_too_late() {
@@ -41,29 +41,29 @@ impl<Id: SessionId> Create<Id> {
                 call: site,
             });
         }
-        Ok(Self::new(manager_state.ledger.begin_create(
-            proxy.owner,
-            site,
-            is_cancel_safe,
-        )))
+        Ok(Self::new(&mut manager_state, proxy, site, kind))
     }
 
     /// Begins a create that cannot be refused. If it is too late, its session is closed at once.
-    pub fn begin_even_if_late(proxy: &ProxyState<Id>, site: Site, is_cancel_safe: bool) -> Self {
-        Self::new(
-            proxy
-                .lock()
-                .ledger
-                .begin_create(proxy.owner, site, is_cancel_safe),
-        )
+    pub fn begin_even_if_late(proxy: &ProxyState<Id>, site: Site, kind: Creates) -> Self {
+        Self::new(&mut proxy.lock(), proxy, site, kind)
     }
 
     #[inline]
-    fn new(id: CreateId) -> Self {
+    fn new(
+        state: &mut ManagerState<Id>,
+        proxy: &ProxyState<Id>,
+        site: Site,
+        kind: Creates,
+    ) -> Self {
         Self {
-            id,
+            id: state.ledger.begin_create(proxy.owner, site, kind),
             claimed: None,
             was_there: false,
+            mark: state
+                .journal
+                .as_mut()
+                .and_then(|(journal, _)| journal.mark_create()),
         }
     }
 
@@ -132,6 +132,7 @@ impl<Id: SessionId> Create<Id> {
         let mut manager_state = proxy.lock();
         manager_state.ledger.end_create(proxy.owner, self.id);
         let journalled = manager_state.add_to_journal(&id);
+        drop(self.mark);
         let added = if proxy.is_shut_down() {
             Err(id)
         } else {
@@ -143,7 +144,7 @@ impl<Id: SessionId> Create<Id> {
         proxy.notify_call_ended();
 
         if let Err(id) = added
-            && let Some(cleanup) = SessionCleanup::new(proxy, id, None)
+            && let Some(cleanup) = SessionCleanup::new(proxy, id, Standing::Unrecorded)
         {
             parts.cleanups.run_late(vec![cleanup.into_step()]);
         }
@@ -156,6 +157,7 @@ impl<Id: SessionId> Create<Id> {
     pub fn abandon(self, proxy: &ProxyState<Id>, site: Site, may_leak: bool) {
         let mut manager_state = proxy.lock();
         let was_counted = manager_state.ledger.end_create(proxy.owner, self.id);
+        manager_state.ledger.fruitless_creates += 1;
         // This is under the lock, so that teardown cannot finish without the failure.
         if was_counted && may_leak {
             proxy
@@ -176,7 +178,11 @@ impl<Id: SessionId> Create<Id> {
 ///
 /// It goes through a claim, so that of two tests that adopt one session at once, one is refused.
 pub(crate) fn adopt<Id: SessionId>(proxy: &Arc<ProxyState<Id>>, id: Id, site: Site) {
-    let create = Create::begin_even_if_late(proxy, site, true);
+    let kind = Creates {
+        is_cancel_safe: true,
+        returns_id: false,
+    };
+    let create = Create::begin_even_if_late(proxy, site, kind);
     let claimed = proxy.lock().ledger.claim(proxy.owner, create.id, &id);
     if let Err(refusal) = claimed {
         create.abandon(proxy, site, false);

@@ -1,7 +1,8 @@
 //! A call whose future may not borrow its arguments, so that the manager must be called at once.
 //!
 //! Such a manager may act before it returns its future. So all of admission that need not wait
-//! comes before the manager is called, and only the waiting is left for the first poll.
+//! comes before the manager is called. If an injected hold or delay has to come first too, the call
+//! keeps its arguments and waits for that, provided that their types let it.
 
 use std::borrow::Cow;
 use std::future;
@@ -16,60 +17,135 @@ use crate::proxy::injection::{Effects, Injected};
 use crate::proxy::ledger::SessionId;
 use crate::proxy::state::{ExistsFuture, ProxyState};
 
-pub struct EagerCall<Id: SessionId, F> {
-    /// The manager's future. There is none if the call is to fail, or has come too late.
-    future: Option<F>,
+/// A call on which the manager has not been called yet.
+pub struct EagerCall<Id: SessionId> {
     call: Call<'static, Id>,
+    ids: Ids<Id>,
     effects: Effects,
-    unanswered: Option<ExistsFuture>,
 }
 
-impl<Id: SessionId, F> EagerCall<Id, F> {
-    /// Calls `call_manager`, unless the call is refused.
+/// An eager call that is ready to be polled. `F` is the manager's future.
+pub struct BuiltCall<Id: SessionId, F> {
+    work: Work<Id, F>,
+    call: Call<'static, Id>,
+    effects: Effects,
+}
+
+enum Work<Id, F> {
+    /// The call is to fail, or has come too late.
+    None,
+    Begun {
+        future: F,
+        unanswered: Option<ExistsFuture>,
+    },
+    Later {
+        ids: Ids<Id>,
+        call_manager: Box<dyn FnOnce() -> F + Send>,
+    },
+}
+
+impl<Id: SessionId> EagerCall<Id> {
     pub fn new(
         proxy: &Arc<ProxyState<Id>>,
         method: &'static Method,
         caller: Option<&'static Location<'static>>,
         ids: Ids<Id>,
-        call_manager: impl FnOnce() -> F,
     ) -> Self {
         let mut call = Call::on(Cow::Owned(Arc::clone(proxy)), method, caller);
         call.check_exclusive();
         let effects = call.fire_injections().unwrap_or_default();
-        let mut eager = Self {
-            future: None,
+        Self { call, ids, effects }
+    }
+
+    /// Whether an injected hold or delay is to come before the manager.
+    pub fn must_wait(&self) -> bool {
+        self.effects.has_pause()
+    }
+
+    /// Calls the manager, unless the call is refused.
+    pub fn call_now<F>(self, call_manager: impl FnOnce() -> F) -> BuiltCall<Id, F> {
+        let Self {
+            mut call,
+            ids,
+            effects,
+        } = self;
+        if effects.has_failure() {
+            return BuiltCall {
+                work: Work::None,
+                call,
+                effects,
+            };
+        }
+        let mut unanswered = match call.enter_in_ledger(ids, false) {
+            Ok(question) => question,
+            Err(TooLate) => {
+                return BuiltCall {
+                    work: Work::None,
+                    call,
+                    effects,
+                };
+            }
+        };
+        // A sync `#[exists]` answers here. An async one at least begins before the manager acts.
+        if let Some(question) = &mut unanswered
+            && let Some(exists) = question.now_or_never()
+        {
+            call.answer_claim(exists);
+            unanswered = None;
+        }
+        if effects.has_pause() {
+            call.proxy.scope.parts.diagnostics.note(format!(
+                "{} was held or delayed only after the manager had returned its future, \
+                 as its arguments cannot be kept",
+                call.site()
+            ));
+        }
+        let future = call.run_blocking(call_manager);
+        call.is_under_way = true;
+        BuiltCall {
+            work: Work::Begun { future, unanswered },
             call,
             effects,
-            unanswered: None,
+        }
+    }
+
+    pub(crate) fn call_later<F>(
+        self,
+        call_manager: impl FnOnce() -> F + Send + 'static,
+    ) -> BuiltCall<Id, F> {
+        let work = Work::Later {
+            ids: self.ids,
+            call_manager: Box::new(call_manager),
         };
-        if eager.effects.has_failure() {
-            return eager;
+        BuiltCall {
+            work,
+            call: self.call,
+            effects: self.effects,
         }
-        match eager.call.enter_in_ledger(ids, false) {
-            Ok(None) => {}
-            Ok(Some(question)) => eager.ask(question),
-            Err(TooLate) => return eager,
-        }
-        eager.future = Some(eager.call.run_blocking(call_manager));
-        eager.call.is_under_way = true;
-        eager
     }
+}
 
+impl<Id: SessionId, F> BuiltCall<Id, F> {
     /// Does the rest of admission, and returns the call with the future that it is to run.
-    pub async fn admit(mut self) -> Result<(Call<'static, Id>, F), Injected> {
-        self.effects.apply().await?;
-        self.call.complete_entry(Ok(self.unanswered)).await;
-        match self.future {
-            Some(future) => Ok((self.call, future)),
-            None => future::pending().await,
-        }
-    }
-
-    /// A sync `#[exists]` answers here. An async one at least begins before the manager is called.
-    fn ask(&mut self, mut question: ExistsFuture) {
-        match question.as_mut().now_or_never() {
-            Some(exists) => self.call.answer_claim(exists),
-            None => self.unanswered = Some(question),
+    pub async fn admit(self) -> Result<(Call<'static, Id>, F), Injected> {
+        let Self {
+            work,
+            mut call,
+            effects,
+        } = self;
+        effects.apply().await?;
+        match work {
+            Work::None => future::pending().await,
+            Work::Begun { future, unanswered } => {
+                call.complete_entry(Ok(unanswered)).await;
+                Ok((call, future))
+            }
+            Work::Later { ids, call_manager } => {
+                let entered = call.enter_in_ledger(ids, false);
+                call.complete_entry(entered).await;
+                let future = call.run_blocking(call_manager);
+                Ok((call, future))
+            }
         }
     }
 }

@@ -1,42 +1,133 @@
 //! Decides which ids of a manager's listing are this test's.
+//!
+//! An id that the test has closed is listed for one of two reasons. The manager may still list it,
+//! which the test should see. Or the manager has given it to another test's create that has yet to
+//! return. Only the end of such creates can tell which.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::process::announce::announce;
+use crate::process::{alarm, background};
 use crate::proxy::ledger::SessionId;
+use crate::proxy::rivals::Rivals;
 use crate::proxy::state::ProxyState;
+use crate::report::{Failure, Site};
+use crate::scope::Awaited;
+use crate::util::error::Error;
 use crate::util::future::block_on;
+use crate::util::text;
 
 pub(super) struct Listing<'a, Id> {
     proxy: &'a ProxyState<Id>,
-    /// Whether the creates that were in flight during the listing have ended, once that was asked.
-    have_creates_ended: Option<bool>,
+    undecided: Option<Box<Undecided<Id>>>,
+}
+
+/// The listed ids that the test has closed, and the creates that may have been given one of them.
+pub(super) struct Undecided<Id> {
+    ids: HashSet<Id>,
+    rivals: Rivals,
 }
 
 impl<'a, Id: SessionId> Listing<'a, Id> {
     pub fn new(proxy: &'a ProxyState<Id>) -> Self {
         Self {
             proxy,
-            have_creates_ended: None,
+            undecided: None,
         }
     }
 
-    /// An id that the test has closed is listed for one of two reasons. The manager may still list
-    /// it, which the test should see. Or it has given the id to another test's create that has yet
-    /// to return. Only the end of such creates can tell which. If they take too long, it depends on
-    /// whether the manager has ever reused an id.
-    pub fn contains(&mut self, id: &Id) -> bool {
+    pub fn may_contain(&mut self, id: Id) -> bool {
         let proxy = self.proxy;
         let mut manager_state = proxy.lock();
-        if !manager_state.ledger.created_last(proxy.owner, id) {
+        if !manager_state.ledger.created_last(proxy.owner, &id) {
             return false;
         }
-        if manager_state.ledger.is_owned(id) {
+        if manager_state.ledger.is_owned(&id) {
             return true;
         }
-        drop(manager_state);
-
-        // It blocks, because a listing may be sync. Those creates run on their own tests' threads.
-        let wait = || block_on(proxy.await_foreign_creates(proxy.new_foreign_creates_deadline()));
-        let have_creates_ended = *self.have_creates_ended.get_or_insert_with(wait);
-        let ledger = &mut proxy.lock().ledger;
-        ledger.created_last(proxy.owner, id) && (have_creates_ended || !ledger.reuses_ids)
+        if self.undecided.is_none() {
+            let rivals = Rivals::of(&id, proxy.owner, &manager_state);
+            let rivals = rivals.unwrap_or_else(|error| fail_later(proxy, error));
+            self.undecided = Some(Box::new(Undecided {
+                ids: HashSet::new(),
+                rivals,
+            }));
+        }
+        if let Some(undecided) = &mut self.undecided {
+            undecided.rivals.add_here(&id, proxy.owner, &manager_state);
+            undecided.ids.insert(id);
+        }
+        true
     }
+
+    pub fn into_undecided(self) -> Option<Box<Undecided<Id>>> {
+        self.undecided
+    }
+}
+
+impl<Id: SessionId> Undecided<Id> {
+    /// Waits for the rivals, within the limit for a teardown step.
+    pub fn await_decision(
+        &self,
+        proxy: &Arc<ProxyState<Id>>,
+    ) -> impl Future<Output = ()> + use<Id> {
+        let proxy = Arc::clone(proxy);
+        let rivals = self.rivals.clone();
+        async move {
+            let parts = &proxy.scope.parts;
+            let awaited = format!(
+                "other tests' creates on {}, which a listing must tell from this test's",
+                proxy.name
+            );
+            let _awaited = parts.diagnostics.waiting_on(Awaited::Other(awaited));
+            let have_ended = alarm::poll_until(|| rivals.have_ended(&proxy.lock()));
+            alarm::within(parts.cleanups.step_limit, have_ended).await;
+        }
+    }
+
+    pub fn await_decision_blocking(&self, proxy: &Arc<ProxyState<Id>>) {
+        if self.rivals.have_ended(&proxy.lock()) {
+            return;
+        }
+        let wait = || block_on(self.await_decision(proxy));
+        // On the shared runtime, those creates may need this very thread.
+        if background::is_runtime_thread() {
+            tokio::task::block_in_place(wait)
+        } else {
+            wait()
+        }
+    }
+
+    /// Returns the ids that are another test's, or may still turn out to be.
+    pub fn into_left_out(self, proxy: &ProxyState<Id>, call: Site) -> HashSet<Id> {
+        let Self { mut ids, rivals } = self;
+        let mut manager_state = proxy.lock();
+        if !rivals.have_ended(&manager_state) {
+            drop(manager_state);
+            let sessions = text::list(ids.iter().map(|id| proxy.session_name(id)), 8, ids.len());
+            announce(format_args!(
+                "`{}`: {call} has left out {sessions}: the test has closed that id, and another \
+                 test's create that is still in flight may have been given it",
+                proxy.scope.test_name()
+            ));
+            return ids;
+        }
+        ids.retain(|id| {
+            let is_taken = manager_state.is_taken_by_another_run(id);
+            is_taken.unwrap_or_else(|error| fail_later(proxy, error))
+                || !manager_state.ledger.created_last(proxy.owner, id)
+        });
+        ids
+    }
+}
+
+/// Records the error, which fails the test, and lets the listing go on.
+fn fail_later<Id, T: Default>(proxy: &ProxyState<Id>, error: Error) -> T {
+    proxy
+        .scope
+        .parts
+        .diagnostics
+        .record(Failure::Harness(error));
+    T::default()
 }

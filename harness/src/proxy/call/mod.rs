@@ -6,7 +6,7 @@
 //! | Run | `run` | The manager's method runs with the test's scope current |
 //! | Record | `succeeded` | The ledger and the journal learn the result |
 //! | Cut | `keep_own` | A listing loses other tests' sessions |
-//! | Leave | `leave` | An injected `hold_after` holds the result |
+//! | Leave | `leave` | The result waits at an injected `hold_after`, and a listing for what it could not decide |
 //!
 //! Dropping a `Call` before `succeeded` records that it failed, so a panic or a cancellation needs
 //! no stage of its own. A sync method uses the `_blocking` forms.
@@ -30,6 +30,6 @@ mod protocol;
 mod shield;
 
 pub(super) use self::create::adopt;
-pub use self::eager::EagerCall;
-pub use self::protocol::{Call, Creates, Ids, Method};
+pub use self::eager::{BuiltCall, EagerCall};
+pub use self::protocol::{Call, Ids, Method, Pause};
 pub use self::shield::Shield;

@@ -6,14 +6,18 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
 use super::create::Create;
-use super::listing::Listing;
+use super::listing::{Listing, Undecided};
 use crate::fixtures::gate::Gate;
 use crate::process::shared_panics;
-use crate::proxy::ledger::{CloseKind, SessionId, SessionIndex};
+use crate::proxy::ledger::{CloseKind, Creates, SessionId, SessionIndex};
 use crate::proxy::state::ProxyState;
 use crate::report::{Failure, Site};
 use crate::scope::{Awaited, AwaitedGuard, Privilege};
+use crate::util::future::block_on;
 
 /// The roles of a method.
 #[derive(Debug)]
@@ -22,13 +26,6 @@ pub struct Method {
     pub is_exclusive: bool,
     pub creates: Option<Creates>,
     pub closes: Option<CloseKind>,
-}
-
-/// What a create leaves if its future is dropped in flight.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Creates {
-    MayLeak,
-    CancelSafe,
 }
 
 /// The ids that are known before a call.
@@ -49,11 +46,15 @@ pub struct Call<'a, Id: SessionId> {
     /// Set while this is in the ledger as a close in flight.
     pub(super) close: Option<Close<Id>>,
     pub(super) hold_after: Option<Gate>,
+    undecided: Option<Box<Undecided<Id>>>,
     /// Whether the manager has begun and not finished, so that a drop now is a drop in flight.
     pub(super) is_under_way: bool,
     awaited: Option<AwaitedGuard>,
     earlier_shared_panics: u64,
 }
+
+/// What a call's result has to wait for before it is returned.
+pub type Pause = BoxFuture<'static, ()>;
 
 pub(super) struct Close<Id> {
     pub id: Id,
@@ -84,6 +85,7 @@ impl<'a, Id: SessionId> Call<'a, Id> {
             create: None,
             close: None,
             hold_after: None,
+            undecided: None,
             is_under_way: false,
             awaited: None,
             earlier_shared_panics: shared_panics::count(),
@@ -142,28 +144,76 @@ impl<'a, Id: SessionId> Call<'a, Id> {
     }
 
     /// Cuts a listing down to what this test created last.
-    pub fn keep_own<C>(&mut self, listing: C, id_of: impl Fn(&C::Item) -> Option<Id>) -> C
+    ///
+    /// Some ids may have to wait for a decision. If the caller `can_await`, they stay for now, and
+    /// it must await [`leave`](Self::leave) and then call [`keep_decided`](Self::keep_decided).
+    pub fn keep_own<C>(
+        &mut self,
+        listing: C,
+        id_of: impl Fn(&C::Item) -> Option<Id>,
+        can_await: bool,
+    ) -> C
     where
         C: IntoIterator + FromIterator<C::Item>,
     {
         let mut own = Listing::new(&self.proxy);
-        let is_own = |item: &C::Item| id_of(item).is_some_and(|id| own.contains(&id));
+        let may_be_own = |item: &C::Item| id_of(item).is_some_and(|id| own.may_contain(id));
+        let listing = listing.into_iter().filter(may_be_own).collect();
+        self.undecided = own.into_undecided();
+        match &self.undecided {
+            Some(undecided) if !can_await => {
+                undecided.await_decision_blocking(&self.proxy);
+                self.keep_decided(listing, id_of)
+            }
+            _ => listing,
+        }
+    }
+
+    pub fn keep_decided<C>(&mut self, listing: C, id_of: impl Fn(&C::Item) -> Option<Id>) -> C
+    where
+        C: IntoIterator + FromIterator<C::Item>,
+    {
+        let Some(undecided) = self.undecided.take() else {
+            return listing;
+        };
+        let left_out = undecided.into_left_out(&self.proxy, self.site());
+        let is_own = |item: &C::Item| id_of(item).is_some_and(|id| !left_out.contains(&id));
         listing.into_iter().filter(is_own).collect()
     }
 
-    /// Ends the call. Returns the gate at which its result is to be held, if there is one.
+    /// Ends the call. Returns what its result has to wait for, if anything.
     #[inline]
-    pub fn leave(&mut self) -> Option<Gate> {
+    pub fn leave(&mut self) -> Option<Pause> {
         self.end_without_success();
         self.awaited = None;
-        self.hold_after.take()
+        if self.undecided.is_none() && self.hold_after.is_none() {
+            return None;
+        }
+        Some(self.pause())
     }
 
     #[inline]
     pub fn leave_blocking(&mut self) {
-        if let Some(gate) = self.leave() {
-            gate.pass().blocking();
+        if let Some(pause) = self.leave() {
+            block_on(pause);
         }
+    }
+
+    fn pause(&mut self) -> Pause {
+        let decision = self
+            .undecided
+            .as_ref()
+            .map(|undecided| undecided.await_decision(&self.proxy));
+        let gate = self.hold_after.take();
+        let pause = async move {
+            if let Some(decision) = decision {
+                decision.await;
+            }
+            if let Some(gate) = gate {
+                gate.pass().await;
+            }
+        };
+        pause.boxed()
     }
 
     /// Fails the test, for a result that would make the call's future `!Send` if it were held.
@@ -200,7 +250,11 @@ impl<'a, Id: SessionId> Call<'a, Id> {
     fn end_without_success(&mut self) {
         self.end_close(None);
         if let Some(create) = self.create.take() {
-            let may_leak = self.is_under_way && self.method.creates == Some(Creates::MayLeak);
+            let is_cancel_safe = self
+                .method
+                .creates
+                .is_some_and(|creates| creates.is_cancel_safe);
+            let may_leak = self.is_under_way && !is_cancel_safe;
             create.abandon(&self.proxy, self.site(), may_leak);
         }
     }

@@ -1,12 +1,14 @@
 //! The ledger's events and questions.
 
 use std::borrow::Borrow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::mem;
 use std::sync::Arc;
 
-use super::record::{CreateId, CreateInFlight, OwnerRecord, Session, SessionId, SessionIndex};
+use super::record::{
+    CreateId, CreateInFlight, Creates, OwnerRecord, Session, SessionId, SessionIndex,
+};
 use crate::report::{Fate, Refusal, Site};
 use crate::scope::Stamp;
 
@@ -51,8 +53,12 @@ pub(crate) struct Ledger<Id> {
     /// How many creates in flight have a claim. While none has, nobody looks for one.
     claims: usize,
     last_serial: u64,
-    /// Whether `latest_creates` has ever seen one id created twice.
-    pub reuses_ids: bool,
+    /// Sessions whose cleanup has been put off, until that cleanup or a create takes their id.
+    put_off: HashSet<Id>,
+    /// Whether an id has ever been given out again while its owner had not closed it.
+    pub do_sessions_vanish: bool,
+    /// How many creates have ended without a session. Each may have held an id for a while.
+    pub fruitless_creates: u64,
 }
 
 /// Owners.
@@ -64,7 +70,9 @@ impl<Id: SessionId> Ledger<Id> {
             latest_creates: HashMap::new(),
             claims: 0,
             last_serial: 0,
-            reuses_ids: false,
+            put_off: HashSet::new(),
+            do_sessions_vanish: false,
+            fruitless_creates: 0,
         }
     }
 
@@ -194,7 +202,6 @@ impl<Id: SessionId> Ledger<Id> {
             let Some(record) = record else { continue };
             for session in &record.sessions[record.indexed..] {
                 let latest = self.latest_creates.entry(session.id.clone()).or_default();
-                self.reuses_ids |= latest.serial != 0;
                 if session.serial > latest.serial {
                     *latest = LatestCreate {
                         serial: session.serial,
@@ -215,13 +222,13 @@ impl<Id: SessionId> Ledger<Id> {
 /// Creates.
 impl<Id: SessionId> Ledger<Id> {
     #[inline]
-    pub fn begin_create(&mut self, owner: OwnerId, site: Site, is_cancel_safe: bool) -> CreateId {
+    pub fn begin_create(&mut self, owner: OwnerId, site: Site, kind: Creates) -> CreateId {
         let id = CreateId(self.next_serial());
         if let Some(record) = self.record_mut(owner) {
             record.creates.push(CreateInFlight {
                 id,
                 site,
-                is_cancel_safe,
+                kind,
                 claim: None,
             });
         }
@@ -268,9 +275,18 @@ impl<Id: SessionId> Ledger<Id> {
         creates
     }
 
-    /// Returns the creates that other owners have in flight.
-    pub fn foreign_creates(&self, owner: OwnerId) -> impl Iterator<Item = CreateId> {
-        self.others(owner)
+    /// Returns the creates that other owners have in flight, and that may have been given `id`.
+    pub fn rival_creates(&self, owner: OwnerId, id: &Id) -> impl Iterator<Item = CreateId> {
+        let creates = self.others(owner).flat_map(|record| &record.creates);
+        let rivals = creates
+            .filter(move |create| create.kind.returns_id || create.claim.as_ref() == Some(id));
+        rivals.map(|create| create.id)
+    }
+
+    pub fn creates_in_flight(&self) -> impl Iterator<Item = CreateId> {
+        self.records
+            .iter()
+            .flatten()
             .flat_map(|record| &record.creates)
             .map(|create| create.id)
     }
@@ -285,6 +301,9 @@ impl<Id: SessionId> Ledger<Id> {
         order: u64,
         stamp: Stamp,
     ) -> Result<(), Id> {
+        if !self.put_off.is_empty() {
+            self.put_off.remove(&id);
+        }
         let Some(record) = self.record_of(owner) else {
             return Err(id);
         };
@@ -333,7 +352,10 @@ impl<Id: SessionId> Ledger<Id> {
         };
         let by = Box::new(Arc::clone(&successor.test));
         if let Some(record) = &mut self.records[earlier.place] {
-            record.session_mut(earlier.index).fate = Fate::Superseded { by };
+            let session = record.session_mut(earlier.index);
+            self.do_sessions_vanish |=
+                session.closes_in_flight == 0 && session.fate.awaits_cleanup();
+            session.fate = Fate::Superseded { by };
         }
     }
 }
@@ -416,6 +438,20 @@ impl<Id: SessionId> Ledger<Id> {
                 other => record.session_mut(index).fate = other,
             }
         });
+    }
+
+    /// Remembers a session beyond the end of its owner.
+    pub fn put_off(&mut self, id: Id) {
+        self.put_off.insert(id);
+    }
+
+    /// Whether no create has been given the id since its cleanup was put off.
+    pub fn is_put_off(&self, id: &Id) -> bool {
+        self.put_off.contains(id)
+    }
+
+    pub fn end_put_off(&mut self, id: &Id) {
+        self.put_off.remove(id);
     }
 
     /// Applies a change that may end the ownership of a session.

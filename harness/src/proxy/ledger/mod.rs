@@ -10,5 +10,5 @@ mod record;
 
 pub use self::machine::CloseKind;
 pub(crate) use self::machine::{Ledger, OwnerId};
-pub use self::record::SessionId;
 pub(crate) use self::record::{CreateId, OwnerRecord, SessionIndex};
+pub use self::record::{Creates, SessionId};

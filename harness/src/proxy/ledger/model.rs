@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::machine::{CloseKind, Ledger, OwnerId};
-use super::record::{CreateId, SessionIndex};
+use super::record::{CreateId, Creates, SessionIndex};
 use crate::report::{Fate, Site};
 use crate::scope::Stamp;
 
@@ -15,6 +15,10 @@ const SITE: Site = Site {
 const STAMP: Stamp = Stamp {
     elapsed: 0,
     time: None,
+};
+const CREATES: Creates = Creates {
+    is_cancel_safe: false,
+    returns_id: true,
 };
 /// There are few ids, so that they are reused and fought over.
 const IDS: u8 = 6;
@@ -94,7 +98,7 @@ impl World {
     fn begin_create(&mut self, test: usize, id: u8) {
         let owner = self.tests[test].owner;
         let mut create = Create {
-            id: self.ledger.begin_create(owner, SITE, false),
+            id: self.ledger.begin_create(owner, SITE, CREATES),
             claim: None,
         };
         if self.rng.bool() {

@@ -20,6 +20,15 @@ pub trait SessionId: Clone + Eq + Hash + Debug + Send + Sync + 'static {}
 
 impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> SessionId for T {}
 
+/// What is declared about a method that creates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Creates {
+    /// Whether a future that is dropped in flight leaves nothing.
+    pub is_cancel_safe: bool,
+    /// Whether the id comes from the result, and so may be any. Otherwise it is the claimed one.
+    pub returns_id: bool,
+}
+
 /// Identifies a create in flight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct CreateId(pub(super) u64);
@@ -62,7 +71,7 @@ pub(crate) struct Session<Id> {
 pub(crate) struct CreateInFlight<Id> {
     pub id: CreateId,
     pub site: Site,
-    pub is_cancel_safe: bool,
+    pub kind: Creates,
     /// The session id that the caller has chosen, which other tests may not touch meanwhile.
     pub(super) claim: Option<Id>,
 }

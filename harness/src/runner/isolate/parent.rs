@@ -138,7 +138,10 @@ async fn await_exit(
     let mut backoff = Backoff::new(Duration::from_millis(1), Duration::from_millis(10));
     let mut started = None;
     loop {
-        if let Some(status) = family.status() {
+        let status = family.status().map_err(|reaped| {
+            Error::new(format_args!("the test's process has ended, but {reaped}"))
+        })?;
+        if let Some(status) = status {
             return Ok(status);
         }
         // Its time starts when it has left the queue, which is when it creates the file.

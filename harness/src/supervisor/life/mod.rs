@@ -179,6 +179,15 @@ impl Life {
         Ok(self.appoint_worker())
     }
 
+    /// Undoes [`hand_over`](Self::hand_over), as the new worker's thread did not start.
+    pub fn take_back(&mut self, thread: ThreadNumber, driver: Driver) {
+        self.driver = driver;
+        self.driver_thread = None;
+        if let Some(worker) = &mut self.worker {
+            worker.thread = thread;
+        }
+    }
+
     /// The body is to end although its time is not up.
     pub fn stop(&mut self) {
         self.is_stopping = true;

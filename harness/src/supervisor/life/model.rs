@@ -191,8 +191,14 @@ impl World {
         let is_driving = matches!(self.life.driver(), Driver::Worker { .. });
         let has_begun = thread.phase == Some(phase);
         if !has_begun && is_driving && phase <= Phase::Tasks && self.rng.u8(..4) == 0 {
+            let driver = self.life.driver();
             let worker = self.life.hand_over(number).unwrap();
-            self.start(worker);
+            if phase == Phase::Tasks && self.rng.u8(..100) < self.failing_starts {
+                self.life.take_back(number, driver);
+                assert_eq!(self.life.duty(number), Duty::Work(phase));
+            } else {
+                self.start(worker);
+            }
         } else if !has_begun {
             thread.phase = Some(phase);
             self.phases_begun.push(phase);

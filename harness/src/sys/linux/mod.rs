@@ -1,11 +1,17 @@
 //! What only Linux has.
+//!
+//! Sockets and threads go through libc. rustix's features for them would add a tenth to a cold build.
 
 mod inotify;
 mod procfs;
+mod range_lock;
 mod socket;
+mod thread_mark;
 mod working_dir;
 
 pub(crate) use self::inotify::Inotify;
 pub(crate) use self::procfs::{descendants, parent_among};
+pub(crate) use self::range_lock::RangeLocks;
 pub(crate) use self::socket::probe_unix_socket;
+pub(crate) use self::thread_mark::{set_thread_mark, thread_mark};
 pub(crate) use self::working_dir::{restore_working_dir, unshare_working_dir};

@@ -7,24 +7,30 @@ use crate::sys::types::Descendant;
 
 /// Returns the live members of the group that `leader` leads, and those who have left it.
 ///
-/// One that has left is recognised by `marker`, a variable that it inherited, by its parent, or by
-/// being `known` from an earlier call.
-pub(crate) fn descendants(leader: u32, marker: &str, known: &[Descendant]) -> Vec<Descendant> {
+/// A descendant is recognised by `marker`, a variable that it inherited, by its parent, or by being
+/// `known` from an earlier call. The group's id proves something only while it cannot have been
+/// given out again: while the leader is unreaped, or a recognised descendant is in the group.
+pub(crate) fn descendants(
+    leader: u32,
+    is_leader_unreaped: bool,
+    marker: &str,
+    known: &[Descendant],
+) -> Vec<Descendant> {
     // No descendant is older than the leader, which spares reading most environments.
-    let earliest_start = Stat::read(leader).map_or(0, |leader| leader.start_time);
+    let earliest_start = match Stat::read(leader) {
+        Some(leader) if is_leader_unreaped => leader.start_time,
+        _ => 0,
+    };
+    let mut others = Stat::read_all();
+    others.retain(|process| process.is_alive && process.start_time >= earliest_start);
 
-    let mut generation = Vec::new();
-    let mut others = Vec::new();
-    for process in Stat::read_all() {
-        if !process.is_alive || process.start_time < earliest_start {
-            continue;
-        }
-        let is_in_group = process.group == leader || process.pid == leader;
-        if is_in_group || process.is_among(known) || has_variable(process.pid, marker) {
-            generation.push(process);
-        } else {
-            others.push(process);
-        }
+    let is_recognised = |process: &mut Stat| {
+        let is_leader = is_leader_unreaped && process.pid == leader;
+        is_leader || process.is_among(known) || has_variable(process.pid, marker)
+    };
+    let mut generation: Vec<_> = others.extract_if(.., is_recognised).collect();
+    if is_leader_unreaped || generation.iter().any(|process| process.group == leader) {
+        generation.extend(others.extract_if(.., |process| process.group == leader));
     }
 
     let mut found = Vec::new();

@@ -2,13 +2,13 @@
 
 use std::{env, io};
 
-use rustix::thread::{UnshareFlags, unshare_unsafe};
-
 /// Gives this thread, and those that it starts from now on, a working directory of their own.
 pub(crate) fn unshare_working_dir() -> io::Result<()> {
-    // SAFETY: only unsharing the table of descriptors is unsound, and `FS` leaves that shared.
-    unsafe { unshare_unsafe(UnshareFlags::FS) }?;
-    Ok(())
+    // SAFETY: it takes only a number, and `CLONE_FS` leaves memory and descriptors shared.
+    match unsafe { libc::unshare(libc::CLONE_FS) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
 }
 
 /// Moves this thread to the working directory of the process's main thread.

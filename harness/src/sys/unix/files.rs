@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rustix::fs::Access;
+use rustix::io::Errno;
 
 pub(crate) use std::os::unix::fs::symlink;
 
@@ -69,7 +70,7 @@ pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
 }
 
 /// Lets the owner read, change and enter or run `path`.
-pub(crate) fn grant_owner_all(path: &Path) -> io::Result<()> {
+fn grant_owner_all(path: &Path) -> io::Result<()> {
     let mode = fs::metadata(path)?.mode();
     fs::set_permissions(path, Permissions::from_mode(mode | OWNER_ONLY))
 }
@@ -100,4 +101,29 @@ pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> io::Result<()> {
 
 pub(crate) fn is_executable(file: &Metadata) -> bool {
     file.mode() & 0o111 != 0
+}
+
+/// Writes to standard error without its lock, which a thread that has exited or blocked may hold.
+pub(crate) fn write_to_stderr(mut bytes: &[u8]) {
+    while !bytes.is_empty() {
+        match rustix::io::write(io::stderr(), bytes) {
+            Ok(written @ 1..) => bytes = &bytes[written..],
+            Err(Errno::INTR) => {}
+            Ok(0) | Err(_) => return,
+        }
+    }
+}
+
+pub(crate) fn device_of(path: &Path) -> io::Result<u64> {
+    Ok(fs::metadata(path)?.dev())
+}
+
+/// Returns the errors that say that descriptors, threads or memory have run out.
+pub(crate) fn shortage_errors() -> Vec<io::Error> {
+    vec![
+        Errno::MFILE.into(),
+        Errno::NFILE.into(),
+        Errno::AGAIN.into(),
+        Errno::NOMEM.into(),
+    ]
 }

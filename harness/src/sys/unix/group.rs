@@ -42,11 +42,43 @@ pub(crate) fn spawn_group(
     child
 }
 
+/// Refers to one child for good. Its pid does not: once something has reaped the child, a later
+/// child of ours may get the same.
+#[derive(Debug)]
+pub(crate) struct ChildRef {
+    pid: Pid,
+    /// `None` where the system has none to give.
+    #[cfg(target_os = "linux")]
+    pidfd: Option<std::os::fd::OwnedFd>,
+}
+
+impl ChildRef {
+    pub fn new(child: &Child) -> Self {
+        let pid = Pid::from_child(child);
+        Self {
+            pid,
+            #[cfg(target_os = "linux")]
+            pidfd: process::pidfd_open(pid, process::PidfdFlags::empty()).ok(),
+        }
+    }
+
+    fn wait_id(&self) -> WaitId<'_> {
+        #[cfg(target_os = "linux")]
+        if let Some(pidfd) = &self.pidfd {
+            return WaitId::PidFd(std::os::fd::AsFd::as_fd(pidfd));
+        }
+        WaitId::Pid(self.pid)
+    }
+}
+
 /// Returns the child's status if it has ended. It stays a zombie, so that no other process or
-/// group can get its id.
-pub(crate) fn peek_status(child: &mut Child) -> io::Result<Option<ExitStatus>> {
+/// group can get its id. An error means that something else has reaped it.
+pub(crate) fn peek_status(
+    _child: &mut Child,
+    child_ref: &ChildRef,
+) -> io::Result<Option<ExitStatus>> {
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    let Some(status) = process::waitid(WaitId::Pid(Pid::from_child(child)), options)? else {
+    let Some(status) = process::waitid(child_ref.wait_id(), options)? else {
         return Ok(None);
     };
     // `waitpid` has an exit code in the second byte, and a signal in the first.

@@ -6,8 +6,8 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::IntoRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::{mem, ptr};
 
 use libc::c_int;
@@ -16,6 +16,8 @@ use crate::sys::exit::exit_now;
 
 /// The first signal that was caught, or zero.
 static ARRIVED: AtomicI32 = AtomicI32::new(0);
+/// Until this is set, further signals count as copies of the first.
+static IS_NEXT_URGENT: AtomicBool = AtomicBool::new(false);
 /// The descriptor through which the handler wakes [`Signals::wait`].
 static PIPE: AtomicI32 = AtomicI32::new(-1);
 /// The process that installed the handler, as opposed to a fork of it.
@@ -46,6 +48,11 @@ impl Signals {
         ARRIVED.load(SeqCst)
     }
 
+    /// From now on, another signal ends the process at once.
+    pub fn take_the_next_as_urgent() {
+        IS_NEXT_URGENT.store(true, SeqCst);
+    }
+
     pub fn arrived() -> bool {
         ARRIVED.load(SeqCst) != 0
     }
@@ -53,13 +60,16 @@ impl Signals {
 
 fn our_handler() -> libc::sighandler_t {
     extern "C" fn handler(signal: c_int) {
-        // A handler installed after ours may chain to it, as tokio's does. The signal is then theirs.
+        // A later handler may chain to ours, as tokio's does. The signal is then theirs.
         if disposition(signal) != our_handler() {
             return;
         }
-        let forked = std::process::id().cast_signed() != OWNER.load(SeqCst);
-        if forked || ARRIVED.swap(signal, SeqCst) != 0 {
+        let is_forked = std::process::id().cast_signed() != OWNER.load(SeqCst);
+        if is_forked || IS_NEXT_URGENT.load(SeqCst) {
             die_by(signal);
+        }
+        if ARRIVED.compare_exchange(0, signal, SeqCst, SeqCst).is_err() {
+            return;
         }
         // SAFETY: it writes one byte that outlives the call, to a descriptor that stays open.
         unsafe { libc::write(PIPE.load(SeqCst), [0_u8].as_ptr().cast(), 1) };

@@ -1,5 +1,6 @@
 //! The directory that holds one proxy's journals.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -7,14 +8,16 @@ use serde_json::Value;
 
 use super::format::{self, DAMAGED_EXTENSION, EXTENSION};
 use super::live::Journal;
+use super::marks::{self, ForeignCreates};
 use super::orphan::{Orphan, SweepResult};
+use super::reader::JournalReader;
 use crate::process::state_dir::layout::{self, io_error};
 use crate::process::state_dir::lock_file::LockFile;
 use crate::util::digest;
 use crate::util::error::Error;
 use crate::util::files::{default_if_missing, files_with_extension, list_dir};
 
-const PARENT: &str = "journals";
+pub(crate) const PARENT: &str = "journals";
 
 /// The journals of one proxy for one outside thing. Each run has its own.
 #[derive(Clone, Debug)]
@@ -22,12 +25,6 @@ pub(crate) struct JournalDir {
     path: PathBuf,
     /// The directory's name: the digest of the outside thing, and then that of the proxy.
     key: String,
-}
-
-/// An id in some journal.
-pub(crate) struct JournalledId {
-    pub id: Value,
-    journal: PathBuf,
 }
 
 impl JournalDir {
@@ -67,6 +64,11 @@ impl JournalDir {
         Journal::create(&self.path, &self.key, proxy)
     }
 
+    /// Call it before [`orphans`](Self::orphans), whose locks would make the marks look alive.
+    pub fn remove_dead_marks(&self) {
+        marks::remove_dead(&self.path);
+    }
+
     /// Takes over the journals of runs that have ended. Call it during a turn.
     pub fn orphans(&self) -> Vec<Result<Orphan, Error>> {
         let paths = match self.files(EXTENSION) {
@@ -89,35 +91,29 @@ impl JournalDir {
         self.files(DAMAGED_EXTENSION)
     }
 
-    /// Returns the ids that any proxy has journalled for this outside thing, except in the
-    /// journals that are `ignored`.
-    pub fn ids(&self, ignored: &[PathBuf]) -> Result<Vec<JournalledId>, Error> {
-        let (external, _proxy) = self.key.split_at(self.key.len() / 2);
+    /// Returns the ids that any proxy has journalled for this outside thing.
+    pub fn ids(&self) -> Result<Vec<Value>, Error> {
         let mut ids = Vec::new();
-        for dir in Self::all()? {
-            if !dir.key.starts_with(external) {
-                continue;
-            }
+        for dir in self.with_siblings()? {
             for journal in dir.files(EXTENSION)? {
-                if !ignored.contains(&journal) {
-                    ids.extend(dir.read_ids(&journal)?);
-                }
+                let bytes = default_if_missing(fs::read(&journal))
+                    .map_err(|error| io_error("read", &journal, &error))?;
+                let entries = format::read(&dir.key, &bytes).entries;
+                ids.extend(entries.into_iter().map(|(entry, _)| entry.id));
             }
         }
         Ok(ids)
     }
 
-    fn read_ids(&self, journal: &Path) -> Result<Vec<JournalledId>, Error> {
-        let bytes = default_if_missing(fs::read(journal))
-            .map_err(|error| io_error("read", journal, &error))?;
-        let mut ids = Vec::new();
-        for (entry, _) in format::read(&self.key, &bytes).entries {
-            ids.push(JournalledId {
-                id: entry.id,
-                journal: journal.to_owned(),
-            });
+    /// Returns the creates that any proxy has in flight for this outside thing, except in `own`.
+    pub fn foreign_creates(&self, own: &Path) -> Result<ForeignCreates, Error> {
+        let mut creates = ForeignCreates::default();
+        for dir in self.with_siblings()? {
+            creates
+                .add(&dir.path, own)
+                .map_err(|error| io_error("read", &dir.path, &error))?;
         }
-        Ok(ids)
+        Ok(creates)
     }
 
     /// Decides what becomes of an entry of the `orphans` if a live run has been given its id too.
@@ -125,22 +121,34 @@ impl JournalDir {
     pub fn result_if_reused(
         &self,
         id: &Value,
-        orphans: &[PathBuf],
+        orphans: &HashSet<PathBuf>,
+        reader: &mut JournalReader,
     ) -> Result<Option<SweepResult>, Error> {
-        let mut rivals = self.ids(orphans)?;
-        rivals.retain(|rival| rival.id == *id);
-        if rivals
-            .iter()
-            .any(|rival| rival.journal.starts_with(&self.path))
-        {
-            return Ok(Some(SweepResult::Done));
+        let mut result = None;
+        for dir in self.with_siblings()? {
+            for journal in dir.files(EXTENSION)? {
+                if orphans.contains(&journal) || !reader.has_entry(&journal, id)? {
+                    continue;
+                }
+                if dir.key == self.key {
+                    return Ok(Some(SweepResult::Done));
+                }
+                // To another proxy the id may mean this session or another, so the session is
+                // neither closed nor forgotten.
+                if LockFile::is_held(&journal) {
+                    result = Some(SweepResult::Untried);
+                }
+            }
         }
-        // To another proxy the id may mean this session or another, so the session is neither
-        // closed nor forgotten.
-        if rivals.iter().any(|rival| LockFile::is_held(&rival.journal)) {
-            return Ok(Some(SweepResult::Untried));
-        }
-        Ok(None)
+        Ok(result)
+    }
+
+    /// Returns the directories of all proxies for this outside thing.
+    fn with_siblings(&self) -> Result<Vec<Self>, Error> {
+        let (external, _proxy) = self.key.split_at(self.key.len() / 2);
+        let mut dirs = Self::all()?;
+        dirs.retain(|dir| dir.key.starts_with(external));
+        Ok(dirs)
     }
 
     fn files(&self, extension: &str) -> Result<Vec<PathBuf>, Error> {

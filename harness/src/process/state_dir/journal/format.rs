@@ -11,6 +11,9 @@ pub(super) const EXTENSION: &str = "journal";
 /// That of a damaged journal, once it has been set aside.
 pub(super) const DAMAGED_EXTENSION: &str = "damaged";
 
+/// A journal that has grown longer is never emptied, so that its readers need only follow its end.
+pub(super) const LONGEST_TO_EMPTY: u64 = 4096;
+
 const MAGIC: &str = "session-test journal ";
 const VERSION: u32 = 1;
 

@@ -1,0 +1,287 @@
+//! The queue of this process's tests.
+//!
+//! A test gets all that it declared at once, in order of arrival, as soon as no earlier test stands
+//! in its way. Nobody holds one thing while waiting for another, so there is no deadlock, and
+//! nobody is overtaken, so there is no starvation. Tests that want different things pass each
+//! other.
+//!
+//! Each thing has a line of its own, so a departure examines only the requests that it may let in.
+
+use std::task::{Poll, Waker};
+
+use super::need::{Key, Need, Obstacle};
+use crate::util::sorted_map::SortedMap;
+use crate::util::test::{Test, TestId};
+
+/// Later requests have greater ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct RequestId(u64);
+
+#[derive(Debug)]
+pub(super) struct Queue {
+    requests: SortedMap<RequestId, Request>,
+    /// For each thing, the requests that hold it, and then those that wait for it.
+    lines: SortedMap<Key, SortedMap<Position, ()>>,
+    /// The requests that were not their test's first. They do not wait in order.
+    late: Vec<RequestId>,
+    next_id: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    is_waiting: bool,
+    /// The id of its test's first request. A request that is made later keeps that place in line.
+    place: RequestId,
+    id: RequestId,
+}
+
+#[derive(Debug)]
+struct Request {
+    position: Position,
+    test: Test,
+    needs: Vec<Need>,
+    /// Set on the late request of a test that others may be queueing behind.
+    jumps_queue: bool,
+    waker: Option<Waker>,
+}
+
+/// A need that cannot be granted yet.
+struct Blocked<'a> {
+    need: &'a Need,
+    by: Vec<&'a Request>,
+}
+
+impl Queue {
+    pub const fn new() -> Self {
+        Self {
+            requests: SortedMap::new(),
+            lines: SortedMap::new(),
+            late: Vec::new(),
+            next_id: 0,
+        }
+    }
+
+    pub fn is_late(&self, id: RequestId) -> bool {
+        self.late.contains(&id)
+    }
+
+    pub fn push(&mut self, test: &Test, needs: &[Need]) -> RequestId {
+        let id = RequestId(self.next_id);
+        self.next_id += 1;
+        let mut request = Request {
+            position: Position {
+                is_waiting: true,
+                place: id,
+                id,
+            },
+            test: test.clone(),
+            needs: needs.to_vec(),
+            jumps_queue: false,
+            waker: None,
+        };
+        for earlier in self.requests_of(test.id) {
+            request.position.place = earlier.position.place;
+            request.jumps_queue |= earlier.may_hold_up_earlier_tests();
+        }
+        if request.position.place != id {
+            self.late.push(id);
+        }
+        if request.is_local() && self.blocked(&request).is_none() {
+            request.position.is_waiting = false;
+        }
+        for need in needs {
+            self.lines
+                .get_or_default(need.key.clone())
+                .insert(request.position, ());
+        }
+
+        self.requests.insert(id, request);
+        id
+    }
+
+    /// Is ready once nobody in this process is in the way.
+    pub fn poll(&mut self, id: RequestId, waker: &Waker) -> Poll<()> {
+        if self.blocked(&self.requests[&id]).is_none() {
+            return Poll::Ready(());
+        }
+        if let Some(request) = self.requests.get_mut(&id) {
+            request.waker = Some(waker.clone());
+        }
+        Poll::Pending
+    }
+
+    pub fn check(&self, id: RequestId) -> Result<(), Obstacle> {
+        let Some(blocked) = self.blocked(&self.requests[&id]) else {
+            return Ok(());
+        };
+        let holders = blocked
+            .by
+            .iter()
+            .map(|blocker| blocker.describe())
+            .collect();
+        Err(Obstacle::new(blocked.need, holders))
+    }
+
+    /// A request that also queues among processes is granted only by this, once both agree.
+    pub fn enter(&mut self, id: RequestId) -> Result<(), Obstacle> {
+        self.check(id)?;
+        self.grant(id);
+        Ok(())
+    }
+
+    /// Returns the wakers of the requests that this clears the way for.
+    pub fn remove(&mut self, id: RequestId) -> Vec<Waker> {
+        let Some(removed) = self.requests.remove(&id) else {
+            return Vec::new();
+        };
+        self.late.retain(|late| *late != id);
+        for need in &removed.needs {
+            if let Some(line) = self.lines.get_mut(&need.key) {
+                line.remove(&removed.position);
+            }
+        }
+
+        let mut candidates = self.late.clone();
+        for need in &removed.needs {
+            candidates.extend(self.front_of_line(need));
+        }
+        let mut wakers = Vec::new();
+        for id in candidates {
+            wakers.extend(self.admit_if_unblocked(id));
+        }
+        wakers
+    }
+
+    /// Whether the request waits for tests that, through others, wait for its own test. That takes
+    /// two tests that each ask late for what the other holds exclusively.
+    pub fn is_deadlocked(&self, id: RequestId) -> bool {
+        let start = &self.requests[&id];
+        let mut to_visit = vec![start];
+        let mut seen = Vec::new();
+        while let Some(request) = to_visit.pop() {
+            let Some(blocked) = self.blocked(request) else {
+                continue;
+            };
+            for blocker in blocked.by {
+                let test = blocker.test.id;
+                if test == start.test.id {
+                    return true;
+                }
+                if !seen.contains(&test) {
+                    seen.push(test);
+                    to_visit.extend(self.requests_of(test));
+                }
+            }
+        }
+        false
+    }
+
+    /// Returns the waiting requests that the release of `released` may have let through.
+    fn front_of_line(&self, released: &Need) -> Vec<RequestId> {
+        let mut front = Vec::new();
+        for position in self.lines[&released.key]
+            .keys()
+            .skip_while(|position| !position.is_waiting)
+        {
+            let request = &self.requests[&position.id];
+            let Some(need) = request.needs.iter().find(|need| need.key == released.key) else {
+                continue;
+            };
+            if self.blockers(request, need).is_empty() {
+                front.push(position.id);
+            } else if need.is_exclusive || !released.is_exclusive {
+                // Those behind it wait for it, or for the same slots.
+                break;
+            }
+        }
+        front
+    }
+
+    fn admit_if_unblocked(&mut self, id: RequestId) -> Option<Waker> {
+        let request = &self.requests[&id];
+        if self.blocked(request).is_some() {
+            return None;
+        }
+        if request.is_local() {
+            self.grant(id);
+        }
+        self.requests.get_mut(&id)?.waker.take()
+    }
+
+    fn grant(&mut self, id: RequestId) {
+        let Some(request) = self.requests.get_mut(&id) else {
+            return;
+        };
+        let waiting = request.position;
+        request.position.is_waiting = false;
+        for need in &request.needs {
+            if let Some(line) = self.lines.get_mut(&need.key) {
+                line.remove(&waiting);
+                line.insert(request.position, ());
+            }
+        }
+    }
+
+    fn requests_of(&self, test: TestId) -> impl Iterator<Item = &Request> {
+        self.requests
+            .values()
+            .filter(move |request| request.test.id == test)
+    }
+
+    /// Returns the first of the request's needs that has to wait.
+    fn blocked<'a>(&'a self, request: &'a Request) -> Option<Blocked<'a>> {
+        if !request.position.is_waiting {
+            return None;
+        }
+        for need in &request.needs {
+            let by = self.blockers(request, need);
+            if !by.is_empty() {
+                return Some(Blocked { need, by });
+            }
+        }
+        None
+    }
+
+    fn blockers(&self, request: &Request, need: &Need) -> Vec<&Request> {
+        let line = self
+            .lines
+            .get(&need.key)
+            .into_iter()
+            .flat_map(SortedMap::keys);
+        let ahead = line
+            .take_while(|position| request.is_behind(position))
+            .map(|position| &self.requests[&position.id])
+            .filter(|other| other.test.id != request.test.id);
+        need.blockers(ahead.map(|other| (other, other.needs.as_slice())))
+    }
+}
+
+impl Request {
+    fn is_local(&self) -> bool {
+        !self.needs.iter().any(Need::spans_processes)
+    }
+
+    /// An exclusive need keeps earlier tests' late requests waiting, and one that spans processes
+    /// may have been granted out of this queue's order.
+    fn may_hold_up_earlier_tests(&self) -> bool {
+        self.needs
+            .iter()
+            .any(|need| need.is_exclusive || need.spans_processes())
+    }
+
+    fn is_behind(&self, other: &Position) -> bool {
+        !other.is_waiting || (other.place < self.position.place && !self.jumps_queue)
+    }
+
+    fn describe(&self) -> String {
+        let state = if self.position.is_waiting {
+            " (itself queued)"
+        } else {
+            ""
+        };
+        format!("`{}`{state}", self.test.name)
+    }
+}
+
+#[cfg(test)]
+mod model;
