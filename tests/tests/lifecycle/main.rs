@@ -13,6 +13,7 @@ mod gates;
 mod injection;
 mod neighbours;
 mod ownership;
+mod panics;
 mod report;
 mod sessions;
 mod settings;

@@ -72,6 +72,11 @@ pub impl Slots {
 
     #[lists]
     fn ids(&self) -> Vec<u32>;
+
+    #[lists]
+    async fn list(&self) -> Vec<u32> {
+        Manager.ids()
+    }
 }
 
 #[session_proxy(manager = Manager, id = u32)]

@@ -56,6 +56,6 @@ pub fn dies_out(dir: &Path) {
 }
 
 /// A zombie is not: whether an orphan is reaped is up to `init`.
-fn is_alive(pid: &str) -> bool {
+pub fn is_alive(pid: &str) -> bool {
     fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }

@@ -40,7 +40,7 @@ impl Store {
     pub async fn remove(&self, id: &str) -> io::Result<()> {
         match env::var(CLOSES).as_deref() {
             Ok("fail") => return Err(io::Error::other(format!("{} is busy", url()))),
-            Ok("panic") => panic!("the client broke"),
+            Ok("panic") => panic!("the client broke at {}", url()),
             Ok("pause") => pause("closing").await,
             Ok("hang") => hang().await,
             Ok("block") => thread::sleep(WAIT_LIMIT),
@@ -83,7 +83,7 @@ pub impl Files {
     pub async fn remove(&self, id: &str) -> io::Result<()>;
 
     #[exists]
-    fn has(&self, id: &str) -> bool;
+    pub fn has(&self, id: &str) -> bool;
 }
 
 /// Creates a session that no run has recorded.

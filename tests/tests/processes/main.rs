@@ -4,14 +4,19 @@
 
 mod children;
 mod endings;
+mod exits;
 mod family;
 mod files;
 mod jitter;
 mod journal;
 mod kills;
 mod managers;
+mod messages;
+mod namespaces;
 mod needs;
+mod other_runs;
 mod queueing;
+mod shortages;
 mod signals;
 mod sleeps;
 mod state;

@@ -1,5 +1,7 @@
 //! Locks, slots and exclusivity, within a process and between processes.
 
+use std::fs::{self, File};
+
 use session_test::prelude::*;
 use session_test::{BoxError, Needs};
 use session_test_tests::subject::{pause, pause_blocking};
@@ -121,6 +123,43 @@ fn a_killed_waiter_leaves_the_queue() {
     second.end_by(libc::SIGKILL);
     finish(first, &["in"]);
     finish(third, &["in"]);
+}
+
+#[test]
+fn a_rival_that_cannot_be_read_is_waited_for() {
+    let sandbox = Sandbox::new();
+    finish(admitted(&sandbox, "queueing::locks"), &["in"]);
+    let path = sandbox.state().join("queue/unknown.claims2");
+    fs::write(&path, "from a later release").unwrap();
+    let rival = File::open(path).unwrap();
+    rival.lock().unwrap();
+
+    let run = queued(
+        &sandbox,
+        "queueing::locks",
+        "unknown.claims2, which cannot be read",
+    );
+    rival.unlock().unwrap();
+    finish(run, &["in"]);
+}
+
+#[test]
+fn what_is_held_stays_held_when_the_state_directory_is_removed() {
+    const REASON: &str = "has been removed";
+    for (holders, subject) in [(1, "queueing::locks"), (2, "queueing::sits")] {
+        let sandbox = Sandbox::new();
+        let mut first: Vec<_> = (0..holders).map(|_| admitted(&sandbox, subject)).collect();
+        let waiting = queued(&sandbox, subject, "has waited");
+        // The waiting run may be making the directory again meanwhile.
+        fs::rename(sandbox.state(), sandbox.root().join("removed")).unwrap();
+        fs::remove_dir_all(sandbox.root().join("removed")).unwrap();
+
+        waiting.wait_for_stderr(REASON);
+        waiting.end_by(libc::SIGKILL);
+        let newcomer = queued(&sandbox, subject, REASON);
+        first.clear();
+        newcomer.wait_for("in");
+    }
 }
 
 holders! {

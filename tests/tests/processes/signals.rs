@@ -117,6 +117,22 @@ async fn holds_one(files: Files) {
 }
 
 #[test]
+fn one_interruption_by_two_routes_is_one() {
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .launch(&["signals::holds_one"])
+        .env(CLOSES, "pause")
+        .start();
+    // Stopped, it gets both before it can act on either.
+    run.wait_for("holding").signal(libc::SIGSTOP);
+    run.signal_group(libc::SIGINT);
+    run.signal(libc::SIGTERM);
+    run.signal(libc::SIGCONT);
+    run.wait_for("closing").resume("closing");
+    run.wait().left(&[]);
+}
+
+#[test]
 fn a_second_signal_ends_it_at_once() {
     let sandbox = Sandbox::new();
     let settings = [(CLOSES, "pause"), ("SESSION_TEST_TIMEOUT", "0")];

@@ -1,6 +1,8 @@
 //! The state directory is private, or refused.
 
+use std::ffi::OsStr;
 use std::fs::{self, Permissions};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::path::Path;
 
@@ -128,4 +130,23 @@ fn a_queue_that_cannot_be_read_is_not_taken_for_empty() {
         .deny_syscall(libc::SYS_getdents64, libc::EIO)
         .run();
     assert_has(outcome.failure(), "queue: Input/output error");
+}
+
+#[session_test::session_test(isolate, lock = "state")]
+#[ignore = "a subject"]
+fn uses_all_of_it(files: crate::files::Files, project: session_test::ProjectDir) {
+    files.create().unwrap();
+    assert_eq!(project.to_str(), None);
+}
+
+#[test]
+fn its_path_need_not_be_text() {
+    let sandbox = Sandbox::new();
+    let state = sandbox.root().join(OsStr::from_bytes(b"st\xFFte"));
+    let launch = sandbox.launch(&["state::uses_all_of_it"]);
+    launch
+        .env("SESSION_TEST_STATE_DIR", state)
+        .run()
+        .passed()
+        .left(&[]);
 }

@@ -6,7 +6,9 @@ use session_test::prelude::*;
 use session_test_tests::subject::{log, pause};
 use session_test_tests::{Sandbox, assert_has, run_all, tree};
 
-use crate::files::{CLOSES, Files, abandon, holder, journals, next_run, next_run_with, plant};
+use crate::files::{
+    CLOSES, Files, PASSWORD, abandon, holder, journals, next_run, next_run_with, plant,
+};
 
 #[test]
 fn closes_a_dead_runs_sessions_and_says_so_once() {
@@ -210,10 +212,9 @@ fn a_close_that_failed_is_tried_again() {
     run.resume("holding");
     assert_has(run.wait().failure(), "is busy");
 
-    assert_has(
-        &next_run_with(&sandbox, CLOSES, "panic").stderr,
-        "the client broke",
-    );
+    let said = next_run_with(&sandbox, CLOSES, "panic").stderr;
+    assert_has(&said, "the client broke at <external>");
+    assert!(!said.contains(PASSWORD), "{said}");
     assert_has(&next_run(&sandbox).stderr, "closed 1 session of Files");
     assert_eq!(sandbox.sessions(), [""; 0]);
 }

@@ -2,8 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::fs::lchown;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, ptr};
 
@@ -56,4 +58,78 @@ pub fn reap(child: u32) {
     // SAFETY: it takes only numbers, and no place for the status.
     let result = unsafe { libc::waitpid(child.cast_signed(), ptr::null_mut(), 0) };
     assert_ne!(result, -1);
+}
+
+/// Returns `None` in the copy, and the copy's status in the original.
+pub fn fork_and_wait() -> Option<ExitStatus> {
+    let mut status = 0;
+    // SAFETY: no other thread of a subject that calls this is at work meanwhile, and the status
+    // outlives the wait.
+    unsafe {
+        let copy = libc::fork();
+        if copy == 0 {
+            return None;
+        }
+        assert_eq!(libc::waitpid(copy, &raw mut status, 0), copy);
+    }
+    Some(ExitStatus::from_raw(status))
+}
+
+#[derive(Clone, Copy)]
+pub enum Resource {
+    Descriptors,
+    Threads,
+}
+
+/// Puts the old limit back when it is dropped.
+pub struct Limit {
+    resource: Resource,
+    before: libc::rlim_t,
+}
+
+pub fn limit(resource: Resource, most: libc::rlim_t) -> Limit {
+    Limit {
+        resource,
+        before: replace_soft_limit(resource, most),
+    }
+}
+
+impl Drop for Limit {
+    fn drop(&mut self) {
+        replace_soft_limit(self.resource, self.before);
+    }
+}
+
+fn replace_soft_limit(resource: Resource, most: libc::rlim_t) -> libc::rlim_t {
+    let resource = match resource {
+        Resource::Descriptors => libc::RLIMIT_NOFILE,
+        Resource::Threads => libc::RLIMIT_NPROC,
+    };
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the limit outlives both calls.
+    unsafe {
+        assert_eq!(libc::getrlimit(resource, &raw mut limit), 0);
+        let before = std::mem::replace(&mut limit.rlim_cur, most);
+        assert_eq!(libc::setrlimit(resource, &raw const limit), 0);
+        before
+    }
+}
+
+/// Root has no limit on threads. So this makes root a user that has no other process, and gives
+/// that user `dir`.
+pub fn leave_root(dir: &Path) {
+    // SAFETY: it takes nothing.
+    if unsafe { libc::geteuid() } != 0 {
+        return;
+    }
+    let user = 1_000_000 + std::process::id();
+    lchown(dir, Some(user), None).unwrap();
+    for path in session_test_tests::tree(dir) {
+        lchown(path, Some(user), None).unwrap();
+    }
+    // SAFETY: it takes only a number.
+    assert_eq!(unsafe { libc::setuid(user) }, 0);
 }

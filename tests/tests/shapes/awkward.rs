@@ -106,3 +106,35 @@ async fn a_body_owns_its_arguments(proxy: Awkward) {
     assert_eq!(proxy.numbered("n".into()), 1);
     assert_eq!(Proxy::owned(&proxy), ["a", "renamed", "n1"]);
 }
+
+mod alternatives {
+    use std::sync::Mutex;
+
+    use session_test::prelude::*;
+
+    #[session_proxy(manager = Mutex<Vec<u32>>, id = u32)]
+    impl Sessions {
+        #[shared]
+        fn start() -> Mutex<Vec<u32>> {
+            Mutex::default()
+        }
+
+        #[cfg(false)]
+        #[closes]
+        fn close(&self, _id: u32) {}
+
+        #[cfg(true)]
+        #[closes]
+        fn close(&self, id: u32) -> tokio::task::JoinHandle<()> {
+            self.lock().unwrap().push(id);
+            tokio::spawn(async {})
+        }
+    }
+
+    #[session_test]
+    async fn the_first_close_that_exists_is_the_cleanup(sessions: Sessions) {
+        Proxy::adopt(&sessions, 7);
+        Proxy::finish(sessions.clone()).await;
+        assert_eq!(*sessions.lock().unwrap(), [7]);
+    }
+}

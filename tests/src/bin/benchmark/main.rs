@@ -3,6 +3,7 @@
 //! Arguments choose groups by name; without any, all run. `docs/performance.md` has the method.
 
 mod builds;
+mod growth;
 mod micro;
 mod pairs;
 mod scratch;
@@ -12,10 +13,11 @@ use anyhow::{Result, bail};
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 7] = [
+const GROUPS: [Group; 8] = [
     ("run", suites::run),
     ("rebuild", suites::rebuild),
     ("scale", suites::scale),
+    ("growth", growth::all),
     ("cold", builds::cold),
     ("store", builds::store),
     ("micro", micro::in_process),

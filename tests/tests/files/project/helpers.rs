@@ -123,6 +123,8 @@ fn editing_json_changes_one_field(project: ProjectDir) -> Result<()> {
             &["s.json", flaw],
         );
     }
+    project.edit_json("s.json", "", [1, 2]);
+    assert_eq!(project.read_json::<Value>("s.json"), json!([1, 2]));
     Ok(())
 }
 

@@ -1,0 +1,57 @@
+//! The subjects whose time the `growth` group of the benchmark takes. `SIZE` is how much they make.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{env, io, process};
+
+use session_test::SharedScope;
+use session_test::prelude::*;
+
+fn size() -> usize {
+    env::var("SIZE").unwrap().parse().unwrap()
+}
+
+#[session_proxy(manager = AtomicU64, id = (u32, u64))]
+impl Jobs {
+    #[shared(external = "jobs")]
+    fn default() -> AtomicU64;
+
+    #[creates]
+    fn submit(&self) -> (u32, u64) {
+        (process::id(), self.fetch_add(1, Ordering::Relaxed))
+    }
+
+    #[closes]
+    fn cancel(&self, _id: (u32, u64)) {}
+}
+
+/// Keeps its sessions until it is killed.
+#[session_test(timeout = "0")]
+fn holds_sessions(jobs: Jobs) {
+    for _ in 0..size() {
+        jobs.submit();
+    }
+    eprintln!("holding");
+    io::stdin().read_line(&mut String::new()).unwrap();
+}
+
+#[session_test]
+fn sweeps(_jobs: Jobs) {}
+
+#[session_proxy(manager = (), id = u32)]
+impl Dirs {
+    #[shared]
+    fn start(scope: SharedScope) {
+        for _ in 0..size() {
+            scope.dir().unwrap();
+        }
+    }
+
+    #[cleanup]
+    fn forget(&self, _id: &u32) {}
+}
+
+#[session_test]
+fn makes_dirs(_dirs: Dirs) {}
+
+#[session_test]
+fn has_a_dir(_project: ProjectDir) {}

@@ -1,0 +1,99 @@
+//! Work that must take about ten times as long at ten times the size.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::pairs::alternate;
+use crate::scratch::{Package, harness, output, seconds, time_tests, workspace};
+
+const ROUNDS: usize = 7;
+const MOST: Option<f64> = Some(12.0);
+
+pub fn all() -> Result<()> {
+    let subjects = workspace().join("tests/benches/growth.rs");
+    let manifest = harness(&[]) + &format!("[[test]]\nname = \"subjects\"\npath = {subjects:?}\n");
+    let package = Package::new("growth", &manifest)?;
+
+    let few = (&build_queueing_tests(&package, 80)?, 80);
+    let many = (&build_queueing_tests(&package, 800)?, 800);
+    let [queue] = alternate(ROUNDS, few, [many], |(binary, tests)| {
+        time_tests(binary, &[&format!("--test-threads={tests}")], tests)
+    })?;
+    queue.print_ratio("800 tests queued on one lock, against 80", MOST);
+
+    let binary = package.build(&["--test", "subjects"])?;
+    let [sweep] = alternate(ROUNDS, 100, [1_000], |size| time_sweep(&binary, size))?;
+    sweep.print_ratio("sweep 1,000 beside a live run, against 100", MOST);
+
+    let [kept] = alternate(ROUNDS, 500, [5_000], |size| {
+        time_run_after_kept_dirs(&binary, size)
+    })?;
+    kept.print_ratio("a run after 5,000 kept dirs, against 500", MOST);
+    Ok(())
+}
+
+fn build_queueing_tests(package: &Package, tests: usize) -> Result<PathBuf> {
+    let mut source = String::new();
+    for number in 0..tests {
+        source += &format!(
+            "#[session_test::session_test(lock = \"one\")] async fn test_{number}() {{}}\n"
+        );
+    }
+    let target = format!("queue_{tests}");
+    package.write(&format!("tests/{target}.rs"), &source)?;
+    package.build(&["--test", &target])
+}
+
+/// A live run and a dead one each have `size` sessions.
+fn time_sweep(binary: &Path, size: usize) -> Result<f64> {
+    let state = TempDir::new()?;
+    let mut live = start_holder(subject(binary, &state, size, "holds_sessions"))?;
+    let mut dead = start_holder(subject(binary, &state, size, "holds_sessions"))?;
+    dead.kill()?;
+    dead.wait()?;
+
+    let mut sweeper = subject(binary, &state, size, "sweeps");
+    let mut said = Vec::new();
+    let time = seconds(|| {
+        said = sweeper.output()?.stderr;
+        Ok(())
+    })?;
+    live.kill()?;
+    live.wait()?;
+    let said = String::from_utf8_lossy(&said);
+    ensure!(
+        said.contains(&format!("closed {size} sessions")),
+        "the sweep said: {said}"
+    );
+    Ok(time)
+}
+
+fn start_holder(mut command: Command) -> Result<Child> {
+    command
+        .arg("--no-capture")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
+    let mut holder = command.spawn()?;
+    let stderr = holder.stderr.take().context("it has no stderr")?;
+    BufReader::new(stderr).read_line(&mut String::new())?;
+    Ok(holder)
+}
+
+fn time_run_after_kept_dirs(binary: &Path, size: usize) -> Result<f64> {
+    let state = TempDir::new()?;
+    output(subject(binary, &state, size, "makes_dirs").env("SESSION_TEST_KEEP", "always"))?;
+    seconds(|| output(&mut subject(binary, &state, size, "has_a_dir")))
+}
+
+fn subject(binary: &Path, state: &TempDir, size: usize, name: &str) -> Command {
+    let mut command = Command::new(binary);
+    command.args(["--exact", name]);
+    command.env("SESSION_TEST_STATE_DIR", state.path().join("state"));
+    command.env("SIZE", size.to_string());
+    command
+}
