@@ -20,11 +20,11 @@ impl Rivals {
     pub fn of<Id: SessionId>(
         id: &Id,
         owner: OwnerId,
-        state: &ManagerState<Id>,
+        state: &mut ManagerState<Id>,
     ) -> Result<Self, Error> {
         let mut rivals = Self::default();
         rivals.add_here(id, owner, state);
-        if let Some((journal, _)) = &state.journal {
+        if let Some((journal, _)) = &mut state.journal {
             rivals.in_other_runs = journal.foreign_creates()?;
         }
         Ok(rivals)

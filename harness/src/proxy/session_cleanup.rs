@@ -10,8 +10,10 @@ use super::rivals::Rivals;
 use super::state::{Hooks, ProxyState};
 use crate::process::alarm::{self, poll_until};
 use crate::process::announce::announce;
+use crate::process::shortage;
 use crate::report::{self, Fate};
 use crate::supervisor::{Step, StepTimer};
+use crate::util::error::Error;
 use crate::util::future::{Job, until};
 use crate::util::panic;
 
@@ -126,8 +128,8 @@ impl<Id: SessionId> SessionCleanup<Id> {
                 Found::Something => {}
             }
         }
-        let is_taken = self.proxy.lock().is_taken_by_another_run(&self.id);
-        if is_taken.map_err(|error| error.to_string())? {
+        let is_taken = || self.proxy.lock().is_taken_by_another_run(&self.id);
+        if self.outlast_shortage(timer, is_taken).await? {
             return Ok(Fate::TakenByAnotherRun);
         }
         if self.is_still_ours() {
@@ -136,6 +138,24 @@ impl<Id: SessionId> SessionCleanup<Id> {
                 .await?;
         }
         Ok(Fate::CleanedUp)
+    }
+
+    /// Repeats a read that fails for lack of descriptors, within the limit for a step.
+    async fn outlast_shortage<T>(
+        &self,
+        timer: &StepTimer,
+        read: impl Fn() -> Result<T, Error>,
+    ) -> Result<T, String> {
+        let mut result = read();
+        if result.as_ref().is_err_and(shortage::is_cause_of) {
+            let has_passed = poll_until(|| {
+                result = read();
+                !result.as_ref().is_err_and(shortage::is_cause_of)
+            });
+            let limit = self.proxy.scope.parts.cleanups.step_limit;
+            Box::pin(timer.wait_for_others(limit, has_passed)).await;
+        }
+        result.map_err(|error| error.to_string())
     }
 
     /// Without `#[exists]`, a session is taken to stay until it is closed, unless one has not.
@@ -170,8 +190,8 @@ impl<Id: SessionId> SessionCleanup<Id> {
                 break;
             }
 
-            let rivals = Rivals::of(&self.id, self.proxy.owner, &self.proxy.lock())
-                .map_err(|error| error.to_string())?;
+            let find_rivals = || Rivals::of(&self.id, self.proxy.owner, &mut self.proxy.lock());
+            let rivals = self.outlast_shortage(timer, find_rivals).await?;
             let had_to_wait = !rivals.have_ended(&self.proxy.lock());
             if had_to_wait && !self.await_rivals(rivals, timer, started).await {
                 return Ok(if self.is_still_ours() {

@@ -78,6 +78,23 @@ fn teardown_needs_no_new_thread() {
         .left(&[]);
 }
 
+#[session_test]
+#[ignore = "a subject"]
+async fn keeps_every_descriptor(files: Files) {
+    files.create().unwrap();
+    files.create().unwrap();
+    std::mem::forget(sys::limit(Resource::Descriptors, 128));
+    while let Ok(file) = File::open("/dev/null") {
+        std::mem::forget(file);
+    }
+}
+
+#[test]
+fn teardown_needs_no_new_descriptor() {
+    let run = Sandbox::new().run(&["shortages::keeps_every_descriptor"]);
+    run.test_passed(run.subject()).left(&[]);
+}
+
 const CROWD: usize = 16;
 
 /// Sets the limit once libtest has started all its threads, and before any test has begun.

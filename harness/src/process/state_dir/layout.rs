@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::process::settings;
+use crate::process::{settings, shortage};
 use crate::sys;
 use crate::util::error::Error;
 
@@ -50,6 +50,11 @@ pub(super) fn private_dir(path: &Path) -> Result<PathBuf, Error> {
 /// Describes an I/O error in the state directory, with the remedy.
 pub(crate) fn io_error(verb: &str, path: &Path, cause: &io::Error) -> Error {
     let error = Error::io(verb, path, cause);
+    if shortage::is_cause_of(cause) {
+        return Error::new(format_args!(
+            "{error}; run fewer tests at once, or raise the limit"
+        ));
+    }
     let remedy = match cause.kind() {
         ErrorKind::NotFound => "create the directory above it",
         _ => "make that place writable with room to spare",

@@ -47,7 +47,7 @@ impl<'a, Id: SessionId> Listing<'a, Id> {
             return true;
         }
         if self.undecided.is_none() {
-            let rivals = Rivals::of(&id, proxy.owner, &manager_state);
+            let rivals = Rivals::of(&id, proxy.owner, &mut manager_state);
             let rivals = rivals.unwrap_or_else(|error| fail_later(proxy, error));
             self.undecided = Some(Box::new(Undecided {
                 ids: HashSet::new(),

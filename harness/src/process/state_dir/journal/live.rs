@@ -1,14 +1,16 @@
 //! The journal that this run writes.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use serde_json::Value;
 
 use super::format::{self, EXTENSION, Entry, LONGEST_TO_EMPTY, Place};
 use super::marks::{CreateMark, ForeignCreates};
 use super::reader::JournalReader;
+use crate::process::shortage;
 use crate::process::state_dir::layout::io_error;
 use crate::process::state_dir::lock_file::LockFile;
 use crate::util::error::Error;
@@ -27,6 +29,8 @@ pub(crate) struct Journal {
     /// Dead runs' journals that this run has locked, and that therefore look alive.
     pub orphans: HashSet<PathBuf>,
     reader: JournalReader,
+    /// Is given up when descriptors have run out, as a close must look at other runs first.
+    spare_descriptor: Option<File>,
 }
 
 #[derive(Debug)]
@@ -55,6 +59,7 @@ impl Journal {
             marks_so_far: 0,
             orphans: HashSet::new(),
             reader: JournalReader::default(),
+            spare_descriptor: File::open(dir).ok(),
         })
     }
 
@@ -69,21 +74,40 @@ impl Journal {
     }
 
     /// Returns the creates that other runs of this proxy have in flight.
-    pub fn foreign_creates(&self) -> Result<ForeignCreates, Error> {
-        let mut creates = ForeignCreates::default();
-        creates
-            .add(&self.dir, &self.lock.path)
-            .map_err(|error| io_error("read", &self.dir, &error))?;
-        Ok(creates)
+    pub fn foreign_creates(&mut self) -> Result<ForeignCreates, Error> {
+        self.read_with_spare_descriptor(|journal| {
+            let mut creates = ForeignCreates::default();
+            creates
+                .add(&journal.dir, &journal.lock.path)
+                .map_err(|error| io_error("read", &journal.dir, &error))?;
+            Ok(creates)
+        })
     }
 
     /// Whether another live run of this proxy has been given the id since this run was.
     pub fn has_later_holder(&mut self, id: &Value) -> Result<bool, Error> {
-        let mut holders = self.other_holders(id)?;
-        if let Some(session) = self.open.get(&id.to_string()) {
-            holders.retain(|holder| !session.earlier_holders.contains(holder));
+        self.read_with_spare_descriptor(|journal| {
+            let mut holders = journal.other_holders(id)?;
+            if let Some(session) = journal.open.get(&id.to_string()) {
+                holders.retain(|holder| !session.earlier_holders.contains(holder));
+            }
+            Ok(holders.iter().any(|holder| LockFile::is_held(holder)))
+        })
+    }
+
+    fn read_with_spare_descriptor<T>(
+        &mut self,
+        read: impl Fn(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut result = read(self);
+        if result.as_ref().is_err_and(shortage::is_cause_of) {
+            self.spare_descriptor = None;
+            result = read(self);
         }
-        Ok(holders.iter().any(|holder| LockFile::is_held(holder)))
+        if self.spare_descriptor.is_none() {
+            self.spare_descriptor = File::open(&self.dir).ok();
+        }
+        result
     }
 
     fn other_holders(&mut self, id: &Value) -> Result<Vec<PathBuf>, Error> {
