@@ -77,9 +77,15 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    /// Adds a flag in front of the other arguments. Behind them it could be read as a filter, after
+    /// a `--`, or as the value of a flag that lacks one.
+    pub fn add_flag(&mut self, flag: String) {
+        self.args.insert(0, flag);
+    }
+
     /// Returns the names of the tests that the arguments select, ignored ones included.
     pub fn list(mut self) -> Result<BTreeSet<String>> {
-        self.args.push("--list".into());
+        self.add_flag("--list".into());
         if self.timeout.is_enabled() {
             self.timeout.limit = self.timeout.limit.max(MIN_LIST_TIMEOUT);
         }
@@ -97,7 +103,7 @@ impl<'a> Invocation<'a> {
 
     /// Runs the tests. `expected` must be the tests that the arguments select.
     pub fn run(mut self, expected: &BTreeSet<&str>, threads: usize) -> Result<Trial> {
-        self.args.push(threads_flag(threads));
+        self.add_flag(threads_flag(threads));
         let raw = self.execute()?;
         let log = log::parse_records(&raw.log);
         Ok(Trial::new(expected, threads, log, raw.ending, raw.output))

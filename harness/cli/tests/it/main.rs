@@ -5,6 +5,7 @@ mod clean;
 mod environment;
 mod errors;
 mod faults;
+mod filters;
 #[cfg(target_os = "linux")]
 mod processes;
 mod project;

@@ -12,7 +12,7 @@ fn rendezvous(count: usize) -> String {
     format!("static ALL: std::sync::Barrier = std::sync::Barrier::new({count});\n{tests}")
 }
 
-fn verdicts(report: &Value) -> Value {
+pub fn verdicts(report: &Value) -> Value {
     let mut verdicts = Map::new();
     for test in report["binaries"][0]["tests"].as_array().unwrap() {
         let name = test["name"].as_str().unwrap().to_owned();

@@ -118,7 +118,7 @@ fn a_large_subset_is_replayed_by_its_number() {
         let output = failure["output"].as_str().unwrap();
         output
             .lines()
-            .find(|line| line.starts_with("--exact"))
+            .find(|line| line.starts_with("--test-threads"))
             .unwrap()
             .to_owned()
     };

@@ -23,7 +23,7 @@ struct ReservedFlag {
     remedy: &'static str,
 }
 
-const RESERVED_FLAGS: [ReservedFlag; 4] = [
+const RESERVED_FLAGS: [ReservedFlag; 5] = [
     ReservedFlag {
         flag: "--test-threads",
         remedy: "use `--concurrent=N`",
@@ -38,6 +38,10 @@ const RESERVED_FLAGS: [ReservedFlag; 4] = [
     },
     ReservedFlag {
         flag: "--help",
+        remedy: "use `cargo test -- --help`",
+    },
+    ReservedFlag {
+        flag: "-h",
         remedy: "use `cargo test -- --help`",
     },
 ];
@@ -64,11 +68,23 @@ pub struct Args {
 }
 
 impl Args {
-    /// Returns whether `flag` or `flag=value` is among the arguments after `--`.
+    /// Returns whether libtest would read `flag` or `flag=value` among its arguments.
     fn has_libtest_flag(&self, flag: &str) -> bool {
-        self.libtest
-            .iter()
-            .any(|arg| arg.split('=').next() == Some(flag))
+        let mut args = self.libtest.iter();
+        while let Some(arg) = args.next() {
+            if arg == "--" {
+                // The remaining arguments are filters.
+                return false;
+            }
+            if arg.split('=').next() == Some(flag) {
+                return true;
+            }
+            if arg == "--skip" {
+                // Its value may look like a flag.
+                args.next();
+            }
+        }
+        false
     }
 
     /// Returns the filter and the arguments after `--`.
@@ -99,8 +115,7 @@ pub fn execute(args: &Args, format: Format) -> Result<RunReport> {
 
 /// Runs one binary. Returns `None` if none of its tests is selected.
 fn run_binary(binary: &Binary, args: &Args, format: Format) -> Result<Option<BinaryReport>> {
-    let mut binary_args = args.binary_args();
-    let tests = Invocation::new(binary, args.timeout, binary_args.clone()).list()?;
+    let tests = Invocation::new(binary, args.timeout, args.binary_args()).list()?;
     if tests.is_empty() {
         return Ok(None);
     }
@@ -113,12 +128,12 @@ fn run_binary(binary: &Binary, args: &Args, format: Format) -> Result<Option<Bin
     let size = count(tests.len(), "test");
     output::status("Running", format!("{target}: {size}, {threads} at once"));
 
+    let mut invocation = Invocation::new(binary, args.timeout, args.binary_args());
     // Libtest needs the flag because it does not read `NO_COLOR`.
     let is_colourless = AutoStream::choice(&io::stdout()) == ColorChoice::Never;
     if is_colourless && !args.has_libtest_flag("--color") {
-        binary_args.push("--color=never".into());
+        invocation.add_flag("--color=never".into());
     }
-    let mut invocation = Invocation::new(binary, args.timeout, binary_args);
     invocation.show_output = format == Format::Text;
     let expected = tests.iter().map(String::as_str).collect();
     let trial = invocation.run(&expected, threads)?;
