@@ -1,6 +1,7 @@
 //! Starting a test binary, and watching it until it exits or hangs.
 
 use std::collections::BTreeSet;
+use std::env;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::Command;
@@ -111,7 +112,7 @@ impl<'a> Invocation<'a> {
 
     /// Runs the binary until it exits, or until its log has not grown for the whole timeout.
     fn execute(&self) -> Result<RawResult> {
-        let mut log_file = NamedTempFile::new().context("create a temporary file")?;
+        let mut log_file = create_log_file().context("create a temporary file")?;
         // Dropping the child, on any return, is what stops a binary that is still running.
         let mut child = self.spawn(log_file.path())?;
 
@@ -186,6 +187,15 @@ impl<'a> Invocation<'a> {
         } else if output.len() > MAX_OUTPUT_BYTES {
             output.drain(..MAX_OUTPUT_BYTES / 2);
         }
+    }
+}
+
+/// Creates a temporary file whose path is UTF-8, because libtest panics on any other argument.
+fn create_log_file() -> io::Result<NamedTempFile> {
+    if env::temp_dir().to_str().is_some() {
+        NamedTempFile::new()
+    } else {
+        NamedTempFile::new_in("/tmp")
     }
 }
 

@@ -11,3 +11,5 @@ mod processes;
 mod project;
 mod run;
 mod stress;
+#[cfg(target_os = "linux")]
+mod temp_dir;
