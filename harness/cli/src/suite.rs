@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::cargo::Binary;
 use crate::error::{Error, Result};
-use crate::libtest::{HangTimeout, Invocation, JITTER_VAR, Trial, threads_flag};
+use crate::libtest::{HangTimeout, IgnoredTests, Invocation, JITTER_VAR, Trial, threads_flag};
 use crate::setup::{Setup, TestSet};
 use crate::suggest;
 
@@ -49,7 +49,7 @@ pub struct Suite {
     timeout: HangTimeout,
     /// Every test, ignored ones included.
     names: BTreeSet<String>,
-    ignored: BTreeSet<String>,
+    ignored: IgnoredTests,
 }
 
 impl Suite {
@@ -58,7 +58,7 @@ impl Suite {
         let mut suites = Vec::new();
         for binary in binaries {
             let names = Invocation::new(&binary, timeout, vec![]).list()?;
-            let ignored = Invocation::new(&binary, timeout, vec!["--ignored".into()]).list()?;
+            let ignored = IgnoredTests::list(&binary, timeout)?;
             suites.push(Self {
                 binary,
                 timeout,
@@ -99,7 +99,7 @@ impl Suite {
         let args = self.shortest_args(setup);
         let mut invocation = Invocation::new(&self.binary, self.timeout, args);
         invocation.jitter = setup.jitter;
-        invocation.run(&setup.tests, setup.thread_count())
+        invocation.run(&setup.tests, setup.thread_count(), &self.ignored.records)
     }
 
     /// Returns a shell command that runs `setup`, and names each of its tests.

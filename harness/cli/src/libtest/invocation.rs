@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 
 use super::incident::Ending;
-use super::log;
+use super::log::{self, IgnoreRecords};
 use super::trial::Trial;
 use crate::cargo::Binary;
 use crate::error::{Context, Error, Result};
@@ -24,7 +24,7 @@ const LOGFILE_WARNING: &[u8] = b"warning: `--logfile` is deprecated";
 /// The most output that is kept, so that a test that prints in an endless loop cannot use up the
 /// memory before it times out.
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
-/// The shortest timeout for `--list`. One that suits quick tests may be too short for the first
+/// The shortest timeout for a query. One that suits quick tests may be too short for the first
 /// start of a large binary.
 const MIN_LIST_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -87,6 +87,12 @@ impl<'a> Invocation<'a> {
     /// Returns the names of the tests that the arguments select, ignored ones included.
     pub fn list(mut self) -> Result<BTreeSet<String>> {
         self.add_flag("--list".into());
+        let log = self.query()?;
+        Ok(log::parse_names(&log))
+    }
+
+    /// Returns the log of an execution whose arguments let no test run.
+    pub(super) fn query(mut self) -> Result<String> {
         if self.timeout.is_enabled() {
             self.timeout.limit = self.timeout.limit.max(MIN_LIST_TIMEOUT);
         }
@@ -99,14 +105,19 @@ impl<'a> Invocation<'a> {
                 command: self.binary.shell_command(&self.args),
             });
         }
-        Ok(log::parse_names(&raw.log))
+        Ok(raw.log)
     }
 
     /// Runs the tests. `expected` must be the tests that the arguments select.
-    pub fn run(mut self, expected: &BTreeSet<&str>, threads: usize) -> Result<Trial> {
+    pub fn run(
+        mut self,
+        expected: &BTreeSet<&str>,
+        threads: usize,
+        ignores: &IgnoreRecords,
+    ) -> Result<Trial> {
         self.add_flag(threads_flag(threads));
         let raw = self.execute()?;
-        let log = log::parse_records(&raw.log);
+        let log = log::parse_records(&raw.log, ignores);
         Ok(Trial::new(expected, threads, log, raw.ending, raw.output))
     }
 

@@ -4,7 +4,7 @@
 //! processes write into the middle of libtest's lines. The log is the only other channel that
 //! stable Rust has, and libtest appends to it as each test ends, so it survives a crash.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -29,24 +29,56 @@ impl Record {
     }
 }
 
+/// The exact text that libtest logs for each ignored test.
+///
+/// Libtest escapes the text in a failure's message, but writes a reason as it is. So a reason can
+/// hold whole records, and the log alone cannot tell where it ends.
+#[derive(Debug, Default)]
+pub struct IgnoreRecords {
+    text_by_name: BTreeMap<String, String>,
+}
+
+impl IgnoreRecords {
+    pub(super) fn insert(&mut self, name: String, text: String) {
+        self.text_by_name.insert(name, text);
+    }
+}
+
 /// Returns the log's records, in the order in which the tests ended.
 ///
 /// A record is a verdict, an optional message of one or more lines, and the name. So the name is
 /// the last word of the record's last line.
-pub fn parse_records(log: &str) -> Vec<Record> {
+pub fn parse_records(log: &str, ignores: &IgnoreRecords) -> Vec<Record> {
+    // One text may begin with another. Libtest logs ignored tests in name order, so the first
+    // match in that order is the right one.
+    let mut unseen_ignores: Vec<_> = ignores.text_by_name.iter().collect();
     let mut records = Vec::new();
-    for line in log.split_inclusive('\n') {
-        let Some(line) = line.strip_suffix('\n') else {
-            // A crash cut the last line short.
-            break;
-        };
+    let mut rest = log;
+    // A last line without a newline was cut short by a crash.
+    while let Some((line, after_line)) = rest.split_once('\n') {
+        let verdict = leading_verdict(line);
+        if verdict == Some(Verdict::Ignored)
+            && let Some(index) = unseen_ignores
+                .iter()
+                .position(|(_, text)| rest.starts_with(*text))
+        {
+            let (name, text) = unseen_ignores.remove(index);
+            records.push(Record {
+                name: name.clone(),
+                verdict: Verdict::Ignored,
+            });
+            rest = &rest[text.len()..];
+            continue;
+        }
+
         let name = last_word(line).to_owned();
-        if let Some(verdict) = leading_verdict(line) {
+        if let Some(verdict) = verdict {
             records.push(Record { name, verdict });
         } else if let Some(record) = records.last_mut() {
             // This line continues a message, so the previous line did not end in the name.
             record.name = name;
         }
+        rest = after_line;
     }
     records
 }
@@ -102,6 +134,6 @@ mod tests {
             name: name.to_owned(),
             verdict,
         });
-        assert_eq!(parse_records(log), expected);
+        assert_eq!(parse_records(log, &IgnoreRecords::default()), expected);
     }
 }

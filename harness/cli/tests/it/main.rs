@@ -13,3 +13,4 @@ mod run;
 mod stress;
 #[cfg(target_os = "linux")]
 mod temp_dir;
+mod verdicts;

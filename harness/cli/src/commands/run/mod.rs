@@ -10,7 +10,7 @@ use anstream::{AutoStream, ColorChoice};
 use self::report::{BinaryReport, RunReport};
 use crate::cargo::{self, Binary};
 use crate::error::{Error, Result};
-use crate::libtest::{HangTimeout, Invocation};
+use crate::libtest::{HangTimeout, IgnoredTests, Invocation};
 use crate::output::{self, Format};
 use crate::process::limits;
 use crate::suggest;
@@ -119,6 +119,7 @@ fn run_binary(binary: &Binary, args: &Args, format: Format) -> Result<Option<Bin
     if tests.is_empty() {
         return Ok(None);
     }
+    let ignored = IgnoredTests::list(binary, args.timeout)?;
 
     let threads = match args.concurrent {
         None => default_threads(binary).min(tests.len()),
@@ -136,7 +137,7 @@ fn run_binary(binary: &Binary, args: &Args, format: Format) -> Result<Option<Bin
     }
     invocation.show_output = format == Format::Text;
     let expected = tests.iter().map(String::as_str).collect();
-    let trial = invocation.run(&expected, threads)?;
+    let trial = invocation.run(&expected, threads, &ignored.records)?;
     Ok(Some(BinaryReport::new(target.clone(), threads, trial)))
 }
 
