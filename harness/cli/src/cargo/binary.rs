@@ -1,7 +1,7 @@
 //! A test binary that has been built, and how to start it.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,11 @@ impl Launch {
             command.env(name, value);
         }
         command
+    }
+
+    /// Returns the program that is started: the runner, or else the executable.
+    pub fn program(&self) -> &Path {
+        Path::new(&self.argv[0])
     }
 
     /// Returns a variable of the binary's environment, or `None` if it is unset or not UTF-8.

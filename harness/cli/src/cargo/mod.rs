@@ -1,12 +1,15 @@
 //! Building the test binaries.
 //!
-//! Cargo runs twice: once to compile, and once with [`probe`] as its runner, to learn how it would
-//! start each binary.
+//! Cargo compiles them, says which [`runners`] it would use, and then runs with [`probe`] as its
+//! runner, to show the directory and environment in which it would start each binary.
 
 mod binary;
 mod options;
 pub mod probe;
+mod runners;
 mod target;
+
+use std::path::PathBuf;
 
 use cargo_metadata::{Artifact, Message};
 
@@ -63,7 +66,13 @@ pub fn build(options: &Options) -> Result<Build> {
 /// Returns the executables that `cargo test` would run, sorted by target.
 fn build_executables(options: &Options) -> Result<Vec<Executable>> {
     let artifacts = compile(options)?;
-    let mut launches = probe::launches(options)?;
+    let paths: Vec<_> = artifacts
+        .iter()
+        .filter(|artifact| artifact.profile.test)
+        .filter_map(|artifact| artifact.executable.clone())
+        .map(PathBuf::from)
+        .collect();
+    let mut launches = probe::launches(options, &paths)?;
 
     let mut executables = Vec::new();
     for artifact in artifacts {

@@ -84,13 +84,16 @@ pub struct Compilation {
     profile: Option<String>,
     /// Build for this target triple
     #[arg(long, value_name = "TRIPLE")]
-    pub(super) target: Option<String>,
+    target: Option<String>,
     /// Directory for all generated artifacts
     #[arg(long, value_name = "DIR")]
     target_dir: Option<String>,
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     manifest_path: Option<String>,
+    /// Override a value of cargo's configuration, or add a file to it
+    #[arg(long, value_name = "KEY=VALUE|PATH")]
+    config: Vec<String>,
     /// Require that Cargo.lock stays as it is
     #[arg(long)]
     locked: bool,
@@ -102,11 +105,16 @@ pub struct Compilation {
     frozen: bool,
 }
 
+/// Returns a command for the cargo that started this program, or else for the one on the `PATH`.
+pub(super) fn cargo_command() -> Command {
+    let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+    Command::new(cargo)
+}
+
 impl Options {
     /// Returns a `cargo test` command with all these flags.
     pub(super) fn cargo_test(&self) -> Command {
-        let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-        let mut command = Command::new(cargo);
+        let mut command = cargo_command();
         command
             .arg("test")
             .args(self.compilation.flags())
@@ -180,6 +188,7 @@ impl Compilation {
         flags.add_values("--profile", &self.profile);
         flags.add_values("--target", &self.target);
         flags.add_values("--target-dir", &self.target_dir);
+        flags.add_values("--config", &self.config);
         flags.add_if("--locked", self.locked);
         flags.add_if("--offline", self.offline);
         flags.add_if("--frozen", self.frozen);

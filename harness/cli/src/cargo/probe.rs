@@ -7,19 +7,20 @@
 //! Working the environment out from metadata would miss `[env]` tables, build scripts' variables,
 //! library paths, and whatever cargo adds next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
-use cargo_config2::{Config, PathAndArgs};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::binary::Launch;
-use super::options::Options;
+use super::options::{self, Options};
+use super::runners::{self, Runners};
 use crate::error::{Context, Error, Result};
 use crate::process::{Child, Finished, Piped};
 use crate::text::excerpt;
@@ -51,12 +52,20 @@ fn print_launch(executable: OsString) -> io::Result<()> {
     writeln!(io::stdout(), "{MARKER}{json}")
 }
 
-/// Returns the launch of each selected test binary, by the path of its executable.
-pub fn launches(options: &Options) -> Result<BTreeMap<PathBuf, Launch>> {
-    let runner = RunnerSetting::load(options.compilation.target.as_deref())
-        .map_err(io::Error::other)
-        .context("read cargo's configuration")?;
-    let Finished { status, output } = run_cargo_with_probe(options, &runner)?;
+/// Returns the launch of each of `executables`, by its path.
+pub fn launches(options: &Options, executables: &[PathBuf]) -> Result<BTreeMap<PathBuf, Launch>> {
+    if executables.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let runners = runners::ask(options.cargo_test(), executables)?;
+    let link = LinkToSelf::new().context("link to this program from a temporary directory")?;
+    let mut cargo = cargo_test_with_probe(options, &runners, &link)?;
+    if options.targets.flags().is_empty() {
+        // `--tests` is cargo's default selection without the doctests.
+        cargo.arg("--tests");
+    }
+    let child = Child::spawn(cargo, Piped::Both).context("run cargo")?;
+    let Finished { status, output } = child.finish()?;
     let output = String::from_utf8_lossy(&output);
 
     let mut launches = BTreeMap::new();
@@ -68,7 +77,9 @@ pub fn launches(options: &Options) -> Result<BTreeMap<PathBuf, Launch>> {
         };
         let mut launch: Launch = serde_json::from_str(json).context("read cargo's environment")?;
         let executable = PathBuf::from(&launch.argv[0]);
-        runner.restore_in(&mut launch);
+        if let Some(runner) = runners.get(&executable) {
+            launch.argv.splice(..0, runner.iter().map(OsString::from));
+        }
         launches.insert(executable, launch);
     }
     if !status.success() {
@@ -78,55 +89,87 @@ pub fn launches(options: &Options) -> Result<BTreeMap<PathBuf, Launch>> {
     Ok(launches)
 }
 
-fn run_cargo_with_probe(options: &Options, runner: &RunnerSetting) -> Result<Finished> {
-    let link = LinkToSelf::new().context("link to this program from a temporary directory")?;
-    let probe = format!("{} {MARKER}", link.path.display());
+/// Returns a `cargo test` command in which the probe is the runner of every binary.
+///
+/// That must be certain, because cargo would otherwise run the tests.
+fn cargo_test_with_probe(
+    options: &Options,
+    users_runners: &Runners,
+    link: &LinkToSelf,
+) -> Result<Command> {
+    let probe = [link.path.display().to_string(), MARKER.to_owned()];
+    let as_string = json!(probe.join(" "));
+    let as_array = json!(probe);
+    if users_runners.values().all(Vec::is_empty) {
+        let every_platform = BTreeSet::from(["'cfg(all())'".to_owned()]);
+        return Ok(cargo_test_with_runner(options, &every_platform, &as_string));
+    }
 
+    // Only a platform's own key overrides another runner, and only with a value of the same type.
+    let executables: Vec<_> = users_runners.keys().cloned().collect();
+    let platforms = possible_platforms(&executables)?;
+    let mut output = "    its runner could not be overridden".to_owned();
+    for value in [as_string, as_array] {
+        let cargo_test = || cargo_test_with_runner(options, &platforms, &value);
+        match runners::ask(cargo_test(), &executables) {
+            Ok(runners) if runners.values().all(|runner| *runner == probe) => {
+                return Ok(cargo_test());
+            }
+            Ok(_) => {}
+            Err(Error::Probe { output: refusal }) => output = refusal,
+            Err(error) => return Err(error),
+        }
+    }
+    Err(Error::Probe { output })
+}
+
+fn cargo_test_with_runner(
+    options: &Options,
+    platforms: &BTreeSet<String>,
+    runner: &Value,
+) -> Command {
     let mut cargo = options.cargo_test();
-    // Unlike `--config`, the variable overrides a configured runner whatever form that takes.
-    cargo.env(&runner.variable, probe);
-    if options.targets.flags().is_empty() {
-        // `--tests` is cargo's default selection without the doctests.
-        cargo.arg("--tests");
+    for platform in platforms {
+        // JSON's strings and arrays are valid TOML.
+        cargo.arg(format!("--config=target.{platform}.runner={runner}"));
     }
-    let child = Child::spawn(cargo, Piped::Both).context("run cargo")?;
-    child.finish()
+    cargo
 }
 
-/// Cargo's runner setting for the platform under test.
-struct RunnerSetting {
-    /// The environment variable that overrides the setting.
-    variable: String,
-    /// The user's own runner.
-    configured: Option<PathAndArgs>,
+/// Returns names among which are the target triples of `executables`.
+///
+/// Cargo builds for the host, or else in a directory that is named after the triple. A name that
+/// is no triple does no harm, because cargo never looks it up.
+fn possible_platforms(executables: &[PathBuf]) -> Result<BTreeSet<String>> {
+    let mut platforms = BTreeSet::new();
+    platforms.extend(host_triple()?);
+    for dir in executables.iter().filter_map(|path| path.parent()) {
+        for component in dir {
+            if let Some(name) = component.to_str()
+                && may_be_triple(name)
+            {
+                platforms.insert(name.to_owned());
+            }
+        }
+    }
+    Ok(platforms)
 }
 
-impl RunnerSetting {
-    fn load(triple: Option<&str>) -> Result<Self, cargo_config2::Error> {
-        let config = Config::load()?;
-        // The list is never empty: with no target configured, it holds the host.
-        let platform = config.build_target_for_config(triple)?.remove(0);
-        let key = platform.triple().to_uppercase().replace(['-', '.'], "_");
-        Ok(Self {
-            variable: format!("CARGO_TARGET_{key}_RUNNER"),
-            configured: config.runner(&platform)?,
-        })
-    }
+fn may_be_triple(name: &str) -> bool {
+    let is_word = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    name.split(['-', '.']).all(is_word)
+}
 
-    /// Puts back the user's variable and runner, which the probe replaced.
-    fn restore_in(&self, launch: &mut Launch) {
-        let variable = OsString::from(&self.variable);
-        launch.env.retain(|(name, _)| *name != variable);
-        if let Some(value) = env::var_os(&variable) {
-            launch.env.push((variable, value));
-        }
-        if let Some(runner) = &self.configured {
-            let mut argv = vec![OsString::from(&runner.path)];
-            argv.extend_from_slice(&runner.args);
-            argv.append(&mut launch.argv);
-            launch.argv = argv;
-        }
-    }
+fn host_triple() -> Result<Option<String>> {
+    let mut cargo = options::cargo_command();
+    cargo.args(["--version", "--verbose"]);
+    let child = Child::spawn(cargo, Piped::Stdout).context("run cargo")?;
+    let Finished { output, .. } = child.finish()?;
+    let output = String::from_utf8_lossy(&output);
+    let host = output.lines().find_map(|line| line.strip_prefix("host: "));
+    Ok(host.map(str::to_owned))
 }
 
 /// A temporary link to this program. Its path has no spaces, since cargo splits the runner at them.

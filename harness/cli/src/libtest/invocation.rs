@@ -175,7 +175,10 @@ impl<'a> Invocation<'a> {
                         return Err(Error::TooManyNames { binary });
                     }
                 }
-                spawned => return spawned.context(format!("start {binary}")),
+                spawned => {
+                    let program = self.binary.launch.program().display();
+                    return spawned.context(format!("start `{program}` for {binary}"));
+                }
             }
         }
     }

@@ -10,6 +10,7 @@ mod filters;
 mod processes;
 mod project;
 mod run;
+mod runners;
 mod stress;
 #[cfg(target_os = "linux")]
 mod temp_dir;
