@@ -61,16 +61,30 @@ pub enum Error {
     )]
     NoTests,
 
-    #[error("no test matches `{filter}`\n{}", did_you_mean(suggestions))]
+    #[error(
+        "every test that matches `{filter}` is left out\n\
+         help: check `--skip`, `--without` and `--ignored`; ignored tests need `--include-ignored`"
+    )]
+    AllLeftOut { filter: String },
+
+    #[error(
+        "no test matches `{filter}`\n{}",
+        did_you_mean(suggestions, list_command)
+    )]
     NoMatch {
         filter: String,
         suggestions: Vec<String>,
+        list_command: String,
     },
 
-    #[error("there is no test named `{name}`\n{}", did_you_mean(suggestions))]
+    #[error(
+        "there is no test named `{name}`\n{}",
+        did_you_mean(suggestions, list_command)
+    )]
     UnknownTest {
         name: String,
         suggestions: Vec<String>,
+        list_command: String,
     },
 
     #[error(
@@ -83,10 +97,7 @@ pub enum Error {
     },
 
     #[error("`{flag}` cannot be passed on to the test binaries\nhelp: {remedy}")]
-    ReservedFlag {
-        flag: &'static str,
-        remedy: &'static str,
-    },
+    ReservedFlag { flag: &'static str, remedy: String },
 
     #[error(
         "the names of the tests to run in {binary} exceed the system's limit on arguments\n\
@@ -108,6 +119,7 @@ impl Error {
     pub fn exit(&self) -> Exit {
         match self {
             Self::NoTests
+            | Self::AllLeftOut { .. }
             | Self::NoMatch { .. }
             | Self::UnknownTest { .. }
             | Self::AmbiguousTest { .. }
@@ -127,7 +139,7 @@ impl Error {
         match self {
             Self::Build | Self::Probe { .. } => "build",
             Self::Listing { .. } => "listing",
-            Self::NoTests | Self::NoMatch { .. } => "no_tests",
+            Self::NoTests | Self::AllLeftOut { .. } | Self::NoMatch { .. } => "no_tests",
             Self::UnknownTest { .. } => "unknown_test",
             Self::AmbiguousTest { .. } => "ambiguous_test",
             Self::ReservedFlag { .. } => "reserved_flag",
@@ -154,11 +166,11 @@ impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
     }
 }
 
-fn did_you_mean(suggestions: &[String]) -> String {
+fn did_you_mean(suggestions: &[String], list_command: &str) -> String {
     match suggestions {
-        [] => "help: `cargo test -- --list` shows the names; other packages need `-p` or \
-               `--workspace`"
-            .to_owned(),
+        [] => format!(
+            "help: `{list_command}` shows the names; other packages need `-p` or `--workspace`"
+        ),
         [name] => format!("help: did you mean `{name}`?"),
         names => format!("help: did you mean one of these?{}", indented(names)),
     }

@@ -18,8 +18,20 @@ fn quote(word: &str) -> String {
     }
 }
 
+/// Returns a `cargo test` command with `flags` for cargo and `args` for the test binaries.
+pub fn cargo_test(flags: &[String], args: &[String]) -> String {
+    let mut words = cargo();
+    words.push("test".into());
+    words.extend_from_slice(flags);
+    if !args.is_empty() {
+        words.push("--".into());
+        words.extend_from_slice(args);
+    }
+    join(words)
+}
+
 /// Returns the words that start cargo, with the `+toolchain` that the user chose, if any.
-pub fn cargo() -> Vec<String> {
+fn cargo() -> Vec<String> {
     let mut words = vec!["cargo".to_owned()];
     if env::var("RUSTUP_TOOLCHAIN_SOURCE").is_ok_and(|source| source == "cli")
         && let Ok(toolchain) = env::var("RUSTUP_TOOLCHAIN")

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cargo::Binary;
+use crate::cargo::{Binary, Options};
 use crate::error::{Error, Result};
 use crate::libtest::{HangTimeout, IgnoredTests, Invocation, JITTER_VAR, Trial, threads_flag};
 use crate::setup::{Setup, TestSet};
@@ -22,11 +22,11 @@ pub struct Selection {
 
 impl Selection {
     /// Rejects a `--without` that names no test, because it would silently leave nothing out.
-    pub fn check(&self, suites: &[Suite]) -> Result<()> {
+    pub fn check(&self, suites: &[Suite], options: &Options) -> Result<()> {
         for name in &self.without {
             let exists = suites.iter().any(|suite| suite.find(name).is_some());
             if !exists {
-                return Err(unknown_test(name, suites));
+                return Err(unknown_test(name, suites, options));
             }
         }
         Ok(())
@@ -34,11 +34,12 @@ impl Selection {
 }
 
 /// Returns the error for a name that no suite has, with the names that may have been meant.
-pub fn unknown_test(name: &str, suites: &[Suite]) -> Error {
+pub fn unknown_test(name: &str, suites: &[Suite], options: &Options) -> Error {
     let all_names = suites.iter().flat_map(Suite::names);
     Error::UnknownTest {
         name: name.to_owned(),
         suggestions: suggest::similar_names(name, all_names),
+        list_command: options.shell_command("--list"),
     }
 }
 
@@ -122,7 +123,7 @@ impl Suite {
     }
 
     /// Returns the seed in the user's environment, which applies when a set-up has none.
-    fn inherited_jitter(&self) -> Option<u64> {
+    pub fn inherited_jitter(&self) -> Option<u64> {
         let seed = self.binary.launch.var(JITTER_VAR)?;
         seed.parse().ok()
     }

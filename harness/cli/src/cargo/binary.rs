@@ -21,12 +21,7 @@ pub struct Binary {
 impl Binary {
     /// Returns a shell command with which the user can run this binary with `args`.
     pub fn shell_command(&self, args: &[String]) -> String {
-        let mut words = shell::cargo();
-        words.push("test".into());
-        words.extend_from_slice(&self.flags);
-        words.push("--".into());
-        words.extend_from_slice(args);
-        shell::join(words)
+        shell::cargo_test(&self.flags, args)
     }
 }
 

@@ -19,8 +19,8 @@ pub use self::options::Options;
 use self::target::Manifest;
 pub use self::target::Target;
 use crate::error::{Context, Error, Result};
-use crate::output;
 use crate::process::{Child, Finished, Piped};
+use crate::{output, shell};
 
 #[derive(Debug)]
 pub struct Build {
@@ -49,14 +49,15 @@ pub fn build(options: &Options) -> Result<Build> {
     let mut binaries = Vec::new();
     let mut skipped = Vec::new();
     for executable in executables {
+        let flags = isolating_flags(options, &executable, &all_targets);
         if executable.uses_libtest {
             binaries.push(Binary {
-                flags: isolating_flags(options, &executable, &all_targets),
+                flags,
                 target: executable.target,
                 launch: executable.launch,
             });
         } else {
-            warn_of_custom_harness(&executable.target);
+            warn_of_custom_harness(&executable.target, &flags);
             skipped.push(executable.target);
         }
     }
@@ -142,10 +143,10 @@ fn isolating_flags(
     flags
 }
 
-fn warn_of_custom_harness(target: &Target) {
+fn warn_of_custom_harness(target: &Target, flags: &[String]) {
     output::warn(format_args!(
         "skipping {target}: it has `harness = false`, so its tests cannot be listed or chosen; \
-         run it with `cargo test {}`",
-        target.selector()
+         run it with `{}`",
+        shell::cargo_test(flags, &[])
     ));
 }

@@ -3,6 +3,8 @@
 use std::env;
 use std::process::Command;
 
+use crate::shell;
+
 #[derive(Clone, Debug, clap::Args)]
 #[group(skip)]
 pub struct Options {
@@ -115,13 +117,21 @@ impl Options {
     /// Returns a `cargo test` command with all these flags.
     pub(super) fn cargo_test(&self) -> Command {
         let mut command = cargo_command();
+        command.arg("test").args(self.flags());
         command
-            .arg("test")
-            .args(self.compilation.flags())
-            .args(self.packages.flags())
-            .args(self.features.flags())
-            .args(self.targets.flags());
-        command
+    }
+
+    /// Returns a shell command that passes `libtest_flag` to the selected binaries.
+    pub fn shell_command(&self, libtest_flag: &str) -> String {
+        shell::cargo_test(&self.flags(), &[libtest_flag.to_owned()])
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let mut flags = self.compilation.flags();
+        flags.extend(self.packages.flags());
+        flags.extend(self.features.flags());
+        flags.extend(self.targets.flags());
+        flags
     }
 }
 

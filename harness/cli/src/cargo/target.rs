@@ -7,6 +7,7 @@ use serde::Serialize;
 use toml::{Table, Value};
 
 use crate::error::{Context, Result};
+use crate::shell;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Target {
@@ -43,7 +44,9 @@ impl Target {
 
     /// Returns the flags that pick this target out of its workspace.
     pub fn selector(&self) -> String {
-        format!("-p {} {}", self.package, self.flags().join(" "))
+        let mut words = vec!["-p".to_owned(), self.package.clone()];
+        words.extend(self.flags());
+        shell::join(words)
     }
 }
 

@@ -27,6 +27,7 @@ const MAX_OUTPUT_BYTES: usize = 64 << 20;
 /// The shortest timeout for a query. One that suits quick tests may be too short for the first
 /// start of a large binary.
 const MIN_LIST_TIMEOUT: Duration = Duration::from_secs(10);
+const DEFAULT_TIMEOUT: &str = "2m";
 
 /// When a binary counts as hung.
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -36,13 +37,22 @@ pub struct HangTimeout {
     #[arg(
         long = "timeout",
         value_name = "TIME",
-        default_value = "2m",
+        default_value = DEFAULT_TIMEOUT,
         value_parser = humantime::parse_duration
     )]
     pub limit: Duration,
 }
 
 impl HangTimeout {
+    /// Returns the flag that sets this timeout, or `None` if it is the default.
+    pub fn flag(self) -> Option<String> {
+        let limit = humantime::format_duration(self.limit).to_string();
+        if limit == DEFAULT_TIMEOUT {
+            return None;
+        }
+        Some(format!("--timeout={}", limit.replace(' ', "")))
+    }
+
     fn is_enabled(self) -> bool {
         !self.limit.is_zero()
     }

@@ -1,5 +1,6 @@
 //! The program, run as a user runs it, on small suites with planted faults.
 
+mod advice;
 mod bisect;
 mod clean;
 mod environment;

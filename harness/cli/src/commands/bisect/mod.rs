@@ -46,10 +46,10 @@ pub struct Args {
 pub fn execute(args: &Args) -> Result<BisectReport> {
     let build = cargo::build(&args.cargo)?;
     let suites = Suite::list_all(build.binaries, args.timeout)?;
-    args.selection.check(&suites)?;
+    args.selection.check(&suites, &args.cargo)?;
 
     let victim = args.victim.as_str();
-    let suite = suite_with_test(victim, &suites)?;
+    let suite = suite_with_test(victim, &suites, &args.cargo)?;
     let mut others = suite.select(&args.selection);
     others.remove(victim);
 
@@ -78,7 +78,11 @@ pub fn execute(args: &Args) -> Result<BisectReport> {
 }
 
 /// Returns the one suite that has a test with this name.
-fn suite_with_test<'a>(name: &str, suites: &'a [Suite]) -> Result<&'a Suite> {
+fn suite_with_test<'a>(
+    name: &str,
+    suites: &'a [Suite],
+    options: &cargo::Options,
+) -> Result<&'a Suite> {
     if suites.is_empty() {
         return Err(Error::NoTests);
     }
@@ -87,7 +91,7 @@ fn suite_with_test<'a>(name: &str, suites: &'a [Suite]) -> Result<&'a Suite> {
         .filter(|suite| suite.find(name).is_some())
         .collect();
     match found.as_slice() {
-        [] => Err(suite::unknown_test(name, suites)),
+        [] => Err(suite::unknown_test(name, suites, options)),
         [only] => Ok(only),
         several => Err(Error::AmbiguousTest {
             name: name.to_owned(),

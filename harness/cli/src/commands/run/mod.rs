@@ -16,36 +16,6 @@ use crate::process::limits;
 use crate::suggest;
 use crate::text::count;
 
-/// A flag of libtest's that would conflict with those that this program passes.
-struct ReservedFlag {
-    flag: &'static str,
-    /// What the user can do instead.
-    remedy: &'static str,
-}
-
-const RESERVED_FLAGS: [ReservedFlag; 5] = [
-    ReservedFlag {
-        flag: "--test-threads",
-        remedy: "use `--concurrent=N`",
-    },
-    ReservedFlag {
-        flag: "--logfile",
-        remedy: "use `--json` for results that a program can read",
-    },
-    ReservedFlag {
-        flag: "--list",
-        remedy: "use `cargo test -- --list`",
-    },
-    ReservedFlag {
-        flag: "--help",
-        remedy: "use `cargo test -- --help`",
-    },
-    ReservedFlag {
-        flag: "-h",
-        remedy: "use `cargo test -- --help`",
-    },
-];
-
 #[derive(Debug, clap::Args)]
 #[group(skip)]
 pub struct Args {
@@ -87,6 +57,27 @@ impl Args {
         false
     }
 
+    /// Rejects the flags of libtest's that would conflict with those that this program passes.
+    fn check_libtest_flags(&self) -> Result<()> {
+        let use_cargo = |flag| format!("use `{}`", self.cargo.shell_command(flag));
+        let remedies = [
+            ("--test-threads", "use `--concurrent=N`".to_owned()),
+            (
+                "--logfile",
+                "use `--json` for results that a program can read".to_owned(),
+            ),
+            ("--list", use_cargo("--list")),
+            ("--help", use_cargo("--help")),
+            ("-h", use_cargo("--help")),
+        ];
+        for (flag, remedy) in remedies {
+            if self.has_libtest_flag(flag) {
+                return Err(Error::ReservedFlag { flag, remedy });
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the filter and the arguments after `--`.
     fn binary_args(&self) -> Vec<String> {
         self.filter.iter().chain(&self.libtest).cloned().collect()
@@ -94,11 +85,7 @@ impl Args {
 }
 
 pub fn execute(args: &Args, format: Format) -> Result<RunReport> {
-    for ReservedFlag { flag, remedy } in RESERVED_FLAGS {
-        if args.has_libtest_flag(flag) {
-            return Err(Error::ReservedFlag { flag, remedy });
-        }
-    }
+    args.check_libtest_flags()?;
     let build = cargo::build(&args.cargo)?;
     let mut reports = Vec::new();
     for binary in &build.binaries {
@@ -180,9 +167,18 @@ fn explain_empty_selection(binaries: &[Binary], args: &Args) -> Result<Error> {
         let listed = Invocation::new(binary, args.timeout, vec![]).list()?;
         names.extend(listed);
     }
+    let is_match = if args.has_libtest_flag("--exact") {
+        names.contains(&filter)
+    } else {
+        names.iter().any(|name| name.contains(&filter))
+    };
+    if is_match {
+        return Ok(Error::AllLeftOut { filter });
+    }
     let suggestions = suggest::similar_names(&filter, names.iter().map(String::as_str));
     Ok(Error::NoMatch {
         filter,
         suggestions,
+        list_command: args.cargo.shell_command("--list"),
     })
 }

@@ -218,7 +218,9 @@ impl<'a> StressedBinary<'a> {
         for (name, mut test) in self.tests {
             test.retired = self.retired.contains_key(name);
             if test.fails_only_in_company() {
-                test.bisect = Some(reproduce::bisect_command(self.suite, self.args, name));
+                let retired = self.retired.keys().copied();
+                let command = reproduce::bisect_command(self.suite, self.args, name, retired);
+                test.bisect = Some(command);
             }
             tests.push(test);
         }

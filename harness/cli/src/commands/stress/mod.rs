@@ -26,7 +26,7 @@ const BAR_LENGTH: u64 = 1000;
 pub fn execute(args: &Args) -> Result<StressReport> {
     let build = cargo::build(&args.cargo)?;
     let suites = Suite::list_all(build.binaries, args.timeout)?;
-    args.selection.check(&suites)?;
+    args.selection.check(&suites, &args.cargo)?;
 
     // A random seed has only 32 bits, so that it is short enough to type, and exact in a JSON
     // reader that has only floats.
@@ -146,11 +146,13 @@ fn explain_empty_selection(suites: &[Suite], args: &Args) -> Error {
     };
     let names: Vec<_> = suites.iter().flat_map(Suite::names).collect();
     if names.iter().any(|name| name.contains(filter)) {
-        // The filter is right, but its tests are ignored or left out.
-        return Error::NoTests;
+        return Error::AllLeftOut {
+            filter: filter.clone(),
+        };
     }
     Error::NoMatch {
         filter: filter.clone(),
         suggestions: suggest::similar_names(filter, names),
+        list_command: args.cargo.shell_command("--list"),
     }
 }

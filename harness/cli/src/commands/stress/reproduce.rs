@@ -1,6 +1,7 @@
 //! The commands that the report offers for following up a failure.
 
 use super::args::Args;
+use crate::libtest::JITTER_VAR;
 use crate::setup::Setup;
 use crate::shell;
 use crate::suite::Suite;
@@ -32,39 +33,58 @@ pub fn replay_command<'a>(
     run: usize,
     retired: impl IntoIterator<Item = &'a str>,
 ) -> String {
-    let mut words = shell::this_program();
-    words.push("stress".into());
-    if let Some(filter) = &args.filter {
-        words.push(filter.clone());
-    }
-    words.extend_from_slice(&suite.binary.flags);
+    let mut words = vec!["stress".to_owned()];
+    words.extend(args.filter.clone());
+    words.extend(shared_flags(suite, args, retired));
+    words.push(format!("--seed={seed}"));
+    words.push(format!("--replay={run}"));
+    command_line(suite, words)
+}
+
+/// Returns a `bisect` command that looks for the tests that interfere with `test`.
+///
+/// It leaves out the `retired` tests, each of which would cost it a crash or a whole timeout.
+pub fn bisect_command<'a>(
+    suite: &Suite,
+    args: &Args,
+    test: &str,
+    retired: impl IntoIterator<Item = &'a str>,
+) -> String {
+    let mut words = vec!["bisect".to_owned(), test.to_owned()];
+    words.extend(shared_flags(suite, args, retired));
+    command_line(suite, words)
+}
+
+/// Returns the flags that `stress` and `bisect` share: the binary, its tests and the timeout.
+fn shared_flags<'a>(
+    suite: &Suite,
+    args: &Args,
+    retired: impl IntoIterator<Item = &'a str>,
+) -> Vec<String> {
+    let mut flags = suite.binary.flags.clone();
     if args.selection.include_ignored {
-        words.push("--include-ignored".into());
+        flags.push("--include-ignored".into());
     }
     for name in &args.selection.without {
         // The command selects only this binary, so it would reject a name from another.
         if suite.find(name).is_some() {
-            words.push(format!("--without={name}"));
+            flags.push(format!("--without={name}"));
         }
     }
     for name in retired {
-        words.push(format!("--without={name}"));
+        flags.push(format!("--without={name}"));
     }
-    let timeout = humantime::format_duration(args.timeout.limit).to_string();
-    words.push(format!("--timeout={}", timeout.replace(' ', "")));
-    words.push(format!("--seed={seed}"));
-    words.push(format!("--replay={run}"));
-    shell::join(words)
+    flags.extend(args.timeout.flag());
+    flags
 }
 
-/// Returns a `bisect` command that looks for the tests that interfere with `test`.
-pub fn bisect_command(suite: &Suite, args: &Args, test: &str) -> String {
+/// Returns the command that runs this program with `args`, and with the jitter that it inherited.
+fn command_line(suite: &Suite, args: Vec<String>) -> String {
     let mut words = shell::this_program();
-    words.push("bisect".into());
-    words.push(test.to_owned());
-    words.extend_from_slice(&suite.binary.flags);
-    if args.selection.include_ignored {
-        words.push("--include-ignored".into());
+    words.extend(args);
+    let command = shell::join(words);
+    match suite.inherited_jitter() {
+        Some(seed) => format!("{JITTER_VAR}={seed} {command}"),
+        None => command,
     }
-    shell::join(words)
 }
