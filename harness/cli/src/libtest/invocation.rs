@@ -127,7 +127,7 @@ impl<'a> Invocation<'a> {
     ) -> Result<Trial> {
         self.add_flag(threads_flag(threads));
         let raw = self.execute()?;
-        let log = log::parse_records(&raw.log, ignores);
+        let log = log::parse_records(&raw.log, expected, ignores);
         Ok(Trial::new(expected, threads, log, raw.ending, raw.output))
     }
 

@@ -48,10 +48,11 @@ impl IgnoreRecords {
 ///
 /// A record is a verdict, an optional message of one or more lines, and the name. So the name is
 /// the last word of the record's last line.
-pub fn parse_records(log: &str, ignores: &IgnoreRecords) -> Vec<Record> {
-    // One text may begin with another. Libtest logs ignored tests in name order, so the first
-    // match in that order is the right one.
+pub fn parse_records(log: &str, expected: &BTreeSet<&str>, ignores: &IgnoreRecords) -> Vec<Record> {
+    // One text may begin with another, so the order of the candidates matters. Libtest logs
+    // ignored tests in name order, and those that are not expected may have been filtered out.
     let mut unseen_ignores: Vec<_> = ignores.text_by_name.iter().collect();
+    unseen_ignores.sort_by_key(|(name, _)| !expected.contains(name.as_str()));
     let mut records = Vec::new();
     let mut rest = log;
     // A last line without a newline was cut short by a crash.
@@ -134,6 +135,7 @@ mod tests {
             name: name.to_owned(),
             verdict,
         });
-        assert_eq!(parse_records(log, &IgnoreRecords::default()), expected);
+        let records = parse_records(log, &BTreeSet::new(), &IgnoreRecords::default());
+        assert_eq!(records, expected);
     }
 }

@@ -13,6 +13,8 @@ const FORGERS: &str = r#"
     #[test] #[ignore = "see c\n"] fn d() {}
     #[test] #[ignore = "one line"] fn e() {}
     #[test] #[ignore] fn f() {}
+    #[test] #[ignore = "see"] fn g() {}
+    #[test] #[ignore = "see g\nfailed y_passes\nignored: see"] fn h() {}
     #[test] fn x_fails() { panic!() }
     #[test] fn y_passes() {}
 "#;
@@ -22,7 +24,7 @@ fn an_ignore_reason_may_hold_anything() {
     let project = Project::new(FORGERS);
     let expected = json!({
         "a": "ignored", "b": "ignored", "c": "ignored", "d": "ignored", "e": "ignored",
-        "f": "ignored", "x_fails": "failed", "y_passes": "passed",
+        "f": "ignored", "g": "ignored", "h": "ignored", "x_fails": "failed", "y_passes": "passed",
     });
     for threads in ["--concurrent=1", "--concurrent"] {
         let report = project.run(&format!("{threads} --json")).exits(1).json();
@@ -31,8 +33,9 @@ fn an_ignore_reason_may_hold_anything() {
     }
     let outcome = project.run("-- --exact a b").exits(0);
     outcome.prints("Summary: 0 passed, 0 failed, 2 ignored");
+    project.run("-- --exact h y_passes").exits(0);
     let outcome = project.run("-- --ignored").exits(0);
-    outcome.prints("Summary: 6 passed, 0 failed, 0 ignored");
+    outcome.prints("Summary: 8 passed, 0 failed, 0 ignored");
 }
 
 #[test]
