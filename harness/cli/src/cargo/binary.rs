@@ -52,6 +52,10 @@ impl Launch {
         Path::new(&self.argv[0])
     }
 
+    pub fn executable(&self) -> &Path {
+        Path::new(self.argv.last().expect("a launch has an executable"))
+    }
+
     /// Returns a variable of the binary's environment, or `None` if it is unset or not UTF-8.
     pub fn var(&self, name: &str) -> Option<&str> {
         let (_, value) = self.env.iter().find(|(key, _)| key == name)?;

@@ -4,17 +4,19 @@ use std::collections::BTreeSet;
 use std::env;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use rustix::process::Signal;
 use tempfile::NamedTempFile;
 
 use super::incident::Ending;
 use super::log::{self, IgnoreRecords};
+use super::teardown;
 use super::trial::Trial;
 use crate::cargo::Binary;
 use crate::error::{Context, Error, Result};
-use crate::process::{Child, Piped, limits};
+use crate::process::{Child, Identity, Piped, interrupt, limits};
 use crate::text::excerpt;
 
 /// The variable that makes `#[session_test]`s delay their start.
@@ -133,6 +135,7 @@ impl<'a> Invocation<'a> {
 
     /// Runs the binary until it exits, or until its log has not grown for the whole timeout.
     fn execute(&self) -> Result<RawResult> {
+        interrupt::check()?;
         let mut log_file = create_log_file().context("create a temporary file")?;
         // Dropping the child, on any return, is what stops a binary that is still running.
         let mut child = self.spawn(log_file.path())?;
@@ -141,10 +144,12 @@ impl<'a> Invocation<'a> {
         let mut output = Vec::new();
         let mut last_progress = Instant::now();
         let ending = loop {
-            let new_from = output.len();
-            let status = child.poll(&mut output)?;
-            remove_logfile_warning(&mut output, new_from);
-            self.show_or_trim(&mut output);
+            let status = self.poll(&mut child, &mut output)?;
+            if let Err(Error::Interrupted { signal }) = interrupt::check() {
+                let to_pass_on = Signal::from_named_raw(signal.into()).unwrap_or(Signal::TERM);
+                self.stop(&mut child, to_pass_on, log_file.path(), &mut output)?;
+                return Err(Error::Interrupted { signal });
+            }
 
             // The log is read after the poll, so that it is complete if the binary has exited.
             let new_log_bytes = log_file
@@ -158,6 +163,8 @@ impl<'a> Invocation<'a> {
                 break Ending::Exited(status);
             }
             if self.timeout.is_enabled() && last_progress.elapsed() >= self.timeout.limit {
+                self.stop(&mut child, Signal::TERM, log_file.path(), &mut output)?;
+                interrupt::check()?;
                 break Ending::Hung(self.timeout.limit);
             }
         };
@@ -166,6 +173,41 @@ impl<'a> Invocation<'a> {
             log: String::from_utf8_lossy(&log).into_owned(),
             output: String::from_utf8_lossy(&output).into_owned(),
         })
+    }
+
+    /// Waits briefly, and shows or keeps any new output. Returns the status once there is one.
+    fn poll(&self, child: &mut Child, output: &mut Vec<u8>) -> Result<Option<ExitStatus>> {
+        let new_from = output.len();
+        let status = child.poll(output)?;
+        remove_logfile_warning(output, new_from);
+        self.show_or_trim(output);
+        Ok(status)
+    }
+
+    /// Sends the binary one signal, and waits for its teardown, the limit or a second Ctrl-C.
+    ///
+    /// The output is still read meanwhile, because a full pipe would block the teardown.
+    fn stop(
+        &self,
+        child: &mut Child,
+        signal: Signal,
+        log_path: &Path,
+        output: &mut Vec<u8>,
+    ) -> Result<()> {
+        let identity = Identity {
+            executable: self.binary.launch.executable(),
+            unique_argument: log_path,
+        };
+        child.interrupt(identity, signal);
+        let limit = teardown::limit(self.binary);
+        let started = Instant::now();
+        while child.is_running(identity) {
+            if child.has_second_ctrl_c() || started.elapsed() >= limit {
+                break;
+            }
+            self.poll(child, output)?;
+        }
+        Ok(())
     }
 
     /// Starts the binary. If its arguments are too long, raises the limit and tries again.
@@ -178,7 +220,7 @@ impl<'a> Invocation<'a> {
         };
         let binary = self.binary.target.to_string();
         loop {
-            match Child::spawn(self.command(log_path), piped) {
+            match Child::spawn_in_own_group(self.command(log_path), piped) {
                 Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
                     let has_more_room = limits::make_room_for_arguments();
                     if !has_more_room {

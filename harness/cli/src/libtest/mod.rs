@@ -7,6 +7,7 @@ mod ignored;
 mod incident;
 mod invocation;
 mod log;
+mod teardown;
 mod trial;
 
 pub use self::ignored::IgnoredTests;

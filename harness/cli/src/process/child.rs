@@ -1,7 +1,7 @@
 //! Running one program: reading its output, reaping it, and stopping whatever it leaves behind.
 
 use std::io::{self, PipeReader, Read};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -10,7 +10,10 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 
-use super::{interrupt, orphans};
+use super::interrupt::{self, SecondCtrlC};
+use super::job::{self, Job};
+use super::orphans;
+use super::test_process::{Identity, TestProcess};
 use crate::error::{Context, Result};
 use crate::output;
 
@@ -48,10 +51,33 @@ pub struct Child {
     pipe: Option<PipeReader>,
     /// Children of this process that must be left running, such as a compiler cache's server.
     spared: Vec<Pid>,
+    /// `None` if the program is in this process's own group.
+    job: Option<Job>,
+    second_ctrl_c: SecondCtrlC,
 }
 
 impl Child {
-    pub fn spawn(mut command: Command, piped: Piped) -> io::Result<Self> {
+    /// Starts a program in this process's group, where the terminal's signals reach it directly.
+    pub fn spawn(command: Command, piped: Piped) -> io::Result<Self> {
+        // The children that exist already cannot be this program's descendants.
+        let spared = orphans::children();
+        Self::start(command, piped, spared, None)
+    }
+
+    /// Starts a program in a group of its own, where only [`Self::interrupt`] interrupts it.
+    pub fn spawn_in_own_group(mut command: Command, piped: Piped) -> io::Result<Self> {
+        let spared = orphans::children();
+        let job = Job::new()?;
+        command.process_group(Pid::as_raw(job.group_id()));
+        Self::start(command, piped, spared, Some(job))
+    }
+
+    fn start(
+        mut command: Command,
+        piped: Piped,
+        spared: Vec<Pid>,
+        job: Option<Job>,
+    ) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null());
         match piped {
@@ -59,14 +85,14 @@ impl Child {
             Piped::Stderr => command.stderr(writer),
             Piped::Both => command.stdout(writer.try_clone()?).stderr(writer),
         };
-        // The children that exist already cannot be this program's descendants.
-        let spared = orphans::children();
         let pid = Pid::from_child(&command.spawn()?);
         Ok(Self {
             pid,
             status: None,
             pipe: Some(reader),
             spared,
+            job,
+            second_ctrl_c: SecondCtrlC::default(),
         })
     }
 
@@ -83,17 +109,44 @@ impl Child {
             self.read_available(Duration::ZERO, output)
                 .context("read a child's output")?;
         }
-        // This check comes last. Ctrl-C reaches the child too, and its death must not be reported
-        // as a crash.
-        interrupt::check()?;
+        job::suspend_if_asked(self.job.as_ref());
         Ok(self.status)
+    }
+
+    /// Sends `signal` to the process that runs the tests, and to no other.
+    pub fn interrupt(&self, identity: Identity<'_>, signal: Signal) {
+        if self.status.is_some() {
+            return;
+        }
+        if let Some(process) = TestProcess::find(identity)
+            && process.interrupt(signal).is_ok()
+        {
+            return;
+        }
+        // The program has not been reaped, so the id is still its own. If it may not be signalled,
+        // the drop says so.
+        let _ = rustix::process::kill_process(self.pid, signal);
+    }
+
+    /// Returns whether the program, or the process that it started to run the tests, is still there.
+    pub fn is_running(&self, identity: Identity<'_>) -> bool {
+        self.status.is_none() || TestProcess::find(identity).is_some()
+    }
+
+    /// Returns whether the user has pressed Ctrl-C after an interruption, and so wants no waiting.
+    pub fn has_second_ctrl_c(&mut self) -> bool {
+        self.second_ctrl_c.poll()
     }
 
     /// Waits for the program to exit, and leaves running any server that it started for later use.
     pub fn finish(mut self) -> Result<Finished> {
         let mut output = Vec::new();
         loop {
-            if let Some(status) = self.poll(&mut output)? {
+            let status = self.poll(&mut output)?;
+            // This check comes after the poll. Ctrl-C reaches the program too, and its death must
+            // not be reported as a failure.
+            interrupt::check()?;
+            if let Some(status) = status {
                 self.spared = orphans::children();
                 return Ok(Finished { status, output });
             }
@@ -125,9 +178,19 @@ impl Child {
     ///
     /// Orphans are reaped too, or a test that checks whether a process is gone would see a zombie.
     fn reap(&mut self) {
-        while let Ok(Some((pid, status))) = rustix::process::wait(WaitOptions::NOHANG) {
-            if pid == self.pid {
+        let options = WaitOptions::NOHANG | WaitOptions::UNTRACED;
+        while let Ok(Some((pid, status))) = rustix::process::wait(options) {
+            // Once the program has been reaped, an orphan may have its id.
+            let is_program = pid == self.pid && self.status.is_none();
+            if is_program && !status.stopped() {
                 self.status = Some(ExitStatus::from_raw(status.as_raw()));
+            }
+            if let Some(job) = &mut self.job {
+                if is_program {
+                    job.on_program_changed(status);
+                } else {
+                    job.on_other_child_changed(pid, status);
+                }
             }
         }
     }
@@ -147,7 +210,8 @@ impl Child {
     /// Waits at most `timeout` for every survivor to exit, and returns whether they all did.
     ///
     /// Each survivor gets `signal` once, if there is one. The survivors are listed afresh in each
-    /// round, because the death of one orphans its children.
+    /// round, because the death of one orphans its children. A second Ctrl-C ends any wait but
+    /// the one after SIGKILL.
     fn wait_for_survivors(&mut self, signal: Option<Signal>, timeout: Duration) -> bool {
         let deadline = Instant::now() + timeout;
         let mut signalled = Vec::new();
@@ -157,6 +221,9 @@ impl Child {
                 return true;
             }
             if Instant::now() >= deadline {
+                return false;
+            }
+            if signal != Some(Signal::KILL) && self.has_second_ctrl_c() {
                 return false;
             }
             if let Some(signal) = signal {
@@ -169,6 +236,8 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
+        // The group's leader goes first, or it would count as a survivor.
+        self.job = None;
         let has_exited = self.status.is_some();
         if has_exited && self.wait_for_survivors(None, CLEANUP_WAIT) {
             return;

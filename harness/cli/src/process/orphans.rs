@@ -3,6 +3,8 @@
 //! Only Linux can adopt them. Elsewhere they go to `init`, and these functions do nothing.
 
 pub use imp::{children, start_adopting};
+#[cfg(target_os = "linux")]
+pub use imp::{parent_of, parse_pid};
 
 #[cfg(target_os = "linux")]
 mod imp {
@@ -44,7 +46,7 @@ mod imp {
         !matches!(waitid(WaitId::All, peek), Err(Errno::CHILD))
     }
 
-    fn parent_of(pid: Pid) -> Option<Pid> {
+    pub fn parent_of(pid: Pid) -> Option<Pid> {
         // The line reads `pid (name) state parent …`, and the name may hold any byte.
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
@@ -53,7 +55,7 @@ mod imp {
         parse_pid(parent)
     }
 
-    fn parse_pid(digits: &str) -> Option<Pid> {
+    pub fn parse_pid(digits: &str) -> Option<Pid> {
         Pid::from_raw(digits.parse().ok()?)
     }
 }

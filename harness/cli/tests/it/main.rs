@@ -8,6 +8,8 @@ mod errors;
 mod faults;
 mod filters;
 #[cfg(target_os = "linux")]
+mod interrupts;
+#[cfg(target_os = "linux")]
 mod processes;
 mod project;
 mod run;
