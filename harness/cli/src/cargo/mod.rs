@@ -5,13 +5,14 @@
 
 mod binary;
 mod options;
+mod packages;
 pub mod probe;
 mod runners;
 mod target;
 
 use std::path::PathBuf;
 
-use cargo_metadata::{Artifact, Message};
+use cargo_metadata::{Artifact, Message, Package, PackageId};
 
 pub use self::binary::Binary;
 use self::binary::Launch;
@@ -32,6 +33,7 @@ pub struct Build {
 /// An executable that `cargo test` would run, whatever its harness.
 struct Executable {
     target: Target,
+    package_id: PackageId,
     launch: Launch,
     /// The features of its package that were active in the build.
     features: Vec<String>,
@@ -41,15 +43,22 @@ struct Executable {
 /// Builds the selected targets, and warns of those that libtest does not run.
 pub fn build(options: &Options) -> Result<Build> {
     let executables = build_executables(options)?;
-    let all_targets: Vec<_> = executables
+    let mut ids: Vec<_> = executables
         .iter()
-        .map(|executable| executable.target.clone())
+        .map(|executable| &executable.package_id)
         .collect();
+    ids.dedup();
+    // A single package has no other to be told from.
+    let tested_packages = if ids.len() > 1 {
+        packages::describe(options, &ids)?
+    } else {
+        Vec::new()
+    };
 
     let mut binaries = Vec::new();
     let mut skipped = Vec::new();
     for executable in executables {
-        let flags = isolating_flags(options, &executable, &all_targets);
+        let flags = isolating_flags(options, &executable, &tested_packages);
         if executable.uses_libtest {
             binaries.push(Binary {
                 flags,
@@ -76,7 +85,7 @@ fn build_executables(options: &Options) -> Result<Vec<Executable>> {
     let mut launches = probe::launches(options, &paths)?;
 
     let mut executables = Vec::new();
-    for artifact in artifacts {
+    for artifact in &artifacts {
         let Some(path) = &artifact.executable else {
             continue;
         };
@@ -84,13 +93,15 @@ fn build_executables(options: &Options) -> Result<Vec<Executable>> {
         let Some(launch) = launches.remove(path.as_std_path()) else {
             continue;
         };
-        let manifest = Manifest::read(&artifact)?;
-        let target = Target::new(&artifact, &manifest);
+        let manifest = Manifest::read(artifact)?;
+        let spec = packages::spec(&artifact.package_id, &artifacts);
+        let target = Target::new(artifact, &manifest, spec);
         executables.push(Executable {
             uses_libtest: manifest.uses_libtest(&target),
             target,
             launch,
-            features: artifact.features,
+            package_id: artifact.package_id.clone(),
+            features: artifact.features.clone(),
         });
     }
     // Cargo reports artifacts in the order in which they happen to finish.
@@ -117,24 +128,34 @@ fn compile(options: &Options) -> Result<Vec<Artifact>> {
     Ok(artifacts)
 }
 
-/// Returns the flags that select `executable` alone out of `all_targets`.
+/// Returns the flags that select `executable` alone.
 ///
 /// The selected packages decide how features are unified. So the user's selection is kept, unless
-/// another of its packages has a target that the same flags would select.
+/// another of its packages has a target that the same flags would select, built or not.
 fn isolating_flags(
     options: &Options,
     executable: &Executable,
-    all_targets: &[Target],
+    tested_packages: &[Package],
 ) -> Vec<String> {
     let target = &executable.target;
-    let is_ambiguous = all_targets
-        .iter()
-        .any(|other| other != target && other.flags() == target.flags());
+    let mut dependencies = Vec::new();
+    let mut is_ambiguous = false;
+    for package in tested_packages {
+        if package.id == executable.package_id {
+            dependencies = packages::dependency_names(package);
+        } else if target.has_namesake_in(package) {
+            is_ambiguous = true;
+        }
+    }
 
     let mut flags = options.compilation.flags();
     if is_ambiguous {
-        flags.extend(["-p".into(), target.package.clone()]);
-        flags.extend(options.features.flags_for_package(&executable.features));
+        flags.extend(target.package_flags());
+        flags.extend(
+            options
+                .features
+                .flags_for_package(&executable.features, &dependencies),
+        );
     } else {
         flags.extend(options.packages.flags());
         flags.extend(options.features.flags());

@@ -121,6 +121,17 @@ impl Options {
         command
     }
 
+    /// Returns a command that describes the workspace's members. It needs no network or lock file.
+    pub(super) fn cargo_metadata(&self) -> Command {
+        let mut flags = Flags::default();
+        flags.add_values("--manifest-path", &self.compilation.manifest_path);
+        flags.add_values("--config", &self.compilation.config);
+        let mut command = cargo_command();
+        command.args(["metadata", "--no-deps", "--format-version=1", "--quiet"]);
+        command.args(flags.words);
+        command
+    }
+
     /// Returns a shell command that passes `libtest_flag` to the selected binaries.
     pub fn shell_command(&self, libtest_flag: &str) -> String {
         shell::cargo_test(&self.flags(), &[libtest_flag.to_owned()])
@@ -172,11 +183,23 @@ impl Features {
     /// Returns the flags that give one package the features that were `active` in it.
     ///
     /// The user's own flags cannot be reused. They may name features of other packages, which
-    /// cargo rejects once those packages are not selected.
-    pub(super) fn flags_for_package(&self, active: &[String]) -> Vec<String> {
+    /// cargo rejects once those packages are not selected. Only those of the package's
+    /// `dependencies` are kept.
+    pub(super) fn flags_for_package(
+        &self,
+        active: &[String],
+        dependencies: &[&str],
+    ) -> Vec<String> {
         let has_default = active.iter().any(|feature| feature == "default");
         let mut named = active.to_vec();
         named.retain(|feature| feature != "default");
+        for feature in self.features.iter().flat_map(|list| list.split([' ', ','])) {
+            if let Some((owner, _)) = feature.split_once('/')
+                && dependencies.contains(&owner.trim_end_matches('?'))
+            {
+                named.push(feature.to_owned());
+            }
+        }
 
         let mut flags = Vec::new();
         if !named.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::{fmt, fs, io};
 
-use cargo_metadata::{Artifact, TargetKind};
+use cargo_metadata::{Artifact, Package, TargetKind};
 use serde::Serialize;
 use toml::{Table, Value};
 
@@ -11,27 +11,37 @@ use crate::shell;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Target {
-    pub package: String,
+    package: String,
     /// The word that both the manifest's section and cargo's flag use.
     kind: &'static str,
     name: String,
+    /// The value with which `-p` selects the package.
+    #[serde(skip)]
+    package_spec: String,
 }
 
 impl Target {
-    pub(super) fn new(artifact: &Artifact, manifest: &Manifest) -> Self {
+    pub(super) fn new(artifact: &Artifact, manifest: &Manifest, package_spec: String) -> Self {
         let package = manifest.package_name().unwrap_or(&artifact.package_id.repr);
-        let kind = match artifact.target.kind.first() {
-            Some(TargetKind::Bin) => "bin",
-            Some(TargetKind::Test) => "test",
-            Some(TargetKind::Example) => "example",
-            Some(TargetKind::Bench) => "bench",
-            _ => "lib",
-        };
         Self {
             package: package.to_owned(),
-            kind,
+            kind: kind_of(&artifact.target),
+            package_spec,
             name: artifact.target.name.clone(),
         }
+    }
+
+    /// Returns whether [`Self::flags`] would also pick a target of `package`.
+    pub(super) fn has_namesake_in(&self, package: &Package) -> bool {
+        package
+            .targets
+            .iter()
+            .filter(|other| !other.is_custom_build() && kind_of(other) == self.kind)
+            .any(|other| self.kind == "lib" || other.name == self.name)
+    }
+
+    pub(super) fn package_flags(&self) -> Vec<String> {
+        vec!["-p".to_owned(), self.package_spec.clone()]
     }
 
     /// Returns the flags that pick this target out of its package.
@@ -44,9 +54,19 @@ impl Target {
 
     /// Returns the flags that pick this target out of its workspace.
     pub fn selector(&self) -> String {
-        let mut words = vec!["-p".to_owned(), self.package.clone()];
+        let mut words = self.package_flags();
         words.extend(self.flags());
         shell::join(words)
+    }
+}
+
+fn kind_of(target: &cargo_metadata::Target) -> &'static str {
+    match target.kind.first() {
+        Some(TargetKind::Bin) => "bin",
+        Some(TargetKind::Test) => "test",
+        Some(TargetKind::Example) => "example",
+        Some(TargetKind::Bench) => "bench",
+        _ => "lib",
     }
 }
 

@@ -74,3 +74,54 @@ fn commands_in_warnings_and_errors_keep_cargos_flags() {
         pasted.exits(0).prints(printed);
     }
 }
+
+/// `left` has a test that fails, and says whether its dependency has the feature `extra`. `right`
+/// has a target of the same name, which needs the feature `gate`.
+fn workspace(more_dependencies: &str) -> Project {
+    let left = format!("[dependencies]\nbase.path = '../base'\n{more_dependencies}");
+    let right = "[features]\ngate = []\n[[test]]\nname = 'it'\nrequired-features = ['gate']";
+    let members = "[workspace]\nmembers = ['base', 'left', 'right']\nexclude = ['old']";
+    let test = r#"#[test] fn a() { panic!("extra: {}", base::EXTRA) }"#;
+    Project::empty()
+        .file("Cargo.toml", members)
+        .file(
+            "base/Cargo.toml",
+            &manifest("base", "[features]\nextra = []"),
+        )
+        .file(
+            "base/src/lib.rs",
+            r#"pub const EXTRA: bool = cfg!(feature = "extra");"#,
+        )
+        .file("left/Cargo.toml", &manifest("left", &left))
+        .file("left/tests/it.rs", test)
+        .file("right/Cargo.toml", &manifest("right", right))
+        .file("right/src/lib.rs", "")
+        .file("right/tests/it.rs", "")
+}
+
+fn paste_reproduction(project: &Project, flags: &str) -> Outcome {
+    let outcome = project.run(&format!("bisect a {flags}")).exits(4);
+    project.paste(outcome.command_after("Reproduce it with:"))
+}
+
+#[test]
+fn a_command_avoids_a_namesake_that_was_not_built() {
+    paste_reproduction(&workspace(""), "--workspace").prints("extra: false");
+}
+
+#[test]
+fn a_command_for_one_package_keeps_the_features_of_its_dependencies() {
+    let flags = "--workspace --features right/gate,base/extra";
+    paste_reproduction(&workspace(""), flags).prints("extra: true");
+}
+
+#[test]
+fn a_command_tells_a_package_from_a_dependency_of_the_same_name() {
+    let project = workspace("old = { package = 'left', path = '../old' }")
+        .file(
+            "old/Cargo.toml",
+            &manifest("left", "").replace("1.2.3", "0.1.0"),
+        )
+        .file("old/src/lib.rs", "");
+    paste_reproduction(&project, "--workspace --features right/gate").prints("extra: false");
+}
