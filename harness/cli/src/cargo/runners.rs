@@ -71,7 +71,8 @@ fn take_command(text: &mut &str) -> Option<Vec<String>> {
 /// Returns the length of the program with which `command` starts.
 ///
 /// Cargo quotes the arguments, but not the program. That is an absolute path, which may hold
-/// spaces, or else a name to look up. So it is the longest prefix that is a file, or the first word.
+/// spaces, or else a name to look up. So it is the longest prefix that is a file, or the first
+/// word.
 fn program_length(command: &str) -> Option<usize> {
     let line = command.lines().next()?;
     for (end, _) in line.rmatch_indices([' ', '`']) {

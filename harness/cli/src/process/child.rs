@@ -128,7 +128,7 @@ impl Child {
         let _ = rustix::process::kill_process(self.pid, signal);
     }
 
-    /// Returns whether the program, or the process that it started to run the tests, is still there.
+    /// Returns whether the program, or the test binary behind it, is still there.
     pub fn is_running(&self, identity: Identity<'_>) -> bool {
         self.status.is_none() || TestProcess::find(identity).is_some()
     }

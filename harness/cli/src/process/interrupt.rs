@@ -51,7 +51,7 @@ pub struct SecondCtrlC {
 }
 
 impl SecondCtrlC {
-    /// Returns whether it has arrived. Call this often, because the calls are what time the signals.
+    /// Returns whether it has arrived. Call this often, because the calls time the signals.
     pub fn poll(&mut self) -> bool {
         if check().is_ok() {
             return false;

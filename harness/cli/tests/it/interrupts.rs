@@ -234,7 +234,8 @@ fn ctrl_z_suspends_the_binary_too() {
 fn a_test_may_use_the_terminal() {
     let project = Project::new(
         r#"#[test] fn sets_the_mode() {
-               let stty = std::process::Command::new("sh").args(["-c", "stty sane </dev/tty"]).status();
+               let mut shell = std::process::Command::new("sh");
+               let stty = shell.args(["-c", "stty sane </dev/tty"]).status();
                assert!(stty.unwrap().success());
            }"#,
     );
