@@ -11,7 +11,7 @@ use syn::{
     parse_quote,
 };
 
-use super::invocation::Invocation;
+use super::invocation;
 use super::options::Options;
 use crate::arguments::library_path;
 use crate::function::{Function, cfgs, is_named, parameters};
@@ -43,8 +43,7 @@ pub(super) fn test(function: &Function, options: &Options) -> TokenStream {
     }
     let table = quote!(&[#(#table),*]);
 
-    let invocation = Invocation::read();
-    let origin = invocation.origin(&sig.ident);
+    let origin = invocation::origin(&sig.ident);
     let options = options_constant(options, function, &private);
     let run_body = run_body(sig, &quote!({ #(#bindings)* #body }), &context, &private);
     let statements = body.around(quote! {
@@ -64,7 +63,7 @@ pub(super) fn test(function: &Function, options: &Options) -> TokenStream {
     } = sig;
     let mut expansion = quote!(#(#attrs)* #vis #fn_token #ident() #statements);
     // Outside a test build the function is dropped unchecked, and with it any mistake in these.
-    if !invocation.is_test_build {
+    if !invocation::is_test_build() {
         expansion.extend(quote! {
             #[cfg(not(test))]
             const _: (&#private::Options, &[#private::Parameter]) = (#options, #table);

@@ -97,15 +97,18 @@ impl<T: Fixture> AsParameter for T {
 /// Where a test is, and its options.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Spec {
-    /// "package kind crate function", in one literal because that is the least to compile.
+    /// "package flags function", in one literal because that is the least to compile.
     pub origin: &'static str,
     pub options: &'static Options,
 }
 
 impl Spec {
-    /// Returns the package, the kind of target, the crate and the function.
-    pub fn origin(&self) -> [&'static str; 4] {
-        let mut words = self.origin.split(' ');
-        std::array::from_fn(|_| words.next().unwrap_or_default())
+    /// Returns the package, the flags of `cargo test` that the compiler knew, and the function.
+    ///
+    /// The package is empty in a build without cargo. Each flag has a space before it.
+    pub fn origin(&self) -> [&'static str; 3] {
+        let (build, function) = self.origin.rsplit_once(' ').unwrap_or_default();
+        let (package, flags) = build.split_at(build.find(' ').unwrap_or(build.len()));
+        [package, flags, function]
     }
 }

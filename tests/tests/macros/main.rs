@@ -3,6 +3,8 @@
 #![warn(clippy::pedantic, clippy::nursery)]
 
 mod like_tokio;
+mod package;
+mod rerun;
 mod stacking;
 
 #[test]
