@@ -5,6 +5,8 @@
 mod like_tokio;
 mod package;
 mod rerun;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+mod sanitizers;
 mod stacking;
 
 #[test]

@@ -12,15 +12,17 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::CStr;
-use std::mem::{self, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 pub use libc::{
     c_char, c_int, c_void, clockid_t, pthread_attr_t, pthread_t, time_t, timespec, timeval,
 };
 
+use super::next;
+pub use super::next::{Start, resolve};
 use super::overlay::{CURRENT, HOOKED, Overlay};
 use crate::util::timebase::SECOND;
 
@@ -83,53 +85,6 @@ macro_rules! interpose {
     )*};
 }
 
-/// A thread's start routine. `pthread_exit` unwinds through it.
-pub type Start = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
-
-/// The definition that a hook hides.
-struct Next {
-    name: &'static CStr,
-    address: AtomicPtr<c_void>,
-}
-
-static CLOCK_GETTIME: Next = Next::new(c"clock_gettime");
-static GETTIMEOFDAY: Next = Next::new(c"gettimeofday");
-static TIME: Next = Next::new(c"time");
-static TIMESPEC_GET: Next = Next::new(c"timespec_get");
-static GETENV: Next = Next::new(c"getenv");
-static PTHREAD_CREATE: Next = Next::new(c"pthread_create");
-
-impl Next {
-    const fn new(name: &'static CStr) -> Self {
-        Self {
-            name,
-            address: AtomicPtr::new(ptr::null_mut()),
-        }
-    }
-
-    fn resolve(&self) {
-        // SAFETY: the name is a C string that outlives the call.
-        let address = unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()) };
-        self.address.store(address, Relaxed);
-    }
-
-    /// `F` must be the type of a pointer to this function.
-    #[inline]
-    unsafe fn get<F>(&self) -> Option<F> {
-        // SAFETY: an optional function pointer is laid out as a pointer, with null for none.
-        unsafe { mem::transmute_copy(&self.address.load(Relaxed)) }
-    }
-}
-
-pub extern "C" fn resolve() {
-    CLOCK_GETTIME.resolve();
-    GETTIMEOFDAY.resolve();
-    TIME.resolve();
-    TIMESPEC_GET.resolve();
-    GETENV.resolve();
-    PTHREAD_CREATE.resolve();
-}
-
 /// Returns the calling test's time, if it intercepts the clock.
 #[inline]
 fn intercepted() -> Option<timespec> {
@@ -143,149 +98,190 @@ fn intercepted() -> Option<timespec> {
 #[inline]
 pub unsafe fn clock_gettime(id: clockid_t, out: *mut timespec) -> c_int {
     let is_wall_clock = matches!(id, libc::CLOCK_REALTIME | libc::CLOCK_REALTIME_COARSE);
-    // SAFETY: `out` is null or writable by the contract, and the type given to `get` is libc's.
-    unsafe {
-        if is_wall_clock
-            && !out.is_null()
-            && let Some(now) = intercepted()
-        {
-            out.write(now);
-            return 0;
-        }
-        match CLOCK_GETTIME.get::<unsafe extern "C" fn(clockid_t, *mut timespec) -> c_int>() {
-            Some(next) => next(id, out),
-            None => libc::syscall(libc::SYS_clock_gettime, id, out) as c_int,
-        }
+    if is_wall_clock
+        && !out.is_null()
+        && let Some(now) = intercepted()
+    {
+        // SAFETY: `out` is writable by the contract, since it is not null.
+        unsafe { out.write(now) };
+        return 0;
+    }
+    match next::CLOCK_GETTIME.get() {
+        // SAFETY: it has the same contract as this.
+        Some(next) => unsafe { next(id, out) },
+        // SAFETY: the system call has the same contract as this.
+        None => unsafe { libc::syscall(libc::SYS_clock_gettime, id, out) as c_int },
     }
 }
 
 #[inline]
 pub unsafe fn gettimeofday(out: *mut timeval, zone: *mut c_void) -> c_int {
-    // SAFETY: both are null or writable by the contract, and the type given to `get` is libc's.
-    unsafe {
-        // Called in any case, as only it can fill in the zone.
-        let result =
-            match GETTIMEOFDAY.get::<unsafe extern "C" fn(*mut timeval, *mut c_void) -> c_int>() {
-                Some(next) => next(out, zone),
-                None => libc::syscall(libc::SYS_gettimeofday, out, zone) as c_int,
-            };
-        if !out.is_null()
-            && let Some(now) = intercepted()
-        {
-            out.write(timeval {
-                tv_sec: now.tv_sec,
-                tv_usec: (now.tv_nsec / 1_000) as _,
-            });
-        }
-        result
+    // It is called in any case, as only it can fill in the zone.
+    let result = match next::GETTIMEOFDAY.get() {
+        // SAFETY: it has the same contract as this.
+        Some(next) => unsafe { next(out, zone) },
+        // SAFETY: the system call has the same contract as this.
+        None => unsafe { libc::syscall(libc::SYS_gettimeofday, out, zone) as c_int },
+    };
+    if !out.is_null()
+        && let Some(now) = intercepted()
+    {
+        let now = timeval {
+            tv_sec: now.tv_sec,
+            tv_usec: (now.tv_nsec / 1_000) as _,
+        };
+        // SAFETY: `out` is writable by the contract, since it is not null.
+        unsafe { out.write(now) };
     }
+    result
 }
 
 #[inline]
 pub unsafe fn time(out: *mut time_t) -> time_t {
-    // SAFETY: `out` is null or writable by the contract, and the type given to `get` is libc's.
-    unsafe {
-        let now = match (
-            intercepted(),
-            TIME.get::<unsafe extern "C" fn(*mut time_t) -> time_t>(),
-        ) {
-            (Some(now), _) => now,
-            (None, Some(next)) => return next(out),
-            (None, None) => {
-                let mut now = timespec {
-                    tv_sec: 0,
-                    tv_nsec: 0,
-                };
-                clock_gettime(libc::CLOCK_REALTIME, &raw mut now);
-                now
-            }
-        };
-        if !out.is_null() {
-            out.write(now.tv_sec);
-        }
-        now.tv_sec
+    if intercepted().is_none()
+        && let Some(next) = next::TIME.get()
+    {
+        // SAFETY: it has the same contract as this.
+        return unsafe { next(out) };
     }
+    let mut now = timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the pointer is to a local of the right type.
+    unsafe { clock_gettime(libc::CLOCK_REALTIME, &raw mut now) };
+    if !out.is_null() {
+        // SAFETY: `out` is writable by the contract, since it is not null.
+        unsafe { out.write(now.tv_sec) };
+    }
+    now.tv_sec
 }
 
 #[inline]
 pub unsafe fn timespec_get(out: *mut timespec, base: c_int) -> c_int {
     const TIME_UTC: c_int = 1;
-    // SAFETY: `out` is writable by the contract, and the type given to `get` is libc's.
-    unsafe {
-        match TIMESPEC_GET.get::<unsafe extern "C" fn(*mut timespec, c_int) -> c_int>() {
-            _ if base == TIME_UTC && clock_gettime(libc::CLOCK_REALTIME, out) == 0 => base,
-            Some(next) => next(out, base),
-            None => 0,
+    if base == TIME_UTC {
+        // SAFETY: `out` is writable by the contract.
+        let result = unsafe { clock_gettime(libc::CLOCK_REALTIME, out) };
+        if result == 0 {
+            return base;
         }
+    }
+    match next::TIMESPEC_GET.get() {
+        // SAFETY: it has the same contract as this.
+        Some(next) => unsafe { next(out, base) },
+        None => 0,
     }
 }
 
 #[inline]
 pub unsafe fn secure_getenv(name: *const c_char) -> *mut c_char {
-    // SAFETY: `getauxval` takes only a number, and `getenv` has the same contract as this.
-    unsafe {
-        if libc::getauxval(libc::AT_SECURE) == 0 {
-            getenv(name)
-        } else {
-            ptr::null_mut()
-        }
+    // SAFETY: it takes only a number.
+    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    if is_privileged {
+        return ptr::null_mut();
     }
+    // SAFETY: it has the same contract as this.
+    unsafe { getenv(name) }
 }
 
 #[inline]
 pub unsafe fn getenv(name: *const c_char) -> *mut c_char {
-    // SAFETY: `name` is a C string by the contract, and the type given to `get` is libc's.
-    unsafe {
-        if let Some(overlay) = CURRENT.get()
-            && overlay.has_variables()
-            && let Some(value) = overlay.lookup(CStr::from_ptr(name))
-        {
-            return value.map_or(ptr::null_mut(), |value| value.as_ptr().cast_mut());
+    if let Some(overlay) = CURRENT.get()
+        && overlay.has_variables()
+    {
+        // SAFETY: `name` is a C string by the contract.
+        let name = unsafe { CStr::from_ptr(name) };
+        match overlay.lookup(name) {
+            Some(Some(value)) => return value.as_ptr().cast_mut(),
+            Some(None) => return ptr::null_mut(),
+            None => {}
         }
-        match GETENV.get::<unsafe extern "C" fn(*const c_char) -> *mut c_char>() {
-            Some(next) => next(name),
-            None => search_environ(CStr::from_ptr(name)),
-        }
+    }
+    match next::GETENV.get() {
+        // SAFETY: it has the same contract as this.
+        Some(next) => unsafe { next(name) },
+        // SAFETY: it has the same contract as this.
+        None => unsafe { search_environ(name) },
     }
 }
 
+/// Does what libc's `getenv` does, under the same contract.
 #[cold]
-unsafe fn search_environ(name: &CStr) -> *mut c_char {
+unsafe fn search_environ(name: *const c_char) -> *mut c_char {
     unsafe extern "C" {
         static environ: *const *mut c_char;
     }
-    // SAFETY: `environ` is null or a null-terminated array of C strings, which `getenv`'s caller
-    // keeps from changing. The result points into the string that was just measured.
-    unsafe {
-        let mut entry = environ;
-        while !entry.is_null() && !(*entry).is_null() {
-            if let Some([b'=', ..]) = CStr::from_ptr(*entry)
-                .to_bytes()
-                .strip_prefix(name.to_bytes())
-            {
-                return (*entry).add(name.count_bytes() + 1);
-            }
-            entry = entry.add(1);
-        }
+    // SAFETY: `name` is a C string by the contract.
+    let name = unsafe { CStr::from_ptr(name) }.to_bytes();
+    // SAFETY: the caller keeps the environment from changing.
+    let entries = unsafe { environ };
+    if entries.is_null() {
+        return ptr::null_mut();
     }
-    ptr::null_mut()
+    let mut index = 0;
+    loop {
+        // SAFETY: the array ends in a null, which has not been passed.
+        let entry = unsafe { *entries.add(index) };
+        if entry.is_null() {
+            return ptr::null_mut();
+        }
+        // SAFETY: each entry is a C string.
+        let text = unsafe { CStr::from_ptr(entry) }.to_bytes();
+        if let Some(after_name) = text.strip_prefix(name)
+            && after_name.starts_with(b"=")
+        {
+            return entry.wrapping_add(name.len() + 1);
+        }
+        index += 1;
+    }
 }
 
-/// Carries a start routine and an overlay to a new thread, in place of an allocation.
-struct StartArguments {
+/// What a new thread needs in order to start under its creator's overlay.
+#[derive(Clone, Copy)]
+struct Inheritance {
+    start: Start,
+    argument: *mut c_void,
+    overlay: Overlay,
+}
+
+/// Carries an [`Inheritance`] to a new thread, in place of an allocation.
+struct Mailbox {
     is_taken: AtomicBool,
-    contents: UnsafeCell<MaybeUninit<(Start, *mut c_void, Overlay)>>,
+    contents: UnsafeCell<MaybeUninit<Inheritance>>,
 }
 
 // SAFETY: only the thread that set `is_taken`, and then the thread that it starts, touch the contents.
-unsafe impl Sync for StartArguments {}
+unsafe impl Sync for Mailbox {}
 
-static START_ARGUMENTS: [StartArguments; 256] = [const {
-    StartArguments {
+static MAILBOXES: [Mailbox; 256] = [const {
+    Mailbox {
         is_taken: AtomicBool::new(false),
         contents: UnsafeCell::new(MaybeUninit::uninit()),
     }
 }; 256];
+
+impl Mailbox {
+    /// Takes a free mailbox, and fills it.
+    fn holding(inheritance: Inheritance) -> &'static Self {
+        loop {
+            for mailbox in &MAILBOXES {
+                let was_taken = mailbox.is_taken.swap(true, Acquire);
+                if !was_taken {
+                    // SAFETY: this thread has just set `is_taken`.
+                    unsafe { *mailbox.contents.get() = MaybeUninit::new(inheritance) };
+                    return mailbox;
+                }
+            }
+            // Each is held by a thread that releases it as soon as it runs.
+            std::thread::yield_now();
+        }
+    }
+
+    fn release(&self) {
+        self.is_taken.store(false, Release);
+    }
+}
 
 pub unsafe fn pthread_create(
     thread: *mut pthread_t,
@@ -293,54 +289,40 @@ pub unsafe fn pthread_create(
     start: Start,
     argument: *mut c_void,
 ) -> c_int {
-    type Create =
-        unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
-
-    unsafe extern "C-unwind" fn inherit(arguments: *mut c_void) -> *mut c_void {
-        // SAFETY: the creator passed an element that it had filled, and has no more use for it.
-        unsafe {
-            let arguments = &*arguments.cast::<StartArguments>();
-            let (start, argument, overlay) = (*arguments.contents.get()).assume_init();
-            arguments.is_taken.store(false, Release);
-            CURRENT.set(Some(overlay));
-            start(argument)
-        }
-    }
-
     HOOKED.store(true, Relaxed);
-    if PTHREAD_CREATE.address.load(Relaxed).is_null() {
+    if next::PTHREAD_CREATE.get().is_none() {
         // There is no system call to fall back on, and whoever starts threads can allocate.
-        PTHREAD_CREATE.resolve();
+        next::PTHREAD_CREATE.resolve();
     }
-    // SAFETY: the arguments are the caller's, `Create` is libc's type, and the element is ours
-    // from when we take it until the new thread, or a failure, gives it back.
-    unsafe {
-        let Some(next) = PTHREAD_CREATE.get::<Create>() else {
-            return libc::EAGAIN;
-        };
-        let Some(overlay) = CURRENT.get() else {
-            return next(thread, attributes, start, argument);
-        };
-        let arguments = loop {
-            match START_ARGUMENTS
-                .iter()
-                .find(|arguments| !arguments.is_taken.swap(true, Acquire))
-            {
-                Some(free) => break free,
-                // Each is held by a thread that frees it as soon as it runs.
-                None => std::thread::yield_now(),
-            }
-        };
-        (*arguments.contents.get()).write((start, argument, overlay));
-        let result = next(
-            thread,
-            attributes,
-            inherit,
-            ptr::from_ref(arguments).cast_mut().cast(),
-        );
-        if result != 0 {
-            arguments.is_taken.store(false, Release);
-        }
-        result
+    let Some(next) = next::PTHREAD_CREATE.get() else {
+        return libc::EAGAIN;
+    };
+    let Some(overlay) = CURRENT.get() else {
+        // SAFETY: it has the same contract as this.
+        return unsafe { next(thread, attributes, start, argument) };
+    };
+    let mailbox = Mailbox::holding(Inheritance {
+        start,
+        argument,
+        overlay,
+    });
+    let address = ptr::from_ref(mailbox).cast_mut().cast();
+    // SAFETY: the first two are the caller's, and `inherit` gets the full mailbox that it needs.
+    let result = unsafe { next(thread, attributes, inherit, address) };
+    if result != 0 {
+        mailbox.release();
     }
+    result
+}
+
+/// Starts a thread from a full [`Mailbox`], which its creator has no more use for.
+unsafe extern "C-unwind" fn inherit(mailbox: *mut c_void) -> *mut c_void {
+    // SAFETY: it points to an element of `MAILBOXES`.
+    let mailbox = unsafe { &*mailbox.cast::<Mailbox>() };
+    // SAFETY: the mailbox is full, and this thread's until it is released.
+    let inheritance = unsafe { (*mailbox.contents.get()).assume_init() };
+    mailbox.release();
+    CURRENT.set(Some(inheritance.overlay));
+    // SAFETY: the caller of `pthread_create` gave this routine for this argument.
+    unsafe { (inheritance.start)(inheritance.argument) }
 }

@@ -13,6 +13,15 @@ pub(crate) mod overlay;
 ))]
 pub mod hooks;
 
+#[cfg(all(
+    feature = "interpose",
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64",
+    not(target_feature = "crt-static")
+))]
+mod next;
+
 /// Interposition needs a dynamically linked glibc on 64-bit Linux, which this target is not.
 #[cfg(feature = "interpose")]
 #[cfg(not(all(

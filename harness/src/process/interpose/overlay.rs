@@ -2,7 +2,7 @@
 //!
 //! The hooks read this from allocators, signal handlers and dying threads, at any time after the
 //! test too. So nothing that they can reach is ever freed: an overlay's storage is reused under
-//! a new generation, and the few bytes of each variable and intercepted clock are leaked.
+//! a new generation, and the few bytes of each variable and intercepted clock are kept for good.
 
 // Without the hooks no overlay is ever made, and nothing reads one.
 #![cfg_attr(
@@ -27,6 +27,10 @@ use crate::util::timebase::Timebase;
 /// Set by the `pthread_create` hook, which libtest has called before any test starts.
 pub(super) static HOOKED: AtomicBool = AtomicBool::new(false);
 static FREE: Mutex<Vec<&'static Storage>> = Mutex::new(Vec::new());
+// These are never read. They keep what is never freed reachable, or a leak checker would fail
+// the run.
+static KEPT_CLOCKS: Mutex<Vec<Arc<Timebase>>> = Mutex::new(Vec::new());
+static KEPT_VARIABLES: Mutex<Vec<&'static Variable>> = Mutex::new(Vec::new());
 
 thread_local! {
     /// It has no destructor, so it can be read for the whole life of a thread.
@@ -118,8 +122,9 @@ impl Overlay {
     pub fn intercept(self, clock: &Arc<Timebase>) {
         let Some(_writer) = self.lock() else { return };
         if self.clock().is_none() {
-            let leaked = Arc::into_raw(Arc::clone(clock));
-            self.storage.clock.store(leaked.cast_mut(), Release);
+            KEPT_CLOCKS.lock().push(Arc::clone(clock));
+            let kept = Arc::as_ptr(clock);
+            self.storage.clock.store(kept.cast_mut(), Release);
         }
     }
 
@@ -138,9 +143,10 @@ impl Overlay {
                 value,
                 older: self.load(&self.storage.newest),
             };
-            self.storage
-                .newest
-                .store(Box::into_raw(Box::new(variable)), Release);
+            let kept: &'static Variable = Box::leak(Box::new(variable));
+            KEPT_VARIABLES.lock().push(kept);
+            let kept = ptr::from_ref(kept);
+            self.storage.newest.store(kept.cast_mut(), Release);
         }
         Ok(())
     }
