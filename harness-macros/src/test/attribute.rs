@@ -3,13 +3,18 @@
 use proc_macro2::TokenStream;
 
 use super::options::Options;
-use super::{expand, validate};
+use super::{expand, stacking, validate};
+use crate::arguments::library_path;
 use crate::errors::Errors;
 use crate::function::Function;
 
 pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let moved_arguments = stacking::moved_arguments(&arguments);
+    let has_moved = moved_arguments.is_some();
+    let arguments = moved_arguments.unwrap_or(arguments);
+
     let mut errors = Errors::default();
-    let options = Options::parse(arguments, &mut errors);
+    let options = Options::parse(arguments.clone(), &mut errors);
     let parsed = syn::parse2::<Function>(item.clone()).map_err(|error| {
         syn::Error::new(
             error.span(),
@@ -19,6 +24,11 @@ pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStrea
     let Some(function) = errors.ok(parsed) else {
         return errors.before(item);
     };
+    if function.body.is_some() && !has_moved && stacking::has_case_maker(&function) {
+        // Each case parses the options again, and reports their errors.
+        let library = library_path(options.library.as_ref());
+        return stacking::move_below_cases(&function, &library, &arguments);
+    }
     if errors.fails(validate::function(&function)) {
         return errors.before(expand::fallback(function));
     }

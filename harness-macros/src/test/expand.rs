@@ -11,19 +11,19 @@ use syn::{
     parse_quote,
 };
 
-use super::invocation;
 use super::options::Options;
+use super::{invocation, stacking};
 use crate::arguments::library_path;
-use crate::function::{Function, cfgs, is_named, parameters};
+use crate::function::{Function, cfgs, parameters};
 use crate::tokens::{self, generated_at, local};
 use crate::types::{self, Contents};
 
 pub(super) fn test(function: &Function, options: &Options) -> TokenStream {
     let Function {
-        attrs,
         vis,
         sig,
         body: Some(body),
+        ..
     } = function
     else {
         return TokenStream::new();
@@ -52,12 +52,7 @@ pub(super) fn test(function: &Function, options: &Options) -> TokenStream {
         });
     });
 
-    // Ours comes last, so that other attributes see it and do not add a second one, which would run
-    // the test twice.
-    let mut attrs = attrs.clone();
-    if !attrs.iter().any(is_builtin_test) {
-        attrs.push(parse_quote!(#[::core::prelude::v1::test]));
-    }
+    let attrs = stacking::registering_attributes(function);
     let Signature {
         fn_token, ident, ..
     } = sig;
@@ -221,10 +216,4 @@ fn should_panic(attr: &Attribute) -> Option<TokenStream> {
         Some(MetaNameValue { value, .. }) => Some(quote!(Containing(#value))),
         None => Some(quote!(Yes)),
     }
-}
-
-fn is_builtin_test(attr: &Attribute) -> bool {
-    let second_segment = attr.path().segments.iter().nth(1);
-    let is_from_prelude = second_segment.is_some_and(|segment| segment.ident == "prelude");
-    attr.path().is_ident("test") || (is_from_prelude && is_named(attr, "test"))
 }

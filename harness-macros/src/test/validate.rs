@@ -2,6 +2,8 @@
 
 use syn::Attribute;
 
+use super::lost_cases;
+use super::stacking::{self, is_from};
 use crate::errors::{Errors, error_at};
 use crate::function::{Function, is_named};
 
@@ -12,6 +14,14 @@ pub(super) fn function(function: &Function) -> syn::Result<()> {
     for attr in &function.attrs {
         errors.ok(other_attribute(attr));
     }
+    // Ours has already moved below that attribute, so the compiler could not resolve it.
+    if stacking::has_case_maker(function) {
+        errors.at(
+            &sig.ident,
+            "the macro that makes this test's cases has not run; import it",
+        );
+    }
+    errors.ok(lost_cases::check(function));
     if function.body.is_none() {
         errors.at(sig, "a test needs a body");
     }
@@ -31,23 +41,12 @@ pub(super) fn function(function: &Function) -> syn::Result<()> {
 }
 
 fn other_attribute(attr: &Attribute) -> syn::Result<()> {
-    let is_from = |krate| {
-        attr.path()
-            .segments
-            .first()
-            .is_some_and(|segment| segment.ident == krate)
-    };
-    if is_named(attr, "rstest") {
-        let message = "`#[rstest]` must come first; put `#[session_test::test]` below it, \
-                       and `#[ignore]` on each fixture parameter";
-        return error_at(attr, message);
-    }
-    if is_from("tokio") && is_named(attr, "test") {
+    if is_from(attr, "tokio") && is_named(attr, "test") {
         let message = "`#[session_test]` replaces `#[tokio::test]`, and takes the same options; \
                        remove this";
         return error_at(attr, message);
     }
-    if is_named(attr, "session_test") || is_from("session_test") {
+    if is_named(attr, "session_test") || is_from(attr, "session_test") {
         return error_at(
             attr,
             "`#[session_test]` is given twice; put all its options in one",
