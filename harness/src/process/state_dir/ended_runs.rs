@@ -118,7 +118,8 @@ pub(super) fn sweep(root: &Path) {
         if !run.kept.is_empty() && retained_groups.len() < RETAINED {
             retained_groups.insert(run.group.clone());
         }
-        // As at teardown, sessions are closed before the dirs that they may be using go.
+        // As at teardown, a session's close comes before the removal of the dirs that it may be
+        // using, and a close that fails does not hold that removal up.
         if groups_with_sessions.contains(&run.group) {
             continue;
         }
@@ -130,8 +131,8 @@ pub(super) fn sweep(root: &Path) {
     }
 }
 
-/// Returns the groups of which a run has a session in its journals. It goes by groups, because an
-/// isolated test's sessions and dirs belong to two processes.
+/// Returns the groups of which a run has a session that awaits its close. It goes by groups, because
+/// an isolated test's sessions and dirs belong to two processes.
 fn groups_with_sessions(root: &Path) -> io::Result<HashSet<String>> {
     let mut groups = HashSet::new();
     for record in files_with_extension(root, EXTENSION)? {
@@ -140,7 +141,7 @@ fn groups_with_sessions(root: &Path) -> io::Result<HashSet<String>> {
         let group = lines.next().unwrap_or_default();
         let mut journals =
             lines.filter(|line| line.starts_with(journal::PARENT) && line.ends_with(".journal"));
-        if journals.any(|path| journal::may_have_entries(&root.join(path))) {
+        if journals.any(|path| journal::may_have_untried(&root.join(path))) {
             groups.insert(group.to_owned());
         }
     }

@@ -14,4 +14,4 @@ pub(crate) use self::format::Entry;
 pub(crate) use self::live::Journal;
 pub(crate) use self::marks::{CreateMark, ForeignCreates};
 pub(crate) use self::orphan::{Orphan, SweepResult};
-pub(crate) use self::reader::{JournalReader, may_have_entries};
+pub(crate) use self::reader::{JournalReader, may_have_untried};

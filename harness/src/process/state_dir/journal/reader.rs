@@ -26,12 +26,13 @@ struct Seen {
     places: HashMap<String, Place>,
 }
 
-/// Is true as well if that cannot be told.
-pub(crate) fn may_have_entries(journal: &Path) -> bool {
-    match default_if_missing(fs::read(journal)) {
-        Ok(bytes) => !format::read(key_of(journal), &bytes).entries.is_empty(),
-        Err(_) => true,
-    }
+/// Whether it has a session that no sweep has tried to close. Is true as well if that cannot be told.
+pub(crate) fn may_have_untried(journal: &Path) -> bool {
+    let Ok(bytes) = default_if_missing(fs::read(journal)) else {
+        return true;
+    };
+    let entries = format::read(key_of(journal), &bytes).entries;
+    entries.iter().any(|(entry, _)| entry.tries == 0)
 }
 
 impl JournalReader {
