@@ -3,6 +3,8 @@
 use std::any::{TypeId, type_name};
 use std::future;
 
+use futures_util::future::BoxFuture;
+
 use super::current::Privilege;
 use super::diagnostics::Awaited;
 use super::fixture_set::{Entry, Instance};
@@ -96,7 +98,9 @@ impl Scope {
         );
         fixtures.refuse_cycle(&entry)?;
         if let Some(permit) = entry.permit().await {
-            admit_undeclared(self, &entry, Needs::fixture::<T>).await?;
+            if let Some(admitted) = admit_if_undeclared(self, &entry, Needs::fixture::<T>) {
+                admitted.await?;
+            }
             // The box lets fixtures nest deeply. It is not a `BoxFuture`, because this future must
             // be `Send` exactly if the set-up is.
             let mut set_up = Box::pin(T::setup(self));
@@ -125,7 +129,19 @@ fn set_up_error(entry: &Entry, cause: &BoxError) -> Error {
     error
 }
 
-/// Gets what a fixture needs, if nobody declared the fixture before the test started.
+/// The future is large and rare. Unboxed, it would deepen every test's stack by a page.
+fn admit_if_undeclared<'a>(
+    scope: &'a Scope,
+    entry: &'a Entry,
+    declare: fn(&mut Needs),
+) -> Option<BoxFuture<'a, Result<(), Error>>> {
+    if scope.parts.config.needs.fixtures.contains(&entry.type_id) {
+        return None;
+    }
+    Some(Box::pin(admit_undeclared(scope, entry, declare)))
+}
+
+/// Gets what a fixture needs that nobody declared before the test started.
 async fn admit_undeclared(
     scope: &Scope,
     entry: &Entry,
@@ -133,9 +149,6 @@ async fn admit_undeclared(
 ) -> Result<(), Error> {
     let parts = &*scope.parts;
     let granted = &parts.config.needs;
-    if granted.fixtures.contains(&entry.type_id) {
-        return Ok(());
-    }
     let mut needs = Needs::default();
     declare(&mut needs);
     needs.queued.retain(|need| !granted.covers(need));
