@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use super::spec::Spec;
+use crate::sys;
 use crate::util::files::list_dir;
 
 pub(super) fn command(spec: &Spec, test: &str) -> String {
@@ -68,7 +69,7 @@ fn package_dir(package: &str) -> Option<PathBuf> {
 fn package_selection(package: &str, package_dir: Option<&Path>) -> Option<String> {
     let working_dir = env::current_dir().unwrap_or_default();
     let is_unique = is_locked_once(package, package_dir.unwrap_or(&working_dir));
-    if is_unique && !launcher_command_line().contains("\0--manifest-path") {
+    if is_unique && !sys::parent_command_line().contains("\0--manifest-path") {
         return Some(format!("-p {}", quote(package)));
     }
     let manifest = package_dir?.join("Cargo.toml");
@@ -123,7 +124,7 @@ fn target_selection(package: &str, binary: &Path) -> Option<String> {
 /// Whether the build has a custom platform's file, or a feature such as `--features other/extra`.
 fn has_unknown_build_options(flags: &str) -> bool {
     let mut previous = "";
-    for word in launcher_command_line().split('\0') {
+    for word in sys::parent_command_line().split('\0') {
         let lists_features = matches!(previous, "--features" | "-F")
             || word.starts_with("--features=")
             || word.starts_with("-F");
@@ -133,16 +134,6 @@ fn has_unknown_build_options(flags: &str) -> bool {
         previous = word;
     }
     flags.contains(".json")
-}
-
-/// Returns the arguments of the process that started this one, each ended by a NUL, or an empty
-/// string where the system does not tell.
-fn launcher_command_line() -> String {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let Some(parent) = status.lines().find_map(|line| line.strip_prefix("PPid:")) else {
-        return String::new();
-    };
-    fs::read_to_string(format!("/proc/{}/cmdline", parent.trim())).unwrap_or_default()
 }
 
 /// Quotes a word for the shell, if it needs that.

@@ -74,3 +74,7 @@ impl RangeLocks {
         match *self {}
     }
 }
+
+pub(crate) fn parent_command_line() -> String {
+    String::new()
+}

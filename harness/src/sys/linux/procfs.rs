@@ -5,6 +5,11 @@ use std::os::unix::process::parent_id;
 
 use crate::sys::types::Descendant;
 
+/// Returns the arguments of the process that started this one, each ended by a NUL.
+pub(crate) fn parent_command_line() -> String {
+    fs::read_to_string(format!("/proc/{}/cmdline", parent_id())).unwrap_or_default()
+}
+
 /// Returns the live members of the group that `leader` leads, and those who have left it.
 ///
 /// A descendant is recognised by `marker`, a variable that it inherited, by its parent, or by being
