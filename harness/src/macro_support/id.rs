@@ -86,7 +86,7 @@ impl<Id, T: Clone + Into<Id>> IntoId<Id> for T {
     }
 }
 
-/// The ways to an id, in the order in which they are tried: [`HoldsId`], then through a `String`,
+/// The ways to an id, in the order in which they are tried: `HoldsId`, then through a `String`,
 /// through `AsRef<str>`, through `AsRef<Path>`, and last through `Into`.
 pub struct IdOf<'a, Id, T: ?Sized, Way>(ViaString<'a, Id, T, Way>);
 pub struct ViaString<'a, Id, T: ?Sized, Way>(ViaStr<'a, Id, T, Way>);
