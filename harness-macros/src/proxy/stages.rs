@@ -185,6 +185,7 @@ impl<'a> Stages<'a> {
         let roles = &self.method.roles;
         let name = self.sig.ident.to_string();
         let is_exclusive = roles.exclusive.is_some();
+        let is_listing = roles.lists.is_some();
         let creates = tokens::option(roles.creates.as_ref().map(|creates| {
             let is_cancel_safe = creates.cancel_safe.is_some();
             let returns_id = creates.returns_id();
@@ -206,6 +207,7 @@ impl<'a> Stages<'a> {
             &#private::Method {
                 name: #name,
                 is_exclusive: #is_exclusive,
+                is_listing: #is_listing,
                 creates: #creates,
                 closes: #closes,
             }

@@ -87,6 +87,26 @@ fn an_async_listing_awaits_the_create() {
     assert_eq!(run.wait().passed().stderr, "");
 }
 
+#[session_test]
+#[ignore = "a subject"]
+async fn fails_to_create(slots: Slots) {
+    wait_for_log("ready").await;
+    let in_flight = async {
+        log("in flight");
+        pause("creating").await;
+    };
+    slots.fail_to_open(in_flight).await.unwrap_err();
+}
+
+#[test]
+fn a_listing_leaves_out_an_id_that_a_failed_create_may_have_held() {
+    let run = Sandbox::new().start(&["rivals::lists_beside_the_create", "rivals::fails_to_create"]);
+    run.wait_for("listing");
+    run.resume("listing");
+    run.resume("creating");
+    assert_has(&run.wait().passed().stderr, "has left out Slots 0");
+}
+
 #[session_test(teardown_timeout = "100ms")]
 #[ignore = "a subject"]
 async fn lists_until_the_limit(slots: Slots) {

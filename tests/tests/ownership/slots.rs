@@ -56,6 +56,14 @@ pub impl Slots {
     }
 
     #[creates]
+    async fn fail_to_open(&self, before_failing: impl Future<Output = ()>) -> Result<u32, ()> {
+        let id = Manager.open();
+        before_failing.await;
+        Manager.close(id);
+        Err(())
+    }
+
+    #[creates]
     fn open_eagerly(&self) -> Pin<Box<dyn Future<Output = u32>>> {
         Box::pin(std::future::ready(Manager.open()))
     }

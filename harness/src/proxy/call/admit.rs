@@ -98,6 +98,9 @@ impl<Id: SessionId> Call<'_, Id> {
     ) -> Result<Option<ExistsFuture>, TooLate> {
         let site = self.site();
         let proxy = &*self.proxy;
+        if self.method.is_listing {
+            self.earlier_fruitless_creates = proxy.lock().ledger.fruitless_creates;
+        }
         if let Some(id) = ids.closed {
             let began = proxy.lock().ledger.begin_close(proxy.owner, &id);
             let index = began.unwrap_or_else(|refusal| proxy.refuse(site, &id, refusal));

@@ -2,7 +2,7 @@
 //!
 //! An id that the test has closed is listed for one of two reasons. The manager may still list it,
 //! which the test should see. Or the manager has given it to another test's create that has yet to
-//! return. Only the end of such creates can tell which.
+//! return. Only the end of such creates can tell which, and one that fails does not even then.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -99,27 +99,49 @@ impl<Id: SessionId> Undecided<Id> {
         }
     }
 
-    /// Returns the ids that are another test's, or may still turn out to be.
-    pub fn into_left_out(self, proxy: &ProxyState<Id>, call: Site) -> HashSet<Id> {
+    /// Returns the ids that are another test's, or may have been.
+    pub fn into_left_out(
+        self,
+        proxy: &ProxyState<Id>,
+        call: Site,
+        earlier_fruitless_creates: u64,
+    ) -> HashSet<Id> {
         let Self { mut ids, rivals } = self;
         let mut manager_state = proxy.lock();
         if !rivals.have_ended(&manager_state) {
             drop(manager_state);
-            let sessions = text::list(ids.iter().map(|id| proxy.session_name(id)), 8, ids.len());
-            announce(format_args!(
-                "`{}`: {call} has left out {sessions}: the test has closed that id, and another \
-                 test's create that is still in flight may have been given it",
-                proxy.scope.test_name()
-            ));
+            announce_left_out(proxy, call, &ids, "is still in flight");
             return ids;
         }
-        ids.retain(|id| {
+        let mut closed_last = ids.clone();
+        closed_last.retain(|id| {
             let is_taken = manager_state.is_taken_by_another_run(id);
-            is_taken.unwrap_or_else(|error| fail_later(proxy, error))
-                || !manager_state.ledger.created_last(proxy.owner, id)
+            !is_taken.unwrap_or_else(|error| fail_later(proxy, error))
+                && manager_state.ledger.created_last(proxy.owner, id)
         });
+        let has_one_failed = manager_state.ledger.fruitless_creates != earlier_fruitless_creates;
+        drop(manager_state);
+        if has_one_failed && !closed_last.is_empty() {
+            announce_left_out(proxy, call, &closed_last, "has failed meanwhile");
+        } else {
+            ids.retain(|id| !closed_last.contains(id));
+        }
         ids
     }
+}
+
+fn announce_left_out<Id: SessionId>(
+    proxy: &ProxyState<Id>,
+    call: Site,
+    ids: &HashSet<Id>,
+    state_of_create: &str,
+) {
+    let sessions = text::list(ids.iter().map(|id| proxy.session_name(id)), 8, ids.len());
+    announce(format_args!(
+        "`{}`: {call} has left out {sessions}: the test has closed that id, and another test's \
+         create that {state_of_create} may have been given it",
+        proxy.scope.test_name()
+    ));
 }
 
 /// Records the error, which fails the test, and lets the listing go on.

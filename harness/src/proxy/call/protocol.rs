@@ -24,6 +24,7 @@ use crate::util::future::block_on;
 pub struct Method {
     pub name: &'static str,
     pub is_exclusive: bool,
+    pub is_listing: bool,
     pub creates: Option<Creates>,
     pub closes: Option<CloseKind>,
 }
@@ -46,6 +47,8 @@ pub struct Call<'a, Id: SessionId> {
     /// Set while this is in the ledger as a close in flight.
     pub(super) close: Option<Close<Id>>,
     pub(super) hold_after: Option<Gate>,
+    /// For a listing, the ledger's count when it was admitted.
+    pub(super) earlier_fruitless_creates: u64,
     undecided: Option<Box<Undecided<Id>>>,
     /// Whether the manager has begun and not finished, so that a drop now is a drop in flight.
     pub(super) is_under_way: bool,
@@ -85,6 +88,7 @@ impl<'a, Id: SessionId> Call<'a, Id> {
             create: None,
             close: None,
             hold_after: None,
+            earlier_fruitless_creates: 0,
             undecided: None,
             is_under_way: false,
             awaited: None,
@@ -176,7 +180,8 @@ impl<'a, Id: SessionId> Call<'a, Id> {
         let Some(undecided) = self.undecided.take() else {
             return listing;
         };
-        let left_out = undecided.into_left_out(&self.proxy, self.site());
+        let left_out =
+            undecided.into_left_out(&self.proxy, self.site(), self.earlier_fruitless_creates);
         let is_own = |item: &C::Item| id_of(item).is_some_and(|id| !left_out.contains(&id));
         listing.into_iter().filter(is_own).collect()
     }
