@@ -4,7 +4,7 @@
 //! then the hooks run.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,7 @@ use tokio::sync::oneshot;
 use super::announce::announce;
 use super::{background, settings};
 use crate::sys;
+use crate::util::answer::Answer;
 use crate::util::error::Error;
 use crate::util::once::RetriedOnce;
 use crate::util::sorted_map::SortedMap;
@@ -197,11 +198,14 @@ extern "C" fn on_exit() {
 ///
 /// The work is done on a new thread, because a thread in `exit` has lost its thread-locals.
 fn tear_down(cause: String, limit: Option<Duration>) -> bool {
-    let (sender, receiver) = mpsc::channel();
+    let is_clean = Answer::default();
+    let answer = is_clean.clone();
     let work = move || {
-        let stopped_tests = stop_tests(&cause);
-        let hooks_succeeded = run_hooks();
-        let _ = sender.send(hooks_succeeded && stopped_tests == 0);
+        let outcome = panic::catch(|| {
+            let stopped_tests = stop_tests(&cause);
+            run_hooks() && stopped_tests == 0
+        });
+        answer.give(outcome.unwrap_or(false));
     };
     let started = Instant::now();
     let mut spawned = background::spawn_uncaptured("exit", work.clone());
@@ -209,12 +213,11 @@ fn tear_down(cause: String, limit: Option<Duration>) -> bool {
         thread::sleep(Duration::from_millis(10));
         spawned = background::spawn_uncaptured("exit", work.clone());
     }
-    drop(work);
 
     let problem = match spawned {
-        Ok(()) => match receiver.recv_timeout(limit.unwrap_or(Duration::MAX)) {
-            Ok(is_clean) => return is_clean,
-            Err(_) => "teardown did not finish in time".to_owned(),
+        Ok(()) => match is_clean.wait(limit.unwrap_or(Duration::MAX)) {
+            Some(is_clean) => return is_clean,
+            None => "teardown did not finish in time".to_owned(),
         },
         Err(error) => format!("teardown did not run ({error})"),
     };

@@ -98,7 +98,7 @@ impl Settings {
             text.parse().ok()
         })?;
         let handover = setting(ISOLATED, "unset: the harness sets it", |text| {
-            serde_json::from_str(text).ok()
+            serde_json::from_slice(text.as_bytes()).ok()
         })?;
 
         let dir_name = format!("session-test-{}", sys::user());
@@ -177,6 +177,9 @@ impl Settings {
 
     /// Scales a period that applies even while limits are off.
     pub fn scaled(&self, period: Duration) -> Duration {
+        if self.scale == 1.0 {
+            return period.min(FOREVER);
+        }
         match Duration::try_from_secs_f64(period.as_secs_f64() * self.scale) {
             Ok(scaled) => scaled.min(FOREVER),
             Err(_) => FOREVER,

@@ -55,11 +55,7 @@ pub trait Proxy: Fixture + Sync {
         let Some(record) = manager_state.ledger.record_of(proxy.owner) else {
             return Vec::new();
         };
-        let owned = record
-            .sessions
-            .iter()
-            .filter(|session| session.fate.is_owned());
-        owned.map(|session| session.id.clone()).collect()
+        record.owned().map(|session| session.id.clone()).collect()
     }
 
     /// What has happened to this test's sessions, in order. Reading it does not tick the clock.

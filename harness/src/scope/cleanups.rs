@@ -133,7 +133,10 @@ impl Cleanups {
             return;
         }
         drop(stack);
-        let steps = std::iter::from_fn(|| Arc::clone(&sessions).take_newest()).collect();
+        let mut steps = Vec::new();
+        while let Some(step) = Arc::clone(&sessions).take_newest() {
+            steps.push(step);
+        }
         self.run_late(steps);
         sessions.release();
     }
@@ -187,11 +190,12 @@ impl Cleanups {
     }
 
     pub fn is_creating(&self) -> bool {
-        self.stack
-            .lock()
-            .sessions
-            .iter()
-            .any(|sessions| sessions.is_creating())
+        for sessions in &self.stack.lock().sessions {
+            if sessions.is_creating() {
+                return true;
+            }
+        }
+        false
     }
 
     pub async fn creates_ended(&self) {
@@ -215,10 +219,13 @@ impl Cleanups {
 
     /// Runs the finalizers, newest first, and returns their failures. Steps that are left, and
     /// after them `last_steps`, run in the background.
-    pub fn end(&self, last_steps: Vec<Step>, mut report: Option<&mut Report>) -> Vec<Failure> {
+    pub fn end(&self, mut last_steps: Vec<Step>, mut report: Option<&mut Report>) -> Vec<Failure> {
         self.stack.lock().has_ended = true;
-        let mut steps: Vec<_> = std::iter::from_fn(|| self.take_newest(|| {})).collect();
-        steps.extend(last_steps);
+        let mut steps = Vec::new();
+        while let Some(step) = self.take_newest(|| {}) {
+            steps.push(step);
+        }
+        steps.append(&mut last_steps);
         self.run_late(steps);
 
         let ended = Stack {
@@ -234,7 +241,9 @@ impl Cleanups {
         }
         let mut failures = Vec::new();
         for finalizer in stack.finalizers.into_iter().rev() {
-            failures.extend(finalizer(report.as_deref_mut()));
+            if let Some(failure) = finalizer(report.as_deref_mut()) {
+                failures.push(failure);
+            }
         }
         failures
     }

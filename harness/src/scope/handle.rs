@@ -182,7 +182,10 @@ impl Scope {
     /// inert.
     pub(crate) fn end(&self, report: Option<&mut Report>) {
         let parts = &*self.parts;
-        let fixtures_left = std::iter::from_fn(|| parts.fixtures.take_newest()).collect();
+        let mut fixtures_left = Vec::new();
+        while let Some(step) = parts.fixtures.take_newest() {
+            fixtures_left.push(step);
+        }
         for failure in parts.cleanups.end(fixtures_left, report) {
             parts.diagnostics.record(failure);
         }

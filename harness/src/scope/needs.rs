@@ -26,7 +26,7 @@ impl Needs {
     pub fn lock(&mut self, name: &str) {
         self.add(Need {
             key: Key::Machine(digest::digest(&["lock", name])),
-            label: format!("the lock {name:?}"),
+            label: format!("the lock {name:?}").into(),
             is_exclusive: true,
             slots: None,
         });

@@ -91,6 +91,9 @@ impl Tasks {
     pub fn abort_all(&self) {
         let mut state = self.state.lock();
         state.has_aborted_tasks = true;
+        if state.tasks.is_empty() {
+            return;
+        }
         let handles: Vec<_> = state
             .tasks
             .values()
@@ -105,6 +108,9 @@ impl Tasks {
     /// Returns where the oldest task that still runs was spawned.
     pub fn oldest_task(&self) -> Option<&'static Location<'static>> {
         let state = self.state.lock();
+        if state.tasks.is_empty() {
+            return None;
+        }
         let (_, oldest) = state.tasks.iter().min_by_key(|(id, _)| **id)?;
         Some(oldest.spawned_at)
     }

@@ -85,10 +85,10 @@ impl Limits {
             Work::Body => self.body,
             Work::Creates | Work::Step(_) => self.step,
             // The step keeps that limit itself, so this only backs it up.
-            Work::StepWaiting(_) => self.step.map(|step| step * 2 + self.grace),
+            Work::StepWaiting(_) => Some(self.step? * 2 + self.grace),
             Work::GracePeriod => Some(self.grace),
             // A short `teardown_timeout` is meant for the user's steps, and not for the harness.
-            Work::Bookkeeping => self.step.map(|step| step.max(self.grace)),
+            Work::Bookkeeping => Some(self.step?.max(self.grace)),
             // Blocking tasks get one grace period of these.
             Work::Shutdown => Some(self.grace * 2),
         }

@@ -194,10 +194,8 @@ impl Watchdog {
     }
 
     fn wake_if_deadline_is_earlier(&self, state: &State) {
-        if state
-            .life
-            .deadline()
-            .is_some_and(|deadline| deadline < state.next_check)
+        if let Some(deadline) = state.life.deadline()
+            && deadline < state.next_check
         {
             self.thread.unpark();
         }

@@ -103,12 +103,12 @@ fn find<'a>(root: &'a str, pointer: &str) -> Option<&'a str> {
 /// Returns the text of each value in an object or array, by its key or index.
 fn members(text: &str) -> Option<HashMap<String, &str>> {
     let mut members = HashMap::new();
-    if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text) {
+    if let Ok(items) = serde_json::from_slice::<Vec<&RawValue>>(text.as_bytes()) {
         for (index, item) in items.into_iter().enumerate() {
             members.insert(index.to_string(), item.get());
         }
     } else {
-        let fields: HashMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+        let fields: HashMap<String, &RawValue> = serde_json::from_slice(text.as_bytes()).ok()?;
         for (key, field) in fields {
             members.insert(key, field.get());
         }

@@ -1,5 +1,6 @@
 //! Small helpers that know nothing of sessions or of the system.
 
+pub(crate) mod answer;
 pub(crate) mod digest;
 pub(crate) mod duration;
 pub(crate) mod error;

@@ -23,7 +23,12 @@ pub(crate) fn is_paused() -> bool {
         return false;
     }
     // A paused clock can jump between two readings if another thread drives the runtime.
-    (0..3).any(|_| stands_still())
+    for _reading in 0..3 {
+        if stands_still() {
+            return true;
+        }
+    }
+    false
 }
 
 fn stands_still() -> bool {

@@ -239,7 +239,7 @@ impl Rival {
         for (digest, is_exclusive, slots) in stored_needs {
             needs.push(Need {
                 key: Key::Machine(digest),
-                label: String::new(),
+                label: "".into(),
                 is_exclusive,
                 slots,
             });

@@ -1,6 +1,7 @@
 //! One thing that a test asks to hold, and when it must wait for it.
 
 use std::any::TypeId;
+use std::borrow::Cow;
 use std::fmt;
 
 use crate::util::text;
@@ -18,7 +19,7 @@ pub(crate) enum Key {
 pub(crate) struct Need {
     pub key: Key,
     /// How messages name the thing.
-    pub label: String,
+    pub label: Cow<'static, str>,
     pub is_exclusive: bool,
     /// How many tests may hold the thing at once, if that is limited.
     pub slots: Option<usize>,

@@ -97,16 +97,14 @@ impl<Id: SessionId> Ledger<Id> {
 
     /// Forgets the owner, and returns its record.
     pub fn leave(&mut self, owner: OwnerId) -> Option<OwnerRecord<Id>> {
-        if self.others(owner).next().is_some() {
+        if self.has_another_lost_a_session(owner) {
             // Its creates must hide earlier ones of the same ids, even when they are forgotten.
             self.index_creates();
         }
         self.give_up_creates(owner);
         let record = self.records[owner.place].take_if(|record| record.serial == owner.serial)?;
-        for session in &record.sessions {
-            if session.fate.is_owned() {
-                self.owned.remove(&session.id);
-            }
+        for session in record.owned() {
+            self.owned.remove(&session.id);
         }
         for session in &record.sessions[..record.indexed] {
             if self
@@ -133,6 +131,20 @@ impl<Id: SessionId> Ledger<Id> {
         self.records[owner.place]
             .as_mut()
             .filter(|record| record.serial == owner.serial)
+    }
+
+    /// Whether another owner has a session that it no longer owns, whose id may have been given out
+    /// again since.
+    fn has_another_lost_a_session(&self, owner: OwnerId) -> bool {
+        let mut owned_if_none_is_lost = 0;
+        for record in self.records.iter().flatten() {
+            if record.serial == owner.serial {
+                owned_if_none_is_lost += record.owned().count();
+            } else {
+                owned_if_none_is_lost += record.sessions.len();
+            }
+        }
+        self.owned.len() < owned_if_none_is_lost
     }
 
     fn others(&self, owner: OwnerId) -> impl Iterator<Item = &OwnerRecord<Id>> {

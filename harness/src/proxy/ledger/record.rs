@@ -115,6 +115,13 @@ impl<Id> OwnerRecord<Id> {
         &mut self.sessions[index.0]
     }
 
+    /// Returns the sessions that are still the test's, oldest first.
+    pub fn owned(&self) -> impl Iterator<Item = &Session<Id>> {
+        self.sessions
+            .iter()
+            .filter(|session| session.fate.is_owned())
+    }
+
     /// Returns them oldest first.
     pub fn events(&self) -> impl Iterator<Item = (&Id, EventKind, Stamp)> {
         let untimed = self.events.len() - self.times.len();

@@ -24,6 +24,8 @@ pub(super) struct Queue {
     lines: SortedMap<Key, SortedMap<Position, ()>>,
     /// The requests that were not their test's first. They do not wait in order.
     late: Vec<RequestId>,
+    /// How many of the requests wait. Mostly none does, and then a departure examines nothing.
+    waiting: usize,
     next_id: u64,
 }
 
@@ -57,6 +59,7 @@ impl Queue {
             requests: SortedMap::new(),
             lines: SortedMap::new(),
             late: Vec::new(),
+            waiting: 0,
             next_id: 0,
         }
     }
@@ -88,6 +91,8 @@ impl Queue {
         }
         if request.is_local() && self.blocked(&request).is_none() {
             request.position.is_waiting = false;
+        } else {
+            self.waiting += 1;
         }
         for need in needs {
             self.lines
@@ -124,8 +129,10 @@ impl Queue {
 
     /// A request that also queues among processes is granted only by this, once both agree.
     pub fn enter(&mut self, id: RequestId) -> Result<(), Obstacle> {
-        self.check(id)?;
-        self.grant(id);
+        if self.waiting > 0 {
+            self.check(id)?;
+            self.grant(id);
+        }
         Ok(())
     }
 
@@ -139,6 +146,12 @@ impl Queue {
             if let Some(line) = self.lines.get_mut(&need.key) {
                 line.remove(&removed.position);
             }
+        }
+        if removed.position.is_waiting {
+            self.waiting -= 1;
+        }
+        if self.waiting == 0 {
+            return Vec::new();
         }
 
         let mut candidates = self.late.clone();
@@ -213,6 +226,10 @@ impl Queue {
             return;
         };
         let waiting = request.position;
+        if !waiting.is_waiting {
+            return;
+        }
+        self.waiting -= 1;
         request.position.is_waiting = false;
         for need in &request.needs {
             if let Some(line) = self.lines.get_mut(&need.key) {

@@ -32,7 +32,7 @@ impl Thing {
         };
         Need {
             key,
-            label: format!("{self:?}"),
+            label: format!("{self:?}").into(),
             is_exclusive: is_exclusive || self == Self::Lock,
             slots: if self == Self::ProxyWithSlots {
                 Some(SLOTS)

@@ -99,7 +99,7 @@ fn read_entry(key: &str, line: &str) -> Option<Entry> {
     if checksum != digest::digest(&[key, body]) {
         return None;
     }
-    let (tries, id) = serde_json::from_str(body).ok()?;
+    let (tries, id) = serde_json::from_slice(body.as_bytes()).ok()?;
     Some(Entry { id, tries })
 }
 
