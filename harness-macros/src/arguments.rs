@@ -9,11 +9,13 @@ use syn::{Expr, Ident, LitBool, LitStr, Path, Token, Type, token};
 
 use crate::errors::{Errors, choices, error_at};
 
+#[derive(Clone)]
 pub(crate) struct Argument {
     pub name: Ident,
     value: Value,
 }
 
+#[derive(Clone)]
 enum Value {
     None,
     Assigned(TokenStream),
@@ -28,9 +30,23 @@ pub(crate) fn parse(
     repeatable: &[&str],
     errors: &mut Errors,
 ) -> Vec<Argument> {
+    let all = parse_any(tokens, errors);
+    keep_known(all, known, repeatable, errors)
+}
+
+pub(crate) fn parse_any(tokens: TokenStream, errors: &mut Errors) -> Vec<Argument> {
     let parsed = errors.ok(Punctuated::<Argument, Token![,]>::parse_terminated.parse2(tokens));
+    parsed.into_iter().flatten().collect()
+}
+
+pub(crate) fn keep_known(
+    all: Vec<Argument>,
+    known: &[&str],
+    repeatable: &[&str],
+    errors: &mut Errors,
+) -> Vec<Argument> {
     let mut arguments = Vec::new();
-    for argument in parsed.unwrap_or_default() {
+    for argument in all {
         if !errors.fails(check_name(&argument.name, known, repeatable, &arguments)) {
             arguments.push(argument);
         }
@@ -101,6 +117,10 @@ impl Argument {
         }
     }
 
+    pub fn is_bare(&self) -> bool {
+        matches!(self.value, Value::None)
+    }
+
     /// Reads the bare name, `name = true` or `name = false`.
     pub fn flag(&self) -> syn::Result<bool> {
         match self.value {
@@ -124,6 +144,18 @@ impl Argument {
             Err(_) => self.value("my_facade::session_test"),
         }
     }
+}
+
+/// Returns the user's arguments, if an attribute has moved itself with `@` before them.
+///
+/// The mark records the move. An attribute that the compiler cannot resolve stays on the item, and
+/// ours must not move below it for ever.
+pub(crate) fn after_move(arguments: &TokenStream) -> Option<TokenStream> {
+    let after_mark = |input: ParseStream<'_>| {
+        input.parse::<Token![@]>()?;
+        input.parse()
+    };
+    after_mark.parse2(arguments.clone()).ok()
 }
 
 /// Returns the path by which generated code finds the library.

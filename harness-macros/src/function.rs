@@ -83,6 +83,26 @@ pub(crate) fn is_named(attr: &Attribute, name: &str) -> bool {
         .is_some_and(|segment| segment.ident == name)
 }
 
+/// Whether the attribute is one of the compiler's, and so no macro.
+pub(crate) fn is_built_in(attr: &Attribute) -> bool {
+    const BUILT_IN: &[&str] = &[
+        "allow",
+        "cfg",
+        "cfg_attr",
+        "cold",
+        "deny",
+        "deprecated",
+        "doc",
+        "expect",
+        "forbid",
+        "inline",
+        "must_use",
+        "track_caller",
+        "warn",
+    ];
+    BUILT_IN.iter().any(|name| attr.path().is_ident(name))
+}
+
 /// Returns the `#[cfg]`s, which all that is generated for an item must repeat.
 pub(crate) fn cfgs(attrs: &[Attribute]) -> TokenStream {
     let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));

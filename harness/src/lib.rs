@@ -57,16 +57,17 @@ mod util;
 /// [`Fixture`] and a [`Proxy`], is `Clone + Send + Sync + Debug`, and derefs to the manager.
 ///
 /// A method without a body forwards to the manager's method of that name. Any may be sync or
-/// async, and return a value or a `Result`. **Calls that are not declared are not seen**, and a
-/// returned handle is never kept alive.
+/// async, and return a value or a `Result`. **Calls that are not declared are not seen**, unless
+/// the manager is [tracked](macro@track). A returned handle is never kept alive.
 ///
 /// | Role | Meaning |
 /// |---|---|
 /// | `#[shared]` | Builds the one manager of the process. Options: `runtime`, `slots = N`, `external = url`. It may take a [`SharedScope`] |
-/// | `#[per_test]` | Builds a manager for each test, from fixtures |
+/// | `#[per_test]` | Builds a manager for each test, from fixtures. With `owns_all`, listings are not cut, and teardown closes all that the first `#[lists]` method shows |
 /// | `#[creates]` | On success the test owns the id that is returned, or that `id = \|value\| …` gives, or that the caller chose in `claims = expr`. If the future may be dropped in flight, add `shield` or `cancel_safe` |
-/// | `#[closes]` | The session is gone. Its id is the first argument, or `id = expr`. Refused if it is another test's |
+/// | `#[closes]` | The session is gone. Its id is the first argument, or `id = expr`. Refused if it is another test's. With `verify`, `#[exists]` must then deny the session |
 /// | `#[suspends]` | Guarded in the same way, but the session stays the test's |
+/// | `#[uses]` | Guarded in the same way, and changes neither ownership nor history. It may repeat |
 /// | `#[cleanup]` | `(&self, id: &Id)`: how teardown gets rid of a session, if not by the first `#[closes]` |
 /// | `#[exists]` | `(&self, id) -> bool`: teardown skips sessions that are gone, and a claim skips those that were there |
 /// | `#[lists]` | Cuts a collection down to this test's ids; `id = \|item\| …` for records |
@@ -90,6 +91,7 @@ pub use session_test_macros::session_proxy;
 /// | `timeout = "5s"` | Real time for set-up and body, not counting queueing. The default is 60 s |
 /// | `teardown_timeout = "5s"` | Real time for each teardown step. The default is 10 s |
 /// | `deny_task_panics` | Any panic in the test's tasks and threads fails it, even one that is caught |
+/// | `deny_leaks` | A session that is still open when the body ends fails the test. Teardown closes it all the same |
 /// | `lock = "name"` | Keeps out other tests that name it, in any process of this user. It may repeat |
 /// | `isolate`, `env(KEY = "value")` | A process of its own, with `HOME`, `TMPDIR` and the working directory in its project dir |
 /// | `crate = path` | This crate, where it is renamed or re-exported |
@@ -112,6 +114,61 @@ pub use session_test_macros::session_proxy;
 pub use session_test_macros::session_test;
 /// [`session_test`](macro@session_test) under the name that rstest recognises.
 pub use session_test_macros::session_test as test;
+/// Sends calls on a manager itself to the test that holds a proxy of it.
+///
+/// Use it where handlers and workers create sessions on a manager in an `Arc` or a static. It goes on
+/// an `impl` block of the manager, inherent or of a trait, under `cfg_attr` so that only test builds
+/// have it. The proxy then needs only a constructor and a close.
+///
+/// ```test_harness
+/// use std::sync::Mutex;
+/// use session_test::prelude::*;
+///
+/// static LOGINS: Logins = Logins(Mutex::new(Vec::new()));
+///
+/// struct Logins(Mutex<Vec<String>>);
+///
+/// #[cfg_attr(test, session_test::track(id = String, creates(log_in), closes(log_out)))]
+/// impl Logins {
+///     fn log_in(&self, user: &str) -> String {
+///         self.0.lock().unwrap().push(user.to_owned());
+///         user.to_owned()
+///     }
+///
+///     fn log_out(&self, user: &str) {
+///         self.0.lock().unwrap().retain(|known| known != user);
+///     }
+/// }
+///
+/// #[session_proxy(manager = &'static Logins, id = String)]
+/// impl Sessions {
+///     #[shared]
+///     fn start() -> &'static Logins { &LOGINS }
+///     #[closes]
+///     fn log_out(&self, user: &str);
+/// }
+///
+/// #[session_test]
+/// fn owns_what_a_handler_creates(sessions: Sessions, scope: Scope) {
+///     let user = scope.unique("ada");
+///     LOGINS.log_in(&user); // as a handler would, without the proxy
+///     assert_eq!(Proxy::owned(&sessions), [user]);
+/// }
+/// ```
+///
+/// | Entry | Meaning |
+/// |---|---|
+/// | `id = Type` | The proxy's type of id |
+/// | `role(method, options…)` | `creates`, `closes`, `suspends`, `uses`, `lists` or `exclusive`, with the options that it has on a [proxy](macro@session_proxy), except `shield`. Roles may repeat |
+/// | `creates(method, owner = expr)` | If the text of `expr`, which is over the arguments, holds a running test's [`unique`](Scope::unique) name, the session is that test's, whoever calls |
+/// | `instance = &*self.inner` | What the clones of a handle share. A `Clone` type needs it |
+/// | `crate = path` | This crate, where it is renamed or re-exported |
+///
+/// A call is recorded, guarded and cut down as a declared one is, if its test holds a proxy whose
+/// manager is this very instance, points to it, or holds it in a mutex. Any other call runs
+/// untouched, except that a close is recorded for the session's owner. [`Proxy::list_all`] sees
+/// past a tracked listing.
+pub use session_test_macros::track;
 
 pub use self::fixtures::child::Child;
 pub use self::fixtures::clock::{Clock, now};

@@ -23,6 +23,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    applications: "docs/applications.md",
     architecture: "docs/architecture.md",
     cli: "docs/cli.md",
     cookbook: "docs/cookbook.md",

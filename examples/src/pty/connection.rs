@@ -3,40 +3,10 @@ use std::sync::Arc;
 
 use super::{Error, Manager, Size, Status, Terminal};
 
-/// What the handlers need of a [`Manager`], so that something else can stand in front of one.
-pub trait Sessions {
-    /// As [`Manager::open`].
-    fn open(&self, cwd: &Path) -> impl Future<Output = Result<String, Error>> + Send;
-    /// As [`Manager::close`].
-    fn close(&self, id: &str) -> impl Future<Output = Result<(), Error>> + Send;
-    /// As [`Manager::terminal`].
-    fn terminal(&self, id: &str) -> Result<Arc<Terminal>, Error>;
-    /// As [`Manager::ids`].
-    fn ids(&self) -> Vec<String>;
-}
-
-impl Sessions for Manager {
-    async fn open(&self, cwd: &Path) -> Result<String, Error> {
-        self.open(cwd).await
-    }
-
-    async fn close(&self, id: &str) -> Result<(), Error> {
-        self.close(id).await
-    }
-
-    fn terminal(&self, id: &str) -> Result<Arc<Terminal>, Error> {
-        self.terminal(id)
-    }
-
-    fn ids(&self) -> Vec<String> {
-        self.ids()
-    }
-}
-
 /// One client's handlers. It is bound to at most one session, which outlives it.
 #[derive(Debug)]
-pub struct Connection<S = Manager> {
-    sessions: S,
+pub struct Connection {
+    sessions: Manager,
     bound: Option<String>,
 }
 
@@ -47,9 +17,9 @@ impl Default for Connection {
     }
 }
 
-impl<S: Sessions> Connection<S> {
+impl Connection {
     /// A connection that is not yet bound to a session.
-    pub fn new(sessions: S) -> Self {
+    pub fn new(sessions: Manager) -> Self {
         Self {
             sessions,
             bound: None,

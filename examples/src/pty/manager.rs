@@ -24,6 +24,17 @@ impl Table {
     }
 }
 
+#[cfg_attr(
+    feature = "track",
+    session_test::track(
+        id = String,
+        instance = &*self.table,
+        creates(open),
+        closes(close),
+        uses(terminal),
+        lists(ids),
+    )
+)]
 impl Manager {
     /// A manager with no sessions.
     pub fn new() -> Self {

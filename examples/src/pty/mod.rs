@@ -9,7 +9,7 @@ mod manager;
 mod terminal;
 mod unread;
 
-pub use connection::{Connection, Sessions};
+pub use connection::Connection;
 pub use error::Error;
 pub use manager::Manager;
 pub use terminal::{Size, State, Status, Terminal};

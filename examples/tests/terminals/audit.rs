@@ -1,4 +1,4 @@
-//! A session that bypasses the proxy belongs to no test. The audit finds it when the process exits.
+//! A test that takes no proxy owns no session. The audit finds it, and names that test.
 
 use std::env;
 
@@ -10,32 +10,36 @@ use crate::{Terminals, started};
 
 #[session_test]
 #[ignore = "fails the whole run on purpose; the test below runs it in a process of its own"]
-async fn forgets_to_pass_the_proxy(terminals: Terminals, project: ProjectDir) -> Result<()> {
-    let recorded = started(&terminals, &project).await?;
-    let stray = Connection::default().start(&project).await?;
-    assert_eq!((recorded.session()?, &*stray), ("pty-1", "pty-2"));
-    assert_eq!(terminals.ids(), ["pty-1"]);
+async fn forgets_the_proxy(project: ProjectDir) -> Result<()> {
+    assert_eq!(Connection::default().start(&project).await?, "pty-1");
     Ok(())
 }
 
 #[session_test]
-fn a_fallback_on_the_global_manager_fails_the_run(project: ProjectDir) -> Result<()> {
+#[ignore = "it counts on running after the one above"]
+async fn holds_the_proxy(terminals: Terminals, project: ProjectDir) -> Result<()> {
+    started(&terminals, &project).await?;
+    assert_eq!(terminals.ids(), ["pty-2"]);
+    Ok(())
+}
+
+#[session_test]
+fn a_session_of_a_test_without_the_proxy_fails_the_run(project: ProjectDir) -> Result<()> {
     let run = project
         .command(env::current_exe()?)
-        .args(["--ignored", "--exact", "audit::forgets_to_pass_the_proxy"])
+        .args(["--ignored", "--test-threads=1", "audit::"])
         .env("SESSION_TEST_STATE_DIR", project.join("state"))
         .output()?;
-    let (summary, report) = (
-        String::from_utf8(run.stdout)?,
-        String::from_utf8(run.stderr)?,
-    );
+    let summary = String::from_utf8(run.stdout)?;
+    let report = String::from_utf8(run.stderr)?;
 
-    assert!(summary.contains("1 passed; 0 failed"), "{summary}");
+    assert!(summary.contains("2 passed; 0 failed"), "{summary}");
     assert!(!run.status.success());
+    let finding = r#"`audit::forgets_the_proxy` created "pty-1" by `open`"#;
     assert!(
-        report.contains("Terminals") && report.contains("pty-2"),
+        report.contains("Terminals") && report.contains(finding),
         "{report}"
     );
-    assert!(!report.contains("pty-1"), "{report}");
+    assert!(!report.contains("pty-2"), "{report}");
     Ok(())
 }

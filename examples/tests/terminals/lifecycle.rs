@@ -4,7 +4,7 @@ use anyhow::Result;
 use session_test::prelude::*;
 use session_test_examples::pty::Error;
 
-use crate::{Client, Terminals, read_until, started};
+use crate::{Terminals, connect, read_until, started};
 
 #[session_test]
 async fn the_shell_starts_in_the_given_directory(
@@ -28,7 +28,7 @@ async fn the_shell_is_on_a_terminal(terminals: Terminals, project: ProjectDir) -
 
 #[session_test]
 async fn a_missing_directory_starts_nothing(terminals: Terminals, project: ProjectDir) {
-    let mut client = Client::new(terminals);
+    let mut client = connect(&terminals);
     let outcome = client.start(&project.join("missing")).await;
     assert!(matches!(outcome, Err(Error::NotADirectory(_))));
     assert!(matches!(client.session(), Err(Error::Unbound)));
@@ -40,7 +40,7 @@ async fn a_second_start_rebinds_and_keeps_the_first(
     terminals: Terminals,
     project: ProjectDir,
 ) -> Result<()> {
-    let mut client = Client::new(terminals);
+    let mut client = connect(&terminals);
     let first = client.start(&project).await?;
     let second = client.start(&project).await?;
     assert_eq!(client.session()?, second);
@@ -58,7 +58,7 @@ async fn a_session_outlives_its_connection(
     let id = gone.session()?.to_owned();
     drop(gone);
 
-    let mut client = Client::new(terminals);
+    let mut client = connect(&terminals);
     client.attach(&id)?;
     client.write("echo was-$note\n")?;
     read_until(&client, "was-kept").await?;
@@ -70,7 +70,7 @@ async fn a_failed_attach_keeps_the_binding(
     terminals: Terminals,
     project: ProjectDir,
 ) -> Result<()> {
-    let mut client = Client::new(terminals);
+    let mut client = connect(&terminals);
     let id = client.start(&project).await?;
     assert!(matches!(client.attach("unknown"), Err(Error::NotFound(_))));
     assert_eq!(client.session()?, id);
@@ -93,7 +93,7 @@ async fn a_kill_reaches_every_attached_connection(
     project: ProjectDir,
 ) -> Result<()> {
     let mut owner = started(&terminals, &project).await?;
-    let mut guest = Client::new(terminals);
+    let mut guest = connect(&terminals);
     guest.attach(owner.session()?)?;
     owner.kill().await?;
     assert!(matches!(guest.write("true\n"), Err(Error::NotFound(_))));
@@ -105,7 +105,7 @@ async fn the_id_of_a_killed_session_is_not_used_again(
     terminals: Terminals,
     project: ProjectDir,
 ) -> Result<()> {
-    let mut client = Client::new(terminals);
+    let mut client = connect(&terminals);
     let first = client.start(&project).await?;
     client.kill().await?;
     assert_ne!(client.start(&project).await?, first);

@@ -7,10 +7,9 @@ mod resources;
 mod tools;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use session_test::prelude::*;
-use session_test_examples::pty;
+use session_test_examples::pty::{self, Connection};
 
 #[session_proxy(manager = pty::Manager, id = String)]
 impl Terminals {
@@ -25,35 +24,20 @@ impl Terminals {
     #[closes]
     async fn close(&self, id: &str) -> Result<(), pty::Error>;
 
-    #[lists]
-    fn ids(&self) -> Vec<String>;
-
     #[audit]
     fn audit(manager: &pty::Manager) -> Vec<String> {
         manager.ids()
     }
 }
 
-// The handlers open sessions themselves, so they are given the proxy as their manager.
-#[session_proxy]
-impl pty::Sessions for Terminals {
-    #[creates]
-    async fn open(&self, cwd: &Path) -> Result<String, pty::Error>;
-
-    #[closes]
-    async fn close(&self, id: &str) -> Result<(), pty::Error>;
-
-    #[lists]
-    fn ids(&self) -> Vec<String>;
-
-    fn terminal(&self, id: &str) -> Result<Arc<pty::Terminal>, pty::Error>;
+/// A client of the server. Its handlers call the concrete manager, which is tracked.
+fn connect(terminals: &Terminals) -> Connection {
+    Connection::new(Proxy::manager(terminals).clone())
 }
 
-type Client = pty::Connection<Terminals>;
-
 /// A client that has started a session in `cwd`.
-async fn started(terminals: &Terminals, cwd: &Path) -> anyhow::Result<Client> {
-    let mut client = Client::new(terminals.clone());
+async fn started(terminals: &Terminals, cwd: &Path) -> anyhow::Result<Connection> {
+    let mut client = connect(terminals);
     client.start(cwd).await?;
     Ok(client)
 }
@@ -61,7 +45,7 @@ async fn started(terminals: &Terminals, cwd: &Path) -> anyhow::Result<Client> {
 /// Reads until `text` has appeared, and gives all that was read.
 ///
 /// A terminal echoes what is typed, so tests look for text that only the shell can have made.
-async fn read_until(client: &Client, text: &str) -> anyhow::Result<String> {
+async fn read_until(client: &Connection, text: &str) -> anyhow::Result<String> {
     let mut screen = String::new();
     wait_until(format!("the terminal shows {text:?}"), || {
         screen += &client.read().expect("the session is open");
@@ -72,7 +56,7 @@ async fn read_until(client: &Client, text: &str) -> anyhow::Result<String> {
 }
 
 /// Waits for the client's shell to end, and says how it did.
-async fn ending(client: &Client) -> anyhow::Result<pty::State> {
+async fn ending(client: &Connection) -> anyhow::Result<pty::State> {
     let id = client.session()?;
     let ended = wait_until("the shell has ended", || {
         let state = client.status(id).expect("the session is open").state;

@@ -7,11 +7,11 @@ use futures::future::try_join_all;
 use session_test::prelude::*;
 use session_test_examples::pty::{Size, State};
 
-use crate::{Client, Terminals, ending, started};
+use crate::{Terminals, connect, ending, started};
 
 #[session_test]
 fn the_list_starts_empty(terminals: Terminals) {
-    assert!(Client::new(terminals).list().is_empty());
+    assert!(connect(&terminals).list().is_empty());
 }
 
 #[session_test]
@@ -22,7 +22,7 @@ async fn the_list_covers_every_connection_oldest_first(
     let older = started(&terminals, &project).await?;
     let newer = started(&terminals, &project).await?;
     assert_eq!(
-        Client::new(terminals).list(),
+        connect(&terminals).list(),
         [older.session()?, newer.session()?]
     );
     Ok(())
@@ -34,7 +34,7 @@ async fn sessions_started_at_once_are_all_listed(
     project: ProjectDir,
 ) -> Result<()> {
     let starts = (0..6).map(|_| {
-        let (mut client, project) = (Client::new(terminals.clone()), project.clone());
+        let (mut client, project) = (connect(&terminals), project.clone());
         tokio::spawn(async move { client.start(&project).await })
     });
     let ids: BTreeSet<_> = try_join_all(starts)
@@ -42,7 +42,7 @@ async fn sessions_started_at_once_are_all_listed(
         .into_iter()
         .collect::<Result<_, _>>()?;
     assert_eq!(ids.len(), 6);
-    assert_eq!(BTreeSet::from_iter(Client::new(terminals).list()), ids);
+    assert_eq!(BTreeSet::from_iter(connect(&terminals).list()), ids);
     Ok(())
 }
 
@@ -115,6 +115,6 @@ async fn status_tells_a_signal_from_an_exit(
 
 #[session_test]
 fn status_names_an_unknown_session(terminals: Terminals) {
-    let error = Client::new(terminals).status("unknown").unwrap_err();
+    let error = connect(&terminals).status("unknown").unwrap_err();
     assert_eq!(error.to_string(), "Session not found: unknown");
 }

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use session_test::prelude::*;
-use session_test_examples::pty::{Error, Size};
+use session_test_examples::pty::{Connection, Error, Size};
 
-use crate::{Client, Terminals, ending, read_until, started};
+use crate::{Terminals, connect, ending, read_until, started};
 
 #[session_test]
 async fn read_gives_what_a_command_printed(
@@ -102,7 +102,7 @@ async fn sessions_share_no_variables(terminals: Terminals, project: ProjectDir) 
 }
 
 /// A client whose shell is running a filter, which has shown that it reads the terminal.
-async fn filtering(terminals: &Terminals, project: &ProjectDir) -> Result<Client> {
+async fn filtering(terminals: &Terminals, project: &ProjectDir) -> Result<Connection> {
     let client = started(terminals, project).await?;
     client.write("sed y/abc/ABC/\nabc\n")?;
     read_until(&client, "ABC\r\n").await?;
@@ -181,7 +181,7 @@ async fn an_empty_size_is_refused(terminals: Terminals, project: ProjectDir) -> 
 
 #[session_test]
 async fn every_tool_needs_a_bound_session(terminals: Terminals) {
-    let mut client = Client::new(terminals);
+    let mut client = connect(&terminals);
     assert!(matches!(client.write("true\n"), Err(Error::Unbound)));
     assert!(matches!(client.read(), Err(Error::Unbound)));
     assert!(matches!(

@@ -15,6 +15,17 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
     let bare = types::bare(manager);
     let option = quote!(::core::option::Option);
 
+    let mut closes = Vec::new();
+    for method in &block.methods {
+        if let Some(role) = &method.roles.closes
+            && role.is_final()
+        {
+            let name = method.function.sig.ident.to_string();
+            let kind = role.kind();
+            closes.push(quote!((#name, #private::CloseKind::#kind)));
+        }
+    }
+
     let mut docs = block.attrs.clone();
     docs.retain(|attr| attr.path().is_ident("doc"));
     if docs.is_empty() {
@@ -61,8 +72,24 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
                 const SHARING: #option<#private::Sharing<Self>> = Self::SESSION_TEST_SHARING;
                 const CLEANUP: #private::Cleanup<Self> = Self::SESSION_TEST_CLEANUP;
                 const EXISTS: #option<#private::Exists<Self>> = Self::SESSION_TEST_EXISTS;
+                const OWNS_ALL: #option<#private::OwnsAll<Self>> = Self::SESSION_TEST_OWNSALL;
                 const AUDIT: #option<#private::Audit<Self>> = Self::SESSION_TEST_AUDIT;
                 const SHUTDOWN: #option<#private::Shutdown<Self>> = Self::SESSION_TEST_SHUTDOWN;
+                const CLOSES: #private::DeclaredCloses = &[#(#closes),*];
+
+                #[inline]
+                fn levels(session_test_manager: &Self::Manager) -> #private::Levels<'_> {
+                    let session_test_0 = #private::Follow::new(session_test_manager);
+                    let session_test_1 = #private::Follow::new(session_test_0.target());
+                    let session_test_2 = #private::Follow::new(session_test_1.target());
+                    let session_test_3 = #private::Follow::new(session_test_2.target());
+                    [
+                        session_test_0.level(),
+                        session_test_1.level(),
+                        session_test_2.level(),
+                        session_test_3.level(),
+                    ]
+                }
 
                 fn from_handle(session_test_handle: #private::Handle<Self>) -> Self {
                     Self { session_test_handle }

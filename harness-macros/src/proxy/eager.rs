@@ -6,7 +6,7 @@ use syn::token::SelfValue;
 use syn::{Ident, PatType, ReturnType, Signature, Type};
 
 use super::model::Block;
-use super::signature;
+use crate::call::signature;
 use crate::function::parameters;
 use crate::tokens::{self, local};
 use crate::types::{self, Contents};

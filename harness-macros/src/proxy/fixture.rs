@@ -19,7 +19,7 @@ pub(super) fn expand(block: &Block) -> TokenStream {
             HookKind::Shared(_) => {
                 fixture_impl(block, &quote!(#private::set_up_shared(#scope).await), &[])
             }
-            HookKind::PerTest => per_test(block, hook),
+            HookKind::PerTest { .. } => per_test(block, hook),
             _ => continue,
         };
         impls.extend(cfgs(&hook.function.attrs));

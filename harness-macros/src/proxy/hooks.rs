@@ -1,12 +1,14 @@
 //! The functions that only the harness calls, as constants with their types erased.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, PatType, Signature};
 
 use super::invoke;
-use super::model::{Block, Hook, HookKind, Method, Sharing};
+use super::model::{Block, Hook, HookKind, Sharing};
+use crate::call::roles::{Closes, Method};
+use crate::call::stages::refuse_unawaited;
 use crate::function::{Function, cfg_conditions, cfgs, parameters};
 use crate::tokens::{self, generated_at, local};
 use crate::types;
@@ -25,12 +27,54 @@ pub(super) fn expand(block: &Block) -> TokenStream {
     if block.declaration.is_some() && !block.has_cleanup_hook() {
         items.push(default_cleanup(block));
     }
+    let checks = block
+        .methods
+        .iter()
+        .map(|method| require_exists(block, method));
     let proxy = &block.proxy;
     quote! {
         impl #proxy {
             #(#items)*
         }
+        #(#checks)*
     }
+}
+
+/// `#[exists]` may stand in any block, so only the compiler can tell whether `verify` has one.
+fn require_exists(block: &Block, method: &Method) -> Option<TokenStream> {
+    let Closes { verify, .. } = method.roles.closes.as_ref()?;
+    let span = generated_at(verify.as_ref()?.span());
+    let cfgs = cfgs(&method.function.attrs);
+    let exists = block.declared("EXISTS");
+    let message = "`verify` asks `#[exists]`, which this proxy lacks; \
+                   declare `#[exists] fn exists(&self, id: &Id) -> bool`";
+    Some(quote_spanned! {span=>
+        #cfgs
+        const _: () = ::core::assert!(#exists.is_some(), #message);
+    })
+}
+
+/// Returns the function that gives the ids in the first listing.
+fn list_own(block: &Block) -> Option<TokenStream> {
+    let method = block.first_listing()?;
+    let lists = method.roles.lists.as_ref()?;
+    let [proxy, listing, item, value] = ["proxy", "listing", "item", "value"].map(local);
+    let result = invoke::method(block, method, &[quote!(#proxy)]);
+    let id = block
+        .stages(method)
+        .ids
+        .in_value(lists.id.as_ref(), lists.name.span());
+    let job = boxed(&quote! {
+        (#result).map(|#listing| {
+            ::core::iter::IntoIterator::into_iter(#listing)
+                .filter_map(|#item| {
+                    let #value = &#item;
+                    #id
+                })
+                .collect()
+        })
+    });
+    Some(quote!(|#proxy| #job))
 }
 
 fn definition(hook: &Hook) -> TokenStream {
@@ -56,7 +100,13 @@ fn constant(block: &Block, hook: &Hook) -> TokenStream {
     let manager = local("manager");
     let on_manager = || invoke::hook(block, hook, &[quote!(#manager)]);
     match &hook.kind {
-        HookKind::PerTest => TokenStream::new(),
+        HookKind::PerTest { owns_all: None } => TokenStream::new(),
+        HookKind::PerTest { owns_all: Some(_) } => optional_role(
+            block,
+            function,
+            "OwnsAll",
+            &list_own(block).to_token_stream(),
+        ),
         HookKind::Shared(options) => {
             optional_role(block, function, "Sharing", &sharing(block, hook, options))
         }
@@ -120,7 +170,7 @@ fn cleanup(block: &Block, cfgs: &TokenStream, result: &TokenStream) -> TokenStre
 /// Turns a hook's `Result<T, String>` into a `Result<(), String>`.
 fn discarding_value(block: &Block, hook: &Function, result: &TokenStream) -> TokenStream {
     let value = local("value");
-    let check = invoke::refuse_unawaited(block, &hook.sig, &quote!(&#value));
+    let check = refuse_unawaited(&block.private(), &hook.sig, &quote!(&#value));
     quote!((#result).map(|#value| { #check }))
 }
 

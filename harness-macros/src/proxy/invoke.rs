@@ -2,13 +2,14 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
+use syn::Ident;
 use syn::spanned::Spanned;
-use syn::{Ident, Signature};
 
-use super::model::{Block, Hook, HookKind, Method};
-use super::signature::Returns;
+use super::model::{Block, Hook, HookKind};
+use crate::call::roles::Method;
+use crate::call::signature::Returns;
 use crate::function::Function;
-use crate::tokens::{self, generated_at, local};
+use crate::tokens::{generated_at, local};
 
 /// A hook with a body is kept under this name, so that its own still reaches the manager.
 pub(super) fn private_name(hook: &Hook) -> Ident {
@@ -52,13 +53,6 @@ pub(super) fn constructor(
     quote_spanned! {generated_at(constructor.function.sig.output.span())=>
         (#result).map(|session_test_built| -> #manager { session_test_built })
     }
-}
-
-/// Returns the statement that makes it a compile error if `value` refers to a future.
-pub(super) fn refuse_unawaited(block: &Block, sig: &Signature, value: &TokenStream) -> TokenStream {
-    let at = sig.output.span();
-    let private = tokens::locate(&block.private(), at);
-    quote_spanned!(generated_at(at)=> #private::Unawaited::of(#value).refuse();)
 }
 
 /// Awaits `call` if need be, and makes its output a `Result` whose error is text.

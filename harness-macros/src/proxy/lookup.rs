@@ -3,8 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
-use super::model::{Block, Method};
-use super::signature::Returns;
+use super::model::Block;
+use crate::call::roles::Method;
+use crate::call::signature::Returns;
 use crate::function::cfgs;
 use crate::types::{self, Contents};
 

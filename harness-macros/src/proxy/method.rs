@@ -6,17 +6,18 @@ use syn::spanned::Spanned;
 use syn::token::SelfValue;
 use syn::{PatType, Signature, Visibility, parse_quote};
 
-use super::forward;
-use super::model::{Block, Method};
-use super::signature::{self, Style};
-use super::stages::Stages;
+use super::model::Block;
+use super::{eager, forward};
+use crate::call::roles::Method;
+use crate::call::signature::{self, Style};
+use crate::call::stages::{Stages, Steps};
 use crate::function::{is_named, parameters};
 use crate::tokens::{self, generated_at, local};
 use crate::types;
 
 pub(super) fn expand(block: &Block, method: &Method) -> TokenStream {
     let function = &method.function;
-    let stages = Stages::new(block, method);
+    let stages = block.stages(method);
     let (sig, statements) = match (function.sig.receiver(), &function.body) {
         (Some(receiver), _) => with_receiver(block, method, &stages, &receiver.self_token),
         (None, Some(body)) => (function.sig.clone(), body.statements.clone()),
@@ -100,15 +101,67 @@ fn value(block: &Block, method: &Method, stages: &Stages<'_>, this: &SelfValue) 
         quote!(let #handle = &::core::clone::Clone::clone(&#this.session_test_handle);)
     };
     if !stages.returns.is_async() {
-        let statements = stages.of_sync_method();
+        let statements = stages.of_sync_method(steps(block, stages));
         quote!({ #bind_handle #statements })
     } else if stages.returns.is_eager {
-        let statements = stages.of_eager_future(this);
+        let statements =
+            stages.of_eager_future(&begin_eagerly(block, stages, this), &stages.fail());
         quote!({ #bind_handle #statements })
     } else {
-        let statements = stages.of_future();
+        let statements = stages.of_future(steps(block, stages));
         quote!(async move { #bind_handle #statements })
     }
+}
+
+/// The statements expect two variables: `handle`, a reference to the proxy's handle, and `caller`.
+fn steps(block: &Block, stages: &Stages<'_>) -> Steps {
+    let private = block.private();
+    let [call, ids, handle, caller] = ["call", "ids", "handle", "caller"].map(local);
+    let patterns = &stages.patterns;
+    let known_ids = stages.known_ids();
+    let method = stages.description();
+    let begin = quote! {
+        #patterns
+        let #ids = #known_ids;
+        let mut #call = #private::Call::new(#handle.state(), &#method, #caller);
+    };
+    Steps {
+        begin,
+        stop: stages.fail(),
+        value: work(block, stages),
+    }
+}
+
+/// Returns the statements that call the manager at once, and bind `built`.
+fn begin_eagerly(block: &Block, stages: &Stages<'_>, this: &SelfValue) -> TokenStream {
+    let private = block.private();
+    let [handle, caller, ids, eager, built] =
+        ["handle", "caller", "ids", "eager", "built"].map(local);
+    let patterns = &stages.patterns;
+    let known_ids = stages.known_ids();
+    let method = stages.description();
+    let work = work(block, stages);
+    let build =
+        match eager::keeping_arguments(block, &stages.sig, &stages.names, work.clone(), this) {
+            Some(build) if stages.captures().is_empty() => build,
+            _ => stages.with_captures(quote!(#eager.call_now(|| #work))),
+        };
+    quote! {
+        #patterns
+        let #ids = #known_ids;
+        let #eager = #private::EagerCall::new(#handle.state(), &#method, #caller, #ids);
+        let #built = #build;
+    }
+}
+
+/// Returns the user's body, or else the call of the manager's method.
+fn work(block: &Block, stages: &Stages<'_>) -> TokenStream {
+    if let Some(body) = stages.body() {
+        return body;
+    }
+    let handle = local("handle");
+    let manager = tokens::locate(&quote!(#handle.manager()), stages.name_span());
+    forward::call(block, &stages.sig, Some(&manager), &stages.names)
 }
 
 /// The future may outlive its caller, so it owns the proxy and a copy of each borrowed argument.
@@ -138,7 +191,7 @@ fn shielded(block: &Block, stages: &Stages<'_>, this: &SelfValue) -> TokenStream
 
     let private = block.private();
     let [proxy, scope, handle] = ["proxy", "scope", "handle"].map(local);
-    let statements = tokens::replace_self(stages.of_future(), &proxy);
+    let statements = tokens::replace_self(stages.of_future(steps(block, stages)), &proxy);
     quote!({
         let #proxy = ::core::clone::Clone::clone(#this);
         let #scope = ::core::clone::Clone::clone(#proxy.session_test_handle.scope());

@@ -2,11 +2,11 @@
 //!
 //! | Stage | Files |
 //! |---|---|
-//! | Parse into the `model` | `parse`, `roles`, and `signature` for what a return type means |
+//! | Parse into the `model` | `parse` and `roles` |
 //! | Validate | `validate` has the rules, and `prune` takes out what breaks one |
 //! | Expand | `expand` joins `declaration`, `hooks`, `fixture`, `lookup` and each `method` |
 //!
-//! A `method` is the `stages` of the library's `Call` around the user's body or a `forward`.
+//! A `method` is the stages of a [`call`](crate::call) around the user's body or a `forward`.
 
 mod attribute;
 mod declaration;
@@ -22,8 +22,6 @@ mod model;
 mod parse;
 mod prune;
 mod roles;
-mod signature;
-mod stages;
 mod validate;
 
 pub(crate) use self::attribute::attribute;

@@ -4,7 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Attribute, Expr, Generics, Ident, Path, Token, Type, Visibility};
 
-use crate::function::{Function, parameters};
+use crate::call::roles::{Closes, Method};
+use crate::call::stages::Stages;
+use crate::function::Function;
 
 pub(super) struct Block {
     /// The path of the `session-test` crate.
@@ -45,43 +47,6 @@ pub(super) enum Associated {
     Verbatim(TokenStream),
 }
 
-/// A function that becomes a method of the proxy.
-pub(super) struct Method {
-    pub function: Function,
-    pub roles: Roles,
-}
-
-/// Each role that is present keeps the name that it was written with, for errors to point at.
-#[derive(Default)]
-pub(super) struct Roles {
-    pub creates: Option<Creates>,
-    pub closes: Option<Closes>,
-    pub lists: Option<Lists>,
-    pub exists: Option<Ident>,
-    pub exclusive: Option<Ident>,
-    /// On a `#[closes]` method, which is then the cleanup although it may not be the first.
-    pub cleanup: Option<Ident>,
-}
-
-pub(super) struct Creates {
-    pub name: Ident,
-    pub id: Option<Expr>,
-    pub claims: Option<Expr>,
-    pub shield: Option<Ident>,
-    pub cancel_safe: Option<Ident>,
-}
-
-/// `#[closes]` or `#[suspends]`.
-pub(super) struct Closes {
-    pub name: Ident,
-    pub id: Option<Expr>,
-}
-
-pub(super) struct Lists {
-    pub name: Ident,
-    pub id: Option<Expr>,
-}
-
 /// A function that only the harness calls.
 pub(super) struct Hook {
     pub name: Ident,
@@ -91,7 +56,7 @@ pub(super) struct Hook {
 
 pub(super) enum HookKind {
     Shared(Box<Sharing>),
-    PerTest,
+    PerTest { owns_all: Option<Ident> },
     Cleanup,
     Audit,
     Shutdown,
@@ -110,12 +75,22 @@ impl Block {
         quote!(#library::__private)
     }
 
-    /// Returns the path of the proxy's `Manager`, `Bare` or `Id` type.
+    /// Returns the path of an item of the proxy's `Declared`, such as `Id`.
     pub fn declared(&self, name: &str) -> TokenStream {
         let private = self.private();
         let proxy = &self.proxy;
         let name = format_ident!("{name}");
         quote!(<#proxy as #private::Declared>::#name)
+    }
+
+    pub fn stages<'a>(&'a self, method: &'a Method) -> Stages<'a> {
+        Stages::new(method, self.private(), self.declared("Id"), &self.generics)
+    }
+
+    pub fn first_listing(&self) -> Option<&Method> {
+        self.methods
+            .iter()
+            .find(|method| method.roles.lists.is_some())
     }
 
     pub fn has_constructor(&self) -> bool {
@@ -140,81 +115,8 @@ impl Block {
     }
 }
 
-impl Method {
-    /// Whether teardown, which has only an id, can call this close.
-    pub fn takes_only_the_id(&self) -> bool {
-        let id = self
-            .roles
-            .closes
-            .as_ref()
-            .and_then(|closes| closes.id.as_ref());
-        parameters(&self.function.sig).count() == 1 && id.is_none_or(is_an_argument_itself)
-    }
-}
-
-/// Whether the expression only borrows or converts a variable.
-fn is_an_argument_itself(expression: &Expr) -> bool {
-    const CONVERSIONS: [&str; 6] = ["as_ref", "as_str", "clone", "into", "to_owned", "to_string"];
-    match expression {
-        Expr::Path(_) => true,
-        Expr::Group(inner) => is_an_argument_itself(&inner.expr),
-        Expr::Reference(inner) => is_an_argument_itself(&inner.expr),
-        Expr::Unary(inner) => is_an_argument_itself(&inner.expr),
-        Expr::MethodCall(call) => {
-            CONVERSIONS.iter().any(|name| call.method == name)
-                && is_an_argument_itself(&call.receiver)
-        }
-        _ => false,
-    }
-}
-
-impl Roles {
-    /// Returns the name of each role that is present.
-    pub fn names(&self) -> impl Iterator<Item = &Ident> {
-        let names = [
-            self.creates.as_ref().map(|creates| &creates.name),
-            self.closes.as_ref().map(|closes| &closes.name),
-            self.lists.as_ref().map(|lists| &lists.name),
-            self.exists.as_ref(),
-            self.exclusive.as_ref(),
-        ];
-        names.into_iter().flatten()
-    }
-
-    /// Returns the expressions that are evaluated before the call.
-    pub fn id_expressions(&self) -> impl Iterator<Item = &Expr> {
-        let claimed = self.creates.iter().flat_map(|creates| &creates.claims);
-        claimed.chain(self.closes.iter().flat_map(|closes| &closes.id))
-    }
-
-    /// Returns the functions that get an id from the result.
-    pub fn id_functions(&self) -> impl Iterator<Item = &Expr> {
-        let created = self.creates.iter().flat_map(|creates| &creates.id);
-        created.chain(self.lists.iter().flat_map(|lists| &lists.id))
-    }
-
-    pub fn is_shielded(&self) -> bool {
-        self.creates
-            .as_ref()
-            .is_some_and(|creates| creates.shield.is_some())
-    }
-}
-
-impl Creates {
-    /// Whether the id comes from the result. Otherwise it is the claimed one.
-    pub fn returns_id(&self) -> bool {
-        self.id.is_some() || self.claims.is_none()
-    }
-}
-
-impl Closes {
-    pub fn is_final(&self) -> bool {
-        self.name == "closes"
-    }
-}
-
 impl HookKind {
     pub fn is_constructor(&self) -> bool {
-        matches!(self, Self::Shared(_) | Self::PerTest)
+        matches!(self, Self::Shared(_) | Self::PerTest { .. })
     }
 }

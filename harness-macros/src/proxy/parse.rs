@@ -1,7 +1,5 @@
 //! Reads a block into the model.
 
-use std::mem;
-
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
@@ -12,6 +10,7 @@ use super::roles;
 use crate::arguments::{self, library_path};
 use crate::errors::Errors;
 use crate::function::{Function, inner_attributes_as_outer};
+use crate::impl_block::Header;
 use crate::types;
 
 /// Returns `None` if so much is wrong that nothing can be expanded.
@@ -89,34 +88,17 @@ fn declaration(
     Some(Declaration { name, manager, id })
 }
 
-/// Reads all that comes before the braces. syn's `ItemImpl` takes no visibility.
 fn header(input: ParseStream<'_>, library: TokenStream) -> syn::Result<Block> {
-    let attrs = input.call(Attribute::parse_outer)?;
-    let vis = input.parse()?;
-    let unsafety = input.parse()?;
-    if let Err(error) = input.parse::<Token![impl]>() {
-        return Err(syn::Error::new(
-            error.span(),
-            "`#[session_proxy]` goes on an `impl` block",
-        ));
-    }
-    let mut generics: Generics = input.parse()?;
-    let mut proxy: Type = input.parse()?;
-    let mut trait_ = None;
-    if input.parse::<Option<Token![for]>>()?.is_some() {
-        let before_for = mem::replace(&mut proxy, input.parse()?);
-        trait_ = Some(syn::parse2(before_for.into_token_stream())?);
-    }
-    generics.where_clause = input.parse()?;
+    let header = Header::parse(input, "session_proxy")?;
     Ok(Block {
         library,
         declaration: None,
-        attrs,
-        vis,
-        unsafety,
-        generics,
-        trait_,
-        proxy,
+        attrs: header.attrs,
+        vis: header.vis,
+        unsafety: header.unsafety,
+        generics: header.generics,
+        trait_: header.trait_,
+        proxy: header.self_type,
         methods: Vec::new(),
         hooks: Vec::new(),
         associated: Vec::new(),

@@ -2,11 +2,13 @@
 //!
 //! The rest still expands, so an editor sees it, and the compiler adds no errors of its own.
 
-use syn::{Attribute, Ident, Signature};
+use std::mem;
 
-use super::model::{Block, Creates, Method};
-use super::signature::Returns;
+use syn::{Attribute, Ident};
+
+use super::model::{Block, HookKind};
 use super::validate;
+use crate::call::{self, roles::Method};
 use crate::errors::Errors;
 use crate::function::cfgs;
 
@@ -44,9 +46,25 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) {
         if errors.fails(validate::receiver(method)) {
             return false;
         }
-        roles_of(method, errors);
+        if let Some(role) = &method.roles.exists
+            && errors.fails(validate::exists_signature(role, &method.function.sig))
+        {
+            method.roles.exists = None;
+        }
+        call::validate::prune(method, errors);
         true
     });
+    owns_all(block, errors);
+}
+
+fn owns_all(block: &mut Block, errors: &mut Errors) {
+    let mut hooks = mem::take(&mut block.hooks);
+    for hook in &mut hooks {
+        if let HookKind::PerTest { owns_all } = &mut hook.kind {
+            owns_all.take_if(|option| errors.fails(validate::owns_all(block, option)));
+        }
+    }
+    block.hooks = hooks;
 }
 
 fn misplaced_hooks(block: &mut Block, errors: &mut Errors) {
@@ -57,45 +75,6 @@ fn misplaced_hooks(block: &mut Block, errors: &mut Errors) {
         if let Some(role) = method.roles.cleanup.take() {
             errors.ok(validate::misplaced_hook(&role));
         }
-    }
-}
-
-fn roles_of(method: &mut Method, errors: &mut Errors) {
-    let sig = &method.function.sig;
-    let roles = &mut method.roles;
-    if let Some(closes) = &roles.closes
-        && errors.fails(validate::close_has_id(closes, sig))
-    {
-        roles.closes = None;
-    }
-    if let Some(role) = &roles.exists
-        && errors.fails(validate::exists_signature(role, sig))
-    {
-        roles.exists = None;
-    }
-    if let Some(creates) = &mut roles.creates {
-        options_of(creates, sig, errors);
-    }
-}
-
-fn options_of(creates: &mut Creates, sig: &Signature, errors: &mut Errors) {
-    // A sync call cannot be dropped, so it is as good as shielded.
-    if !Returns::of(sig).is_async() {
-        creates.shield = None;
-    }
-    if errors.fails(validate::cancel_safe(creates)) {
-        creates.cancel_safe = None;
-    }
-    if errors.fails(validate::shield(creates, sig)) {
-        creates.shield = None;
-    }
-    if errors.fails(validate::claims(creates)) {
-        creates.claims = None;
-    }
-    if errors.fails(validate::created_id(creates, sig)) {
-        // It was most likely meant as a claim.
-        let id = creates.id.take();
-        creates.claims = creates.claims.take().or(id);
     }
 }
 

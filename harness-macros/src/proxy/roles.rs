@@ -1,12 +1,14 @@
 //! Reads the role attributes of a function.
 
 use proc_macro2::TokenStream;
-use syn::{Attribute, Expr, Ident, Meta};
+use syn::{Attribute, Ident, Meta};
 
-use super::model::{Block, Closes, Creates, Hook, HookKind, Lists, Method, Roles, Sharing};
-use crate::arguments::{self, Argument};
+use super::model::{Block, Hook, HookKind, Sharing};
+use crate::arguments;
+use crate::call::options::{self, Options};
+use crate::call::roles::{Method, Roles};
 use crate::errors::{Errors, choices, error_at};
-use crate::function::Function;
+use crate::function::{Function, is_built_in};
 
 const ROLES: &[&str] = &[
     "shared",
@@ -14,6 +16,7 @@ const ROLES: &[&str] = &[
     "creates",
     "closes",
     "suspends",
+    "uses",
     "cleanup",
     "exists",
     "lists",
@@ -24,22 +27,6 @@ const ROLES: &[&str] = &[
 
 /// The roles of functions that only the harness calls.
 const HOOKS: &[&str] = &["shared", "per_test", "cleanup", "audit", "shutdown"];
-
-const BUILT_IN: &[&str] = &[
-    "allow",
-    "cfg",
-    "cfg_attr",
-    "cold",
-    "deny",
-    "deprecated",
-    "doc",
-    "expect",
-    "forbid",
-    "inline",
-    "must_use",
-    "track_caller",
-    "warn",
-];
 
 /// Takes the roles off `function`, and adds it to the block as a hook or a method.
 pub(super) fn add_function(block: &mut Block, mut function: Function, errors: &mut Errors) {
@@ -55,14 +42,15 @@ pub(super) fn add_function(block: &mut Block, mut function: Function, errors: &m
         if errors.fails(check_role(&name, &earlier)) {
             continue;
         }
+        let tokens = option_tokens(&attr, &name, errors);
         let options = Options {
-            tokens: option_tokens(&attr, &name, errors),
+            arguments: arguments::parse_any(tokens, errors),
             errors,
         };
         if HOOKS.iter().any(|hook| name == hook) {
             hook = Some((name.clone(), read_hook(&name, options)));
         } else {
-            read_method_role(name.clone(), options, &mut roles);
+            options.read_role(name.clone(), "shield", &mut roles);
         }
         earlier.push(name);
     }
@@ -86,7 +74,7 @@ fn is_meant_as_role(attr: &Attribute, has_body: bool) -> bool {
     let Some(name) = attr.path().get_ident().map(Ident::to_string) else {
         return false;
     };
-    if BUILT_IN.contains(&name.as_str()) {
+    if is_built_in(attr) {
         return false;
     }
     !has_body
@@ -122,55 +110,26 @@ fn check_role(name: &Ident, earlier: &[Ident]) -> syn::Result<()> {
 fn go_together(first: &str, second: &str) -> bool {
     match (first, second) {
         ("closes", "cleanup") | ("cleanup", "closes") => true,
-        ("closes", "suspends") | ("suspends", "closes") => false,
-        _ => first != second && !HOOKS.contains(&first) && !HOOKS.contains(&second),
-    }
-}
-
-fn read_method_role(name: Ident, options: Options<'_>, roles: &mut Roles) {
-    match name.to_string().as_str() {
-        "creates" => {
-            let mut options = options.parse(&["id", "claims", "shield", "cancel_safe"]);
-            roles.creates = Some(Creates {
-                name,
-                id: options.value("id", "|value| value.id"),
-                claims: options.value("claims", "name"),
-                shield: options.flag("shield"),
-                cancel_safe: options.flag("cancel_safe"),
-            });
-        }
-        "closes" | "suspends" => {
-            let id = options.parse(&["id"]).value("id", "request.id");
-            roles.closes = Some(Closes { name, id });
-        }
-        "lists" => {
-            let id = options.parse(&["id"]).value("id", "|item| item.id");
-            roles.lists = Some(Lists { name, id });
-        }
-        "exists" => {
-            options.parse(&[]);
-            roles.exists = Some(name);
-        }
-        "exclusive" => {
-            options.parse(&[]);
-            roles.exclusive = Some(name);
-        }
-        other => unreachable!("`{other}` is in `ROLES`, and is not read"),
+        _ if HOOKS.contains(&first) || HOOKS.contains(&second) => false,
+        _ => options::go_together(first, second),
     }
 }
 
 fn read_hook(name: &Ident, options: Options<'_>) -> HookKind {
     if name == "shared" {
-        let mut options = options.parse(&["runtime", "slots", "external"]);
+        let mut options = options.keep(&["runtime", "slots", "external"]);
         return HookKind::Shared(Box::new(Sharing {
             slots: options.value("slots", "4"),
             external: options.value("external", "database_url()"),
             runtime: options.flag("runtime").is_some(),
         }));
     }
-    options.parse(&[]);
+    if name == "per_test" {
+        let owns_all = options.keep(&["owns_all"]).flag("owns_all");
+        return HookKind::PerTest { owns_all };
+    }
+    options.keep(&[]);
     match name.to_string().as_str() {
-        "per_test" => HookKind::PerTest,
         "cleanup" => HookKind::Cleanup,
         "audit" => HookKind::Audit,
         "shutdown" => HookKind::Shutdown,
@@ -188,52 +147,6 @@ fn option_tokens(attr: &Attribute, name: &Ident, errors: &mut Errors) -> TokenSt
                 format!("write `#[{name}]`, with any options in parentheses"),
             );
             TokenStream::new()
-        }
-    }
-}
-
-/// What stands in a role's parentheses.
-struct Options<'a> {
-    tokens: TokenStream,
-    errors: &'a mut Errors,
-}
-
-/// An option that is in error reads as absent.
-struct ParsedOptions<'a> {
-    arguments: Vec<Argument>,
-    errors: &'a mut Errors,
-}
-
-impl<'a> Options<'a> {
-    fn parse(self, known: &[&str]) -> ParsedOptions<'a> {
-        let arguments = arguments::parse(self.tokens, known, &[], self.errors);
-        ParsedOptions {
-            arguments,
-            errors: self.errors,
-        }
-    }
-}
-
-impl ParsedOptions<'_> {
-    fn value(&mut self, name: &str, example: &str) -> Option<Expr> {
-        let argument = self
-            .arguments
-            .iter()
-            .find(|argument| argument.name == name)?;
-        self.errors.ok(argument.value(example))
-    }
-
-    /// Returns the flag's name, if it is set.
-    fn flag(&mut self, name: &str) -> Option<Ident> {
-        let argument = self
-            .arguments
-            .iter()
-            .find(|argument| argument.name == name)?;
-        let is_set = self.errors.ok(argument.flag())?;
-        if is_set {
-            Some(argument.name.clone())
-        } else {
-            None
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The rules that a block must keep.
 
 use proc_macro2::TokenTree;
-use syn::{Expr, Ident, Lit, Pat, Signature, Visibility};
+use syn::{Expr, Ident, Lit, Signature, Visibility};
 
-use super::model::{Block, Closes, Creates, Declaration, Hook, HookKind, Method};
-use super::signature;
+use super::model::{Block, Declaration, Hook, HookKind};
+use crate::call::roles::Method;
+use crate::call::signature;
 use crate::errors::error_at;
 use crate::function::{Function, parameters};
-use crate::{tokens, types};
+use crate::tokens;
 
 const ADD_A_CLEANUP: &str = "add `#[cleanup] fn cleanup(&self, id: &Id) { … }`";
 
@@ -101,7 +102,7 @@ pub(super) fn hook_signature(hook: &Hook) -> syn::Result<()> {
     let takes_the_id = signature::takes_shared_self(sig) && has_one_parameter;
     let expected = match hook.kind {
         HookKind::Shared(_) if has_receiver => "() -> Manager",
-        HookKind::PerTest if has_receiver => "(fixtures…) -> Manager",
+        HookKind::PerTest { .. } if has_receiver => "(fixtures…) -> Manager",
         HookKind::Cleanup if !takes_the_id => "(&self, id: &Id)",
         HookKind::Audit if !takes_the_manager => "(manager: &Manager) -> Vec<Id>",
         HookKind::Shutdown if !takes_the_manager => "(manager: &Manager)",
@@ -155,18 +156,6 @@ pub(super) fn receiver(method: &Method) -> syn::Result<()> {
     error_at(receiver, message)
 }
 
-pub(super) fn close_has_id(closes: &Closes, sig: &Signature) -> syn::Result<()> {
-    if closes.id.is_some() || parameters(sig).next().is_some() {
-        return Ok(());
-    }
-    let role = &closes.name;
-    let message = format!(
-        "`#[{role}]` needs the session's id: take it as the first argument, \
-         or write `#[{role}(id = …)]`"
-    );
-    error_at(role, message)
-}
-
 pub(super) fn exists_signature(role: &Ident, sig: &Signature) -> syn::Result<()> {
     if parameters(sig).count() == 1 {
         return Ok(());
@@ -180,51 +169,17 @@ pub(super) fn exists_signature(role: &Ident, sig: &Signature) -> syn::Result<()>
     )
 }
 
-pub(super) fn cancel_safe(creates: &Creates) -> syn::Result<()> {
-    match &creates.cancel_safe {
-        Some(option) if creates.shield.is_some() => error_at(
-            option,
-            "a shielded create is never cancelled; keep either `shield` or `cancel_safe`",
-        ),
-        _ => Ok(()),
-    }
-}
-
-pub(super) fn shield(creates: &Creates, sig: &Signature) -> syn::Result<()> {
-    if creates.shield.is_some()
-        && let Some(parameter) =
-            parameters(sig).find(|parameter| types::is_mutable_reference(&parameter.ty))
-    {
-        let message = "`shield` lets the call outlive its caller, so it cannot borrow mutably; \
-                       take the value, or use `cancel_safe` if a dropped call leaves nothing";
-        return error_at(&parameter.ty, message);
-    }
-    Ok(())
-}
-
-pub(super) fn claims(creates: &Creates) -> syn::Result<()> {
-    let Some(closure @ Expr::Closure(_)) = &creates.claims else {
+pub(super) fn owns_all(block: &Block, option: &Ident) -> syn::Result<()> {
+    let Some(listing) = block.first_listing() else {
+        let message = "`owns_all` closes what the first `#[lists]` method shows; \
+                       declare one in this block";
+        return error_at(option, message);
+    };
+    let sig = &listing.function.sig;
+    if parameters(sig).next().is_none() {
         return Ok(());
-    };
-    let message = "`claims` is an expression over the arguments, like `claims = name`; \
-                   for the result, use `id = |value| …`";
-    error_at(closure, message)
-}
-
-pub(super) fn created_id(creates: &Creates, sig: &Signature) -> syn::Result<()> {
-    let id = match &creates.id {
-        None | Some(Expr::Closure(_)) => return Ok(()),
-        Some(Expr::Path(function)) if function.path.segments.len() > 1 => return Ok(()),
-        Some(id) => id,
-    };
-    for parameter in parameters(sig) {
-        if let Pat::Ident(name) = &*parameter.pat
-            && tokens::mentions(id, &name.ident.to_string())
-        {
-            let message = "`id` is a function of the result, like `id = |value| value.id`; \
-                           for an id that the caller chooses, write `claims = …`";
-            return error_at(id, message);
-        }
     }
-    Ok(())
+    let message = "under `owns_all`, teardown calls the first `#[lists]` method, and has no \
+                   arguments for it; declare one before it that takes only `&self`";
+    error_at(&sig.ident, message)
 }

@@ -4,12 +4,12 @@ use proc_macro2::TokenStream;
 
 use super::options::Options;
 use super::{expand, stacking, validate};
-use crate::arguments::library_path;
+use crate::arguments::{after_move, library_path};
 use crate::errors::Errors;
 use crate::function::Function;
 
 pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let moved_arguments = stacking::moved_arguments(&arguments);
+    let moved_arguments = after_move(&arguments);
     let has_moved = moved_arguments.is_some();
     let arguments = moved_arguments.unwrap_or(arguments);
 

@@ -170,6 +170,9 @@ fn option_fields(options: &Options, private: &TokenStream) -> Vec<TokenStream> {
     if options.deny_task_panics {
         fields.push(quote!(deny_task_panics: true));
     }
+    if options.deny_leaks {
+        fields.push(quote!(deny_leaks: true));
+    }
     for (name, text) in &options.limits {
         let field = format_ident!("{name}", span = Span::call_site());
         let duration = duration(name, text, private);

@@ -16,6 +16,7 @@ const KNOWN: &[&str] = &[
     "timeout",
     "teardown_timeout",
     "deny_task_panics",
+    "deny_leaks",
     "lock",
     "isolate",
     "env",
@@ -40,6 +41,7 @@ pub(super) struct Options {
     /// `timeout` and `teardown_timeout`, by name.
     pub limits: Vec<(Ident, LitStr)>,
     pub deny_task_panics: bool,
+    pub deny_leaks: bool,
     pub locks: Vec<Expr>,
     pub isolate: bool,
     pub env: Vec<(String, Expr)>,
@@ -70,6 +72,7 @@ impl Options {
                 self.limits.push((name.clone(), argument.value("\"5s\"")?))
             }
             "deny_task_panics" => self.deny_task_panics = argument.flag()?,
+            "deny_leaks" => self.deny_leaks = argument.flag()?,
             "lock" => self.locks.push(argument.value("\"database\"")?),
             "isolate" => self.isolate = argument.flag()?,
             "env" => {

@@ -6,8 +6,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Meta, Token, parse_quote};
+use syn::{Attribute, Meta, parse_quote};
 
 use crate::function::{Function, is_named, parameters};
 use crate::tokens;
@@ -21,9 +20,6 @@ pub(super) fn has_case_maker(function: &Function) -> bool {
 }
 
 /// Returns the function with our attribute below its cases, under the name that rstest recognises.
-///
-/// An `@` before the arguments records the move. An attribute that the compiler cannot resolve
-/// stays on the function, and ours must not move below it for ever.
 pub(super) fn move_below_cases(
     function: &Function,
     library: &TokenStream,
@@ -49,15 +45,6 @@ pub(super) fn move_below_cases(
         #(#below)*
         #vis #sig #block
     }
-}
-
-/// Returns the user's arguments, if [`move_below_cases`] wrote these.
-pub(super) fn moved_arguments(arguments: &TokenStream) -> Option<TokenStream> {
-    let after_mark = |input: ParseStream<'_>| {
-        input.parse::<Token![@]>()?;
-        input.parse()
-    };
-    after_mark.parse2(arguments.clone()).ok()
 }
 
 /// Returns the function's attributes, such that it is registered as a test exactly once.

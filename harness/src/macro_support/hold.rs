@@ -6,7 +6,7 @@
 use std::future::Pending;
 use std::marker::PhantomData;
 
-use crate::proxy::{Call, Pause, SessionId};
+use crate::proxy::Pause;
 
 pub struct Hold<R>(Unsendable<R>);
 pub struct Unsendable<R>(PhantomData<fn() -> R>);
@@ -24,12 +24,7 @@ impl<R: Send> Hold<R> {
         true
     }
 
-    pub fn at<Id: SessionId>(
-        &self,
-        pause: Pause,
-        output: R,
-        _: &Call<'_, Id>,
-    ) -> impl Future<Output = R> + use<R, Id> {
+    pub fn at(&self, pause: Pause, output: R) -> impl Future<Output = R> + use<R> {
         async {
             pause.await;
             output
@@ -42,7 +37,7 @@ impl<R> Unsendable<R> {
         false
     }
 
-    pub fn at<Id: SessionId>(&self, _: Pause, _: R, call: &Call<'_, Id>) -> Pending<R> {
-        call.refuse_hold()
+    pub fn at(&self, _: Pause, _: R) -> Pending<R> {
+        unreachable!("a caller that cannot await is given no pause")
     }
 }

@@ -24,9 +24,11 @@ mod describe;
 mod hold;
 mod id;
 mod keep;
+mod levels;
 mod lookup;
 mod returned;
 mod shape;
+mod tracking;
 mod typing;
 mod unawaited;
 
@@ -34,17 +36,20 @@ pub use self::describe::Describe;
 pub use self::hold::Hold;
 pub use self::id::{IdOf, apply};
 pub use self::keep::Keep;
+pub use self::levels::Follow;
 pub use self::lookup::{Declares, Lookup, name_hash};
 pub use self::returned::Returned;
 pub use self::shape::{Shape, cannot_fail};
+pub use self::tracking::{Cloneable, StandIn, TextOf};
 pub use self::typing::{SharedParameter, call};
 pub use self::unawaited::Unawaited;
 #[cfg(feature = "interpose")]
 pub use crate::process::interpose::exports as hooks;
 pub use crate::process::state_dir::leftovers;
 pub use crate::proxy::{
-    AbsentRoles, Audit, Call, Cleanup, CloseKind, Creates, Declared, EagerCall, Exists, External,
-    Handle, Ids, InjectionTarget, Method, SharedSlot, Sharing, Shield, Shutdown, declare_needs,
+    AbsentRoles, Audit, Call, Cleanup, CloseKind, Creates, Declared, DeclaredCloses, EagerCall,
+    Exists, External, Handle, Ids, InjectionTarget, Levels, Method, OwnsAll, Place, Receiver,
+    SharedSlot, Sharing, Shield, Shutdown, Stopped, Tracked, TrackedMethod, declare_needs,
     set_up_per_test, set_up_shared,
 };
 pub use crate::runner::{AsParameter, Body, Flavor, Options, Parameter, ShouldPanic, run};

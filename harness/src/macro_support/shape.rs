@@ -43,7 +43,7 @@ impl<T, E: 'static> Shape<Result<T, E>> {
     pub fn fail(&self, error: Injected) -> Result<T, E> {
         let error = error
             .downcast()
-            .expect("two blocks declare this method, with different error types");
+            .expect("this method is declared or tracked twice, with different error types");
         Err(*error)
     }
 }
@@ -75,5 +75,5 @@ impl<R> Plain<R> {
 
 /// Takes a failure that was injected into a method that has no error type.
 pub fn cannot_fail(_: Injected) -> ! {
-    panic!("two blocks declare this method, and only one returns a `Result`")
+    panic!("this method is declared or tracked twice, and only one returns a `Result`")
 }

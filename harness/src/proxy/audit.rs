@@ -4,14 +4,16 @@ use std::collections::HashSet;
 use std::fmt::{Debug, Display};
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::external::Secret;
 use super::ledger::SessionId;
-use super::manager_state::ManagerState;
+use super::manager_state::{EndedSessions, ManagerState};
 use super::state::{Hooks, ProxyState};
+use super::track::AnyManager;
+use super::track::unheld::{self, Creator};
 use crate::process::alarm;
 use crate::process::announce::announce;
 use crate::process::exit::{self, HookOrder};
@@ -25,6 +27,7 @@ use crate::util::text;
 /// is looked for this often more, each time after the pause, before it is held against the run.
 const RECHECKS: usize = 3;
 const RECHECK_PAUSE: Duration = Duration::from_millis(100);
+const NAMED_STRAYS: usize = 20;
 
 /// Audits a manager of the test's own, which started with the sessions in `baseline`.
 pub(super) async fn audit_own<Id: SessionId>(
@@ -45,6 +48,10 @@ pub(super) async fn audit_own<Id: SessionId>(
 pub(super) struct SharedAudit<Id> {
     pub proxy: &'static str,
     pub hooks: Arc<dyn Hooks<Id>>,
+    pub manager: Arc<dyn AnyManager>,
+    /// The sessions that were there at the start.
+    pub baseline: HashSet<Id>,
+    pub started: Instant,
     pub manager_state: Arc<Mutex<ManagerState<Id>>>,
     /// Set if other processes may use the same outside thing.
     pub journal_dir: Option<JournalDir>,
@@ -54,9 +61,12 @@ pub(super) struct SharedAudit<Id> {
 
 impl<Id: SessionId> SharedAudit<Id> {
     /// Notes what is there already, and schedules the audit.
-    pub fn begin(self) -> Result<(), Error> {
-        let baseline = self.list().map_err(Error::new)?;
-        self.manager_state.lock().accounted_for = Some(baseline.into_iter().collect());
+    pub fn begin(mut self) -> Result<(), Error> {
+        self.baseline.extend(self.list().map_err(Error::new)?);
+        self.manager_state.lock().ended = Some(EndedSessions {
+            closed: HashSet::new(),
+            left_open: HashSet::new(),
+        });
         exit::at_exit(HookOrder::Managers, move || {
             // Sessions of tests that were cut short prove nothing, and that run has failed already.
             if exit::is_cut_short() {
@@ -90,7 +100,22 @@ impl<Id: SessionId> SharedAudit<Id> {
             let still_suspect: HashSet<_> = self.suspects()?.into_iter().collect();
             strays.retain(|id| still_suspect.contains(id));
         }
-        verdict(&strays).map_err(|finding| self.failed(finding))
+        verdict(&strays).map_err(|finding| self.failed(finding + &self.name_creators(&strays)))
+    }
+
+    /// Returns a line for each of the first strays that a test has made through a tracked method.
+    fn name_creators(&self, strays: &[Id]) -> String {
+        let mut lines = String::new();
+        for id in strays.iter().take(NAMED_STRAYS) {
+            if let Some(Creator { test, call, .. }) = self.creator(id) {
+                lines += &format!(
+                    "\n`{test}` created {id:?} by {call} without holding the proxy; \
+                     give that test a parameter of the type {}",
+                    self.proxy
+                );
+            }
+        }
+        lines
     }
 
     fn failed(&self, cause: impl Display) -> String {
@@ -114,10 +139,32 @@ impl<Id: SessionId> SharedAudit<Id> {
         let mut ids = self.list()?;
         journalled.extend(self.journalled().map_err(|error| self.failed(error))?);
         ids.retain(|id| !journalled.contains(id));
-        if let Some(accounted_for) = &self.manager_state.lock().accounted_for {
-            ids.retain(|id| !accounted_for.contains(id));
-        }
+        ids.retain(|id| !self.is_accounted_for(id));
         Ok(ids)
+    }
+
+    fn is_accounted_for(&self, id: &Id) -> bool {
+        let has_creator = self.creator(id).is_some();
+        let Some(ended) = &self.manager_state.lock().ended else {
+            return false;
+        };
+        if ended.left_open.contains(id) {
+            return true;
+        }
+        !has_creator && (self.baseline.contains(id) || ended.closed.contains(id))
+    }
+
+    /// Returns the test that created the session without holding the proxy, if that is known.
+    ///
+    /// A manager in a static may have been used before its proxy started. But a create from that time
+    /// whose session was not there at the start is not this session's.
+    fn creator(&self, id: &Id) -> Option<Creator> {
+        let creator = unheld::creator(&*self.manager, id)?;
+        if creator.at >= self.started || self.baseline.contains(id) {
+            Some(creator)
+        } else {
+            None
+        }
     }
 
     /// Returns the ids that any run has in its journal.
@@ -159,5 +206,9 @@ fn verdict(strays: &[impl Debug]) -> Result<(), String> {
 }
 
 fn list_ids(ids: &[impl Debug]) -> String {
-    text::list(ids.iter().map(|id| format!("{id:?}")), 20, ids.len())
+    text::list(
+        ids.iter().map(|id| format!("{id:?}")),
+        NAMED_STRAYS,
+        ids.len(),
+    )
 }

@@ -1,7 +1,7 @@
 //! The steps that undo a test's use of a manager.
 //!
-//! Its sessions are cleaned up, newest first. A manager of the test's own is then audited and shut
-//! down. Teardown and `Proxy::finish` both take their steps from here.
+//! Its sessions are cleaned up, newest first. A manager of the test's own is then listed, if the
+//! test owns all of it, and audited and shut down. Teardown and `Proxy::finish` both take their steps from here.
 
 use std::collections::HashSet;
 use std::mem;
@@ -11,9 +11,10 @@ use std::sync::atomic::Ordering;
 use super::ledger::SessionId;
 use super::session_cleanup::{SessionCleanup, Standing};
 use super::state::{Hooks, ProxyState};
-use super::{audit, describe};
+use super::track::registry;
+use super::{audit, call, describe};
 use crate::process::announce::announce;
-use crate::report::{Failure, Report};
+use crate::report::{Failure, Fate, Report, Site};
 use crate::scope::OwnedSessions;
 use crate::supervisor::Step;
 use crate::util::text;
@@ -21,10 +22,7 @@ use crate::util::text;
 impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
     fn is_creating(&self) -> bool {
         self.watch_calls();
-        self.lock()
-            .ledger
-            .record_of(self.owner)
-            .is_some_and(|record| !record.creates.is_empty())
+        self.has_creates_in_flight()
     }
 
     fn give_up_creates(&self) {
@@ -34,7 +32,7 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
                     proxy: self.name,
                     call: create.site,
                 };
-                self.scope.parts.diagnostics.record(failure);
+                self.record(failure);
             }
         }
     }
@@ -59,6 +57,9 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
         }
         let mut own_manager = self.own_manager.lock();
         let own = own_manager.as_mut()?;
+        if mem::take(&mut own.must_list) {
+            return Some(listing_step(Arc::clone(&self), Arc::clone(&own.hooks)));
+        }
         if let Some(baseline) = own.audit_baseline.take() {
             return Some(audit_step(
                 Arc::clone(&self),
@@ -67,7 +68,19 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
             ));
         }
         self.is_shut_down.store(true, Ordering::SeqCst);
-        Some(shutdown_step(self.name, own_manager.take()?.hooks))
+        Some(shutdown_step(Arc::clone(&self), own_manager.take()?.hooks))
+    }
+
+    fn note_open_sessions(&self) {
+        self.lock().ledger.note_open_sessions(self.owner);
+    }
+
+    fn record_leaks(&self) {
+        if let Some(record) = self.lock().ledger.record_of(self.owner)
+            && let Some(failure) = describe::leaks(self.name, record)
+        {
+            self.record(failure);
+        }
     }
 
     fn describe(&self, report: &mut Report) {
@@ -76,8 +89,18 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
         }
     }
 
-    fn release(&self) {
-        self.lock().leave(self.owner);
+    fn release(self: Arc<Self>) {
+        registry::remove(&self);
+        let latecomers = self.lock().leave(self.owner);
+        for id in latecomers {
+            if let Some(cleanup) = SessionCleanup::new(&self, id, Standing::Unrecorded) {
+                self.scope
+                    .parts
+                    .cleanups
+                    .run_late(vec![cleanup.into_step()]);
+            }
+        }
+
         let put_off = mem::take(&mut self.put_off.lock().steps);
         if put_off.is_empty() {
             return;
@@ -93,6 +116,45 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
     }
 }
 
+/// Under `owns_all`, takes on what the manager lists. The next steps then clean that up.
+fn listing_step<Id: SessionId>(proxy: Arc<ProxyState<Id>>, hooks: Arc<dyn Hooks<Id>>) -> Step {
+    let name = proxy.name;
+    Step::new(
+        move || format!("listing the sessions of {name}"),
+        async move || {
+            if let Some(listing) = hooks.list_own(&proxy) {
+                adopt_listed(&proxy, listing.await?);
+            }
+            Ok(())
+        },
+    )
+}
+
+fn adopt_listed<Id: SessionId>(proxy: &Arc<ProxyState<Id>>, listed: Vec<Id>) {
+    let mut dealt_with = HashSet::new();
+    let mut denies_leaks = false;
+    if let Some(record) = proxy.lock().ledger.record_of(proxy.owner) {
+        denies_leaks = record.denies_leaks();
+        for session in &record.sessions {
+            if session.fate.was_left_to_teardown() || session.fate == Fate::Disowned {
+                dealt_with.insert(session.id.clone());
+            }
+        }
+    }
+    let site = Site {
+        method: &"#[per_test(owns_all)]",
+        caller: None,
+    };
+    for id in listed {
+        if !dealt_with.contains(&id) {
+            call::adopt(proxy, id, site);
+        }
+    }
+    if denies_leaks {
+        proxy.note_open_sessions();
+    }
+}
+
 fn audit_step<Id: SessionId>(
     proxy: Arc<ProxyState<Id>>,
     hooks: Arc<dyn Hooks<Id>>,
@@ -105,9 +167,13 @@ fn audit_step<Id: SessionId>(
     )
 }
 
-fn shutdown_step<Id: SessionId>(name: &'static str, hooks: Arc<dyn Hooks<Id>>) -> Step {
+fn shutdown_step<Id: SessionId>(proxy: Arc<ProxyState<Id>>, hooks: Arc<dyn Hooks<Id>>) -> Step {
+    let name = proxy.name;
     Step::new(
         move || format!("shutting down {name}"),
-        async move || hooks.shut_down().await,
+        async move || {
+            registry::remove(&proxy);
+            hooks.shut_down().await
+        },
     )
 }

@@ -9,11 +9,13 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 
+use super::enclosing::seeing_everything;
 use super::external::External;
 use super::injection::{Injection, InjectionTarget};
 use super::ledger::SessionId;
 use super::manager_state::ManagerState;
 use super::state::{ExistsFuture, Hooks, OwnManager, ProxyState};
+use super::track::{AnyManager, DeclaredCloses, Levels, registry};
 use crate::fixtures::shared_scope::SharedScope;
 use crate::process::admission::{Key, Need};
 use crate::process::shared_panics::Origin;
@@ -37,9 +39,13 @@ pub trait Declared: Fixture + Sync {
     const SHARING: Option<Sharing<Self>>;
     const CLEANUP: Cleanup<Self>;
     const EXISTS: Option<Exists<Self>>;
+    const OWNS_ALL: Option<OwnsAll<Self>>;
     const AUDIT: Option<Audit<Self>>;
     const SHUTDOWN: Option<Shutdown<Self>>;
+    /// The `#[closes]` methods of the declaring block.
+    const CLOSES: DeclaredCloses;
 
+    fn levels(manager: &Self::Manager) -> Levels<'_>;
     fn from_handle(handle: Handle<Self>) -> Self;
     fn handle(this: &Self) -> &Handle<Self>;
 }
@@ -48,6 +54,8 @@ pub type Cleanup<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Job<'a>;
 /// Its future is `Send`, because a create that claims an id awaits it.
 pub type Exists<P> =
     for<'a> fn(&'a P, &'a <P as Declared>::Id) -> BoxFuture<'a, Result<bool, String>>;
+/// Asks the first `#[lists]` method.
+pub type OwnsAll<P> = for<'a> fn(&'a P) -> Job<'a, Vec<<P as Declared>::Id>>;
 pub type Audit<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
 pub type Shutdown<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a>;
 
@@ -58,6 +66,7 @@ pub type Shutdown<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a>;
 pub trait AbsentRoles: Declared {
     const SESSION_TEST_SHARING: Option<Sharing<Self>> = None;
     const SESSION_TEST_EXISTS: Option<Exists<Self>> = None;
+    const SESSION_TEST_OWNSALL: Option<OwnsAll<Self>> = None;
     const SESSION_TEST_AUDIT: Option<Audit<Self>> = None;
     const SESSION_TEST_SHUTDOWN: Option<Shutdown<Self>> = None;
 }
@@ -177,6 +186,7 @@ impl<P: Declared> Handle<P> {
         let own = OwnManager {
             hooks: instance.hooks(),
             order,
+            must_list: P::OWNS_ALL.is_some(),
             audit_baseline: None,
         };
         Self::new(scope, &instance, Some(own))
@@ -184,11 +194,13 @@ impl<P: Declared> Handle<P> {
 
     fn new(scope: &Scope, instance: &Instance<P>, own: Option<OwnManager<P::Id>>) -> Self {
         let hooks: Weak<ManagerOf<P>> = Arc::downgrade(&instance.manager);
-        let state = ProxyState::new(P::NAME, scope, hooks, Arc::clone(&instance.state), || {
+        let mut state = ProxyState::new(P::NAME, scope, hooks, Arc::clone(&instance.state), || {
             need::<P>(true)
         });
-        *state.own_manager.lock() = own;
+        state.owns_all = P::OWNS_ALL.is_some();
+        *state.own_manager.get_mut() = own;
         let state = Arc::new(state);
+        registry::add(&state, instance.manager.clone());
         scope.parts.cleanups.add_sessions(state.clone());
         Self {
             manager: Arc::clone(&instance.manager),
@@ -250,10 +262,19 @@ impl<P: Declared> Hooks<P::Id> for ManagerOf<P> {
         Some(async move { exists(&proxy, &id).await }.boxed())
     }
 
+    fn list_own(
+        self: Arc<Self>,
+        state: &Arc<ProxyState<P::Id>>,
+    ) -> Option<Job<'static, Vec<P::Id>>> {
+        let list = P::OWNS_ALL?;
+        let proxy = self.into_proxy(state);
+        Some(async move { list(&proxy).await }.boxed_local())
+    }
+
     fn list_all(self: Arc<Self>) -> Job<'static, Vec<P::Id>> {
         Box::pin(async move {
             match P::AUDIT {
-                Some(list_all) => list_all(&self.0).await,
+                Some(list_all) => seeing_everything(list_all(&self.0)).await,
                 None => Ok(Vec::new()),
             }
         })
@@ -262,10 +283,20 @@ impl<P: Declared> Hooks<P::Id> for ManagerOf<P> {
     fn shut_down(self: Arc<Self>) -> Job<'static> {
         Box::pin(async move {
             match P::SHUTDOWN {
-                Some(shut_down) => shut_down(&self.0).await,
+                Some(shut_down) => seeing_everything(shut_down(&self.0)).await,
                 None => Ok(()),
             }
         })
+    }
+}
+
+impl<P: Declared> AnyManager for ManagerOf<P> {
+    fn levels(&self) -> Levels<'_> {
+        P::levels(&self.0)
+    }
+
+    fn closes(&self) -> DeclaredCloses {
+        P::CLOSES
     }
 }
 

@@ -3,20 +3,40 @@
 use std::time::Duration;
 
 use super::ledger::{OwnerRecord, SessionId};
-use crate::report::{self, Report, SessionRow, session_name};
+use crate::report::{self, Failure, Report, SessionRow, session_name};
 use crate::util::text;
+
+const NAMED_LEAKS: usize = 8;
 
 pub(super) fn calls_in_flight<Id: SessionId>(proxy: &str, record: &OwnerRecord<Id>) -> Vec<String> {
     let mut calls = Vec::new();
     for create in &record.creates {
         calls.push(format!("a create on {proxy}: {}", create.site));
     }
+    // A create that another encloses has the site of that one.
+    calls.dedup();
     for session in &record.sessions {
         if session.closes_in_flight > 0 {
             calls.push(format!("a close of {}", session_name(proxy, &session.id)));
         }
     }
     calls
+}
+
+pub(super) fn leaks<Id: SessionId>(proxy: &str, record: &OwnerRecord<Id>) -> Option<Failure> {
+    let leaks = record.leaks();
+    if leaks.is_empty() {
+        return None;
+    }
+    let mut first = Vec::new();
+    for session in leaks.iter().take(NAMED_LEAKS) {
+        let name = session_name(proxy, &session.id);
+        first.push(format!("{name}, from {}", session.site));
+    }
+    Some(Failure::Leaked {
+        total: leaks.len(),
+        first,
+    })
 }
 
 pub(super) fn add_to_report<Id: SessionId>(

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::external::External;
 use super::ledger::{Ledger, OwnerId, SessionId};
 use crate::process::state_dir::journal::Journal;
+use crate::report::Fate;
 use crate::util::error::Error;
 
 pub(super) struct ManagerState<Id> {
@@ -15,9 +16,16 @@ pub(super) struct ManagerState<Id> {
     /// It is written under the ledger's lock, so that the two agree on the order of a close and a
     /// reuse of its id.
     pub journal: Option<(Journal, External<Id>)>,
-    /// Set if there is an audit: the sessions that were there at the start, or that an ended test
-    /// created.
-    pub accounted_for: Option<HashSet<Id>>,
+    /// Set if there is an audit.
+    pub ended: Option<EndedSessions<Id>>,
+}
+
+/// The sessions of the tests that have ended.
+pub(super) struct EndedSessions<Id> {
+    /// A manager may go on listing these.
+    pub closed: HashSet<Id>,
+    /// Their tests have given these up, or have failed for them already.
+    pub left_open: HashSet<Id>,
 }
 
 impl<Id: SessionId> ManagerState<Id> {
@@ -25,16 +33,33 @@ impl<Id: SessionId> ManagerState<Id> {
         Arc::new(Mutex::new(Self {
             ledger: Ledger::new(),
             journal: None,
-            accounted_for: None,
+            ended: None,
         }))
     }
 
-    pub fn leave(&mut self, owner: OwnerId) {
-        if let Some(record) = self.ledger.leave(owner)
-            && let Some(accounted_for) = &mut self.accounted_for
-        {
-            accounted_for.extend(record.sessions.into_iter().map(|session| session.id));
+    /// Returns the sessions that have come too late for the owner's teardown.
+    pub fn leave(&mut self, owner: OwnerId) -> Vec<Id> {
+        let mut latecomers = Vec::new();
+        let Some(record) = self.ledger.leave(owner) else {
+            return latecomers;
+        };
+        for session in record.sessions {
+            if session.fate.awaits_cleanup() {
+                latecomers.push(session.id.clone());
+            }
+            let Some(ended) = &mut self.ended else {
+                continue;
+            };
+            if matches!(
+                session.fate,
+                Fate::Closed | Fate::CleanedUp | Fate::Vanished
+            ) {
+                ended.closed.insert(session.id);
+            } else {
+                ended.left_open.insert(session.id);
+            }
         }
+        latecomers
     }
 
     #[inline]

@@ -9,10 +9,12 @@ use std::time::SystemTime;
 
 use super::call;
 use super::definition::{Declared, Handle};
+use super::enclosing::{View, seeing_everything};
 use super::exclusive::Exclusive;
 use crate::report::{EventKind, Failure, Site};
 use crate::scope::{self, Fixture, Scope};
 use crate::supervisor::Step;
+use crate::util::future::block_on;
 
 /// One entry of [`Proxy::history`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,9 +45,25 @@ pub trait Proxy: Fixture + Sync {
     #[doc(hidden)]
     fn from_base(handle: Handle<Self::Base>) -> Self;
 
-    /// The manager itself: it lists every test's sessions, and records nothing.
+    /// The manager itself. It lists every test's sessions and records nothing, except in the
+    /// methods that are [tracked](macro@crate::track).
     fn manager(this: &Self) -> &Self::Manager {
         Self::base(this).manager()
+    }
+
+    /// Runs `list` on the manager with every test's sessions in view, even in a tracked listing:
+    /// `Proxy::list_all(&sessions, |manager| manager.ids())`.
+    fn list_all<'a, T>(this: &'a Self, list: impl FnOnce(&'a Self::Manager) -> T) -> T {
+        let _widened = View::Everything.enter();
+        list(Self::manager(this))
+    }
+
+    /// Does what [`list_all`](Self::list_all) does, for a listing that is async.
+    fn list_all_async<'a, F: Future>(
+        this: &'a Self,
+        list: impl FnOnce(&'a Self::Manager) -> F,
+    ) -> impl Future<Output = F::Output> {
+        seeing_everything(Self::list_all(this, list))
     }
 
     /// The sessions that this test owns, suspended ones too, oldest first.
@@ -101,11 +119,7 @@ pub trait Proxy: Fixture + Sync {
             return false;
         };
         if let Err(error) = manager_state.erase_from_journal(&id) {
-            proxy
-                .scope
-                .parts
-                .diagnostics
-                .record(Failure::Harness(error));
+            proxy.record(Failure::Harness(error));
         }
         true
     }
@@ -128,6 +142,12 @@ pub trait Proxy: Fixture + Sync {
             last_step = Some(drop_fixture_step(handle));
         }
         scope::clean_up_early(handle.scope().clone(), handle.state().clone(), last_step)
+    }
+
+    /// Does what [`finish`](Self::finish) does, by blocking the thread. It is for a sync body, such
+    /// as one that cleans up between the cases of a property test.
+    fn finish_blocking(this: Self) {
+        block_on(Self::finish(this));
     }
 }
 

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::LocalBoxFuture;
 
-use super::ledger::{Ledger, SessionId, SessionIndex};
+use super::enclosing::seeing_everything;
+use super::ledger::{Ledger, OwnerRecord, SessionId, SessionIndex};
 use super::rivals::Rivals;
 use super::state::{Hooks, ProxyState};
 use crate::process::alarm::{self, poll_until};
@@ -132,12 +133,53 @@ impl<Id: SessionId> SessionCleanup<Id> {
         if self.outlast_shortage(timer, is_taken).await? {
             return Ok(Fate::TakenByAnotherRun);
         }
-        if self.is_still_ours() {
-            Arc::clone(&self.hooks)
-                .clean_up(&self.proxy, &self.id)
-                .await?;
+        if self.is_still_ours()
+            && let Err(error) = self.clean_up().await
+        {
+            // A handler may close the session at the same moment, as when its socket is dropped.
+            if self.has_close_in_flight() {
+                self.await_close_in_flight().await;
+            }
+            if !self.was_closed_by_test() {
+                return Err(error);
+            }
         }
         Ok(Fate::CleanedUp)
+    }
+
+    fn was_closed_by_test(&self) -> bool {
+        self.ask_record(|record, index| record.session(index).fate == Fate::Closed)
+    }
+
+    /// Returns false if the session is not on record.
+    fn ask_record(&self, question: fn(&OwnerRecord<Id>, SessionIndex) -> bool) -> bool {
+        let ledger = &self.proxy.lock().ledger;
+        match (self.standing, ledger.record_of(self.proxy.owner)) {
+            (Standing::Recorded(index), Some(record)) => question(record, index),
+            _ => false,
+        }
+    }
+
+    fn clean_up(&self) -> Job<'static> {
+        let job = Arc::clone(&self.hooks).clean_up(&self.proxy, &self.id);
+        match self.standing {
+            Standing::Recorded(_) => job,
+            // A listing that is cut would not show this session.
+            Standing::PutOff | Standing::Unrecorded => Box::pin(seeing_everything(job)),
+        }
+    }
+
+    /// Returns the question whether the session is there, if that can be asked.
+    fn exists(&self) -> Option<Job<'_, bool>> {
+        if let Some(exists) = self.proxy.exists(&self.id) {
+            return Some(exists);
+        }
+        // A manager need not list what it has put aside.
+        if !self.proxy.owns_all || self.ask_record(OwnerRecord::was_suspended_last) {
+            return None;
+        }
+        let listing = Arc::clone(&self.hooks).list_own(&self.proxy)?;
+        Some(Box::pin(async { Ok(listing.await?.contains(&self.id)) }))
     }
 
     /// Repeats a read that fails for lack of descriptors, within the limit for a step.
@@ -161,7 +203,8 @@ impl<Id: SessionId> SessionCleanup<Id> {
     /// Without `#[exists]`, a session is taken to stay until it is closed, unless one has not.
     fn may_have_vanished(&self) -> bool {
         let is_recorded = matches!(self.standing, Standing::Recorded(_));
-        self.hooks.has_exists() || !is_recorded || self.proxy.lock().ledger.do_sessions_vanish
+        let can_ask = self.hooks.has_exists() || self.proxy.owns_all;
+        can_ask || !is_recorded || self.proxy.lock().ledger.do_sessions_vanish
     }
 
     fn look<'a>(&'a self, timer: &'a StepTimer) -> Job<'a, Found> {
@@ -181,7 +224,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
         while self.is_still_ours() {
             let fruitless_creates = self.proxy.lock().ledger.fruitless_creates;
             // If `#[exists]` fails or panics, closing is the way that leaks nothing.
-            if let Some(exists) = self.proxy.exists(&self.id)
+            if let Some(exists) = self.exists()
                 && let Ok(Ok(false)) = panic::catch_async(exists).await
             {
                 return Ok(Found::Nothing);
@@ -247,11 +290,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
     }
 
     fn has_close_in_flight(&self) -> bool {
-        let ledger = &self.proxy.lock().ledger;
-        match (self.standing, ledger.record_of(self.proxy.owner)) {
-            (Standing::Recorded(index), Some(record)) => record.session(index).closes_in_flight > 0,
-            _ => false,
-        }
+        self.ask_record(|record, index| record.session(index).closes_in_flight > 0)
     }
 
     /// Whether nobody has closed the session, or been given its id, since the cleanup began.

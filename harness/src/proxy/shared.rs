@@ -1,8 +1,10 @@
 //! The one manager of a process: how it is started, held and stopped.
 
+use std::any::TypeId;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::SetOnce;
 
@@ -10,6 +12,7 @@ use super::audit::SharedAudit;
 use super::definition::{Declared, Handle, Instance, SharedSlot, Sharing, StartResult, need};
 use super::external::{External, Secret};
 use super::sweep;
+use super::track::registry::{self, AnyProxy};
 use crate::fixtures::shared_scope::SharedScope;
 use crate::process::exit::{self, HookOrder};
 use crate::process::shared_panics::Origin;
@@ -145,6 +148,9 @@ fn start<P: Declared>(sharing: Sharing<P>, secret: Secret) -> Result<(), Error> 
         let audit = SharedAudit {
             proxy: P::NAME,
             hooks: instance.hooks(),
+            manager: instance.manager.clone(),
+            baseline: HashSet::new(),
+            started: Instant::now(),
             manager_state: Arc::clone(&instance.state),
             journal_dir,
             limit: step_limit,
@@ -175,7 +181,18 @@ fn construct<P: Declared>(
     if P::SHUTDOWN.is_some() {
         shut_down_at_exit(&instance, step_limit, secret);
     }
-    Ok(slot.instance.get_or_init(|| instance))
+    let instance = slot.instance.get_or_init(|| instance);
+    registry::add_shared(instance.manager.clone(), stale_proxy::<P>);
+    Ok(instance)
+}
+
+/// Returns the proxy that a test which has ended had, if it took `P`.
+fn stale_proxy<P: Declared>(scope: &Scope) -> Option<AnyProxy> {
+    let instance = (P::SHARING?.slot)().instance.get()?;
+    if !scope.parts.config.needs.has_fixture(TypeId::of::<P>()) {
+        return None;
+    }
+    Some(Handle::on_shared(scope, instance).state().clone())
 }
 
 /// Returns the path of the journal.

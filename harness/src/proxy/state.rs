@@ -4,6 +4,7 @@
 //! can be recorded by anything that can find the state.
 
 use std::collections::HashSet;
+use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -29,6 +30,9 @@ pub(super) trait Hooks<Id>: Send + Sync {
     /// Returns `None` if no `#[exists]` is declared.
     fn exists(self: Arc<Self>, proxy: &Arc<ProxyState<Id>>, id: &Id) -> Option<ExistsFuture>;
 
+    /// Asks the first `#[lists]` method. Returns `None` without `owns_all`.
+    fn list_own(self: Arc<Self>, proxy: &Arc<ProxyState<Id>>) -> Option<Job<'static, Vec<Id>>>;
+
     /// Lists the sessions for `#[audit]`.
     fn list_all(self: Arc<Self>) -> Job<'static, Vec<Id>>;
 
@@ -42,6 +46,8 @@ pub struct ProxyState<Id> {
     pub(super) scope: Scope,
     pub(super) owner: OwnerId,
     pub(super) injections: Injections,
+    /// Whether every session of the manager is the test's, recorded or not.
+    pub(super) owns_all: bool,
     /// Returns what the test must hold to call an `#[exclusive]` method.
     pub(super) exclusive_need: fn() -> Need,
     /// It is weak so that a manager that has been shut down goes with the last clone of its proxy.
@@ -69,6 +75,8 @@ pub(super) struct OwnManager<Id> {
     pub hooks: Arc<dyn Hooks<Id>>,
     /// Its place among all that the test must undo.
     pub order: u64,
+    /// Set under `owns_all`, until teardown has taken on the sessions that were not recorded.
+    pub must_list: bool,
     /// The sessions that it started with, until the audit takes them.
     pub audit_baseline: Option<HashSet<Id>>,
 }
@@ -88,6 +96,7 @@ impl<Id: SessionId> ProxyState<Id> {
             scope: scope.clone(),
             owner,
             injections: Injections::default(),
+            owns_all: false,
             exclusive_need,
             hooks,
             manager_state,
@@ -106,6 +115,29 @@ impl<Id: SessionId> ProxyState<Id> {
     #[inline]
     pub(super) fn is_shut_down(&self) -> bool {
         self.is_shut_down.load(Ordering::SeqCst)
+    }
+
+    /// Tells this from every other proxy, for as long as it lives.
+    #[inline]
+    pub(super) fn address(&self) -> usize {
+        ptr::from_ref(self).addr()
+    }
+
+    pub(super) fn is_held_exclusively(&self) -> bool {
+        let granted = &self.scope.parts.config.needs;
+        granted.covers(&(self.exclusive_need)())
+    }
+
+    pub(super) fn has_creates_in_flight(&self) -> bool {
+        match self.lock().ledger.record_of(self.owner) {
+            Some(record) => !record.creates.is_empty(),
+            None => false,
+        }
+    }
+
+    /// Fails the test, and lets the caller go on.
+    pub(super) fn record(&self, failure: Failure) {
+        self.scope.parts.diagnostics.record(failure);
     }
 
     /// Asks `#[exists]`. Returns `None` if there is none to ask.

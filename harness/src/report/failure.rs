@@ -7,6 +7,7 @@ use super::session::{Refusal, Site};
 use crate::util::error::Error;
 use crate::util::panic::Panic;
 use crate::util::test::TestId;
+use crate::util::text;
 
 /// One reason why a test failed.
 ///
@@ -48,6 +49,7 @@ pub(crate) enum Failure {
     CreateDropped {
         proxy: &'static str,
         call: Site,
+        is_tracked: bool,
     },
     CreateUnfinished {
         proxy: &'static str,
@@ -80,6 +82,21 @@ pub(crate) enum Failure {
         cause: String,
     },
     CannotHoldResult {
+        call: Site,
+    },
+    /// Under `deny_leaks`. Each of the first few sessions has a line.
+    Leaked {
+        total: usize,
+        first: Vec<String>,
+    },
+    /// `cause` is set if `#[exists]` has failed.
+    SurvivedClose {
+        call: Site,
+        session: String,
+        cause: Option<String>,
+    },
+    CannotVerify {
+        proxy: &'static str,
         call: Site,
     },
     Undeclared {
@@ -215,12 +232,30 @@ impl fmt::Display for Failure {
                 "interference: `{offender}` called {call} on {session}, which {refusal}; \
                  the call was refused"
             ),
-            Self::CreateDropped { proxy, call } => write!(
-                f,
-                "a create was dropped in flight, so a session of {proxy} may have leaked: {call}\n\
-                 mark it `#[creates(shield)]` to let it finish, \
-                 or `#[creates(cancel_safe)]` if a drop leaves nothing"
-            ),
+            Self::CreateDropped {
+                proxy,
+                call,
+                is_tracked,
+            } => {
+                writeln!(
+                    f,
+                    "a create was dropped in flight, so a session of {proxy} may have leaked: {call}"
+                )?;
+                if *is_tracked {
+                    write!(
+                        f,
+                        "have the caller spawn it, so that it finishes, \
+                         or write `creates({}, cancel_safe)` if a drop leaves nothing",
+                        call.method
+                    )
+                } else {
+                    write!(
+                        f,
+                        "mark it `#[creates(shield)]` to let it finish, \
+                         or `#[creates(cancel_safe)]` if a drop leaves nothing"
+                    )
+                }
+            }
             Self::CreateUnfinished { proxy, call } => write!(
                 f,
                 "a create was still in flight at the teardown limit and was dropped, \
@@ -264,6 +299,33 @@ impl fmt::Display for Failure {
                 "{call} cannot be held after it has run, as its result is not `Send`; \
                  use `hold_before`"
             ),
+            Self::Leaked { total, first } => write!(
+                f,
+                "under `deny_leaks`, the body left {} open:\n{}",
+                text::count(*total, "session"),
+                first.join("\n")
+            ),
+            Self::SurvivedClose {
+                call,
+                session,
+                cause: None,
+            } => write!(
+                f,
+                "{call} succeeded, but `#[exists]` says that {session} is still there"
+            ),
+            Self::SurvivedClose {
+                call,
+                session,
+                cause: Some(cause),
+            } => write!(
+                f,
+                "{call} succeeded, but `#[exists]` could not tell whether {session} is gone: {cause}"
+            ),
+            Self::CannotVerify { proxy, call } => write!(
+                f,
+                "{call} is tracked with `verify`, but {proxy} has no `#[exists]` to ask; \
+                 declare one, or remove `verify`"
+            ),
             Self::Undeclared { fixture, need } => write!(
                 f,
                 "{fixture} needs {need}, which must be known before the test starts\n\
@@ -273,7 +335,8 @@ impl fmt::Display for Failure {
             Self::NeverFired { injection } => write!(
                 f,
                 "an injected fault never fired: {injection}\n\
-                 only calls on the proxy count, not those through a reference to the manager"
+                 only calls on the proxy count, not those through a reference to the manager, \
+                 unless the method is tracked"
             ),
             Self::PausedOnSharedRuntime => write!(
                 f,

@@ -106,6 +106,11 @@ impl Fate {
         matches!(self, Self::Open | Self::Suspended)
     }
 
+    /// Whether it was there for teardown to close, however that went.
+    pub fn was_left_to_teardown(&self) -> bool {
+        self.is_owned() || matches!(self, Self::CleanedUp | Self::PutOff)
+    }
+
     /// Whether nothing went wrong. A report shows the other sessions first.
     pub fn is_expected(&self) -> bool {
         matches!(self, Self::Closed | Self::CleanedUp | Self::Disowned)

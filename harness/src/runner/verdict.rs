@@ -28,6 +28,9 @@ pub(super) fn conclude(
     let diagnostics = &scope.parts.diagnostics;
     let should_panic = spec.options.should_panic;
     diagnostics.judge_panics(spec.options.deny_task_panics);
+    if spec.options.deny_leaks && has_reached_its_end(ending.as_ref(), should_panic) {
+        scope.parts.cleanups.record_leaks();
+    }
     let body_failure = ending
         .as_ref()
         .and_then(|ending| body_failure(ending, should_panic, diagnostics.has_failures()))
@@ -71,6 +74,15 @@ pub(super) fn report_of_refusal(test: &str, spec: &Spec, failure: Failure) -> Re
     };
     report.failures.push(failure);
     report
+}
+
+/// A body that fails midway is bound to leave sessions open, so those would be no news.
+fn has_reached_its_end(ending: Option<&Ending>, should_panic: ShouldPanic) -> bool {
+    match ending {
+        Some(Ending::Returned) => true,
+        Some(Ending::Panicked(caught)) => is_expected(&caught.payload, should_panic),
+        Some(Ending::Failed(_)) | None => false,
+    }
 }
 
 /// Returns what the body itself did wrong.

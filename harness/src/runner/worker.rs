@@ -51,6 +51,12 @@ struct TestThread<'a> {
 
 /// Runs the test to the end of its teardown, and returns how its body ended.
 pub(super) fn run(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option<Ending> {
+    if plan.options.deny_leaks {
+        // This hook is the first, so it runs before the gates let anything go on.
+        let sealed = scope.clone();
+        let note = move || sealed.parts.cleanups.note_open_sessions();
+        scope.parts.seal.when_set(note);
+    }
     let test = Arc::new(RunningTest {
         scope: scope.clone(),
         teardown: Teardown(scope.clone()),
@@ -189,6 +195,9 @@ impl TestThread<'_> {
             Phase::Creates => {
                 scope.seal();
                 supervisor::await_creates(&self.test.teardown, self.lease, self.executor())?;
+                if self.test.plan.options.deny_leaks {
+                    scope.parts.cleanups.note_open_sessions();
+                }
                 // Those creates began on the test's time, paused or not, and have finished on it.
                 scope.parts.time.resume_tokio();
             }

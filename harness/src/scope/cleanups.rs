@@ -32,9 +32,13 @@ pub(crate) trait OwnedSessions: Send + Sync {
     /// Returns the [order](Cleanups::next_order) of the newest thing to undo.
     fn newest_order(&self) -> Option<u64>;
     fn take_newest(self: Arc<Self>) -> Option<Step>;
+    /// Takes the sessions that are open now for possible leaks.
+    fn note_open_sessions(&self);
+    /// Records a failure if any of those has leaked. Call it after teardown.
+    fn record_leaks(&self);
     fn describe(&self, report: &mut Report);
     /// The test has ended, and owns nothing from now on.
-    fn release(&self);
+    fn release(self: Arc<Self>);
 }
 
 /// Runs after every step, when the runtime has stopped. It gets the report if the test has failed.
@@ -205,6 +209,18 @@ impl Cleanups {
     pub fn give_up_creates(&self) {
         for sessions in &self.stack.lock().sessions {
             sessions.give_up_creates();
+        }
+    }
+
+    pub fn note_open_sessions(&self) {
+        for sessions in &self.stack.lock().sessions {
+            sessions.note_open_sessions();
+        }
+    }
+
+    pub fn record_leaks(&self) {
+        for sessions in &self.stack.lock().sessions {
+            sessions.record_leaks();
         }
     }
 

@@ -26,6 +26,8 @@ pub(crate) enum Privilege {
 struct Flags {
     /// The test of `CURRENT`.
     current: Option<TestId>,
+    /// Whether `CURRENT` is a guest's handle.
+    is_guest: bool,
     privilege: Privilege,
     /// The test for which the privilege holds.
     privileged: Option<TestId>,
@@ -34,8 +36,33 @@ struct Flags {
 thread_local! {
     static CURRENT: RefCell<Option<Scope>> = const { RefCell::new(None) };
     static FLAGS: Cell<Flags> = const {
-        Cell::new(Flags { current: None, privilege: Privilege::None, privileged: None })
+        Cell::new(Flags {
+            current: None,
+            is_guest: false,
+            privilege: Privilege::None,
+            privileged: None,
+        })
     };
+}
+
+/// The test that the running code works for.
+#[derive(Clone, Copy)]
+pub(crate) struct Caller {
+    pub test: TestId,
+    /// Whether that code serves other tests too.
+    pub is_guest: bool,
+}
+
+impl Caller {
+    /// It is cheaper than [`Scope::current`].
+    #[inline]
+    pub fn current() -> Option<Self> {
+        let flags = FLAGS.get();
+        Some(Self {
+            test: flags.current?,
+            is_guest: flags.is_guest,
+        })
+    }
 }
 
 /// Puts back what was current before, when it is dropped.
@@ -86,13 +113,12 @@ impl Scope {
             flags.privilege = privilege;
             flags.privileged = id;
         }
+        let mut outer_scope = None;
+        if outer_flags.current != id {
+            flags.is_guest = self.is_guest;
+            outer_scope = Some(replace_current(Some(self.clone())));
+        }
         FLAGS.set(flags);
-
-        let outer_scope = if outer_flags.current == id {
-            None
-        } else {
-            Some(replace_current(Some(self.clone())))
-        };
         self.parts.time.follow_tokio();
         Entered {
             outer_flags,
@@ -109,6 +135,7 @@ impl Scope {
         let current = Some(self.parts.config.test.id);
         FLAGS.set(Flags {
             current,
+            is_guest: false,
             ..FLAGS.get()
         });
         replace_current(Some(self.clone()));

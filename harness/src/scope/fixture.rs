@@ -76,7 +76,7 @@ impl Fixture for Scope {
 impl Needs {
     /// Adds all that `T` needs.
     pub fn fixture<T: Fixture>(&mut self) {
-        if !self.fixtures.contains(&TypeId::of::<T>()) {
+        if !self.has_fixture(TypeId::of::<T>()) {
             self.fixtures.push(TypeId::of::<T>());
             T::needs(self);
         }
@@ -116,6 +116,15 @@ impl Scope {
         }
         entry.get()
     }
+
+    /// The test's instance of `T`, if that has been set up already.
+    ///
+    /// It never waits, so a manager's own callback can use it to [`adopt`](crate::Proxy::adopt) a
+    /// session for the test.
+    #[must_use]
+    pub fn try_fixture<T: Fixture>(&self) -> Option<T> {
+        self.parts.fixtures.find(TypeId::of::<T>())?.instance()
+    }
 }
 
 fn set_up_error(entry: &Entry, cause: &BoxError) -> Error {
@@ -135,7 +144,7 @@ fn admit_if_undeclared<'a>(
     entry: &'a Entry,
     declare: fn(&mut Needs),
 ) -> Option<BoxFuture<'a, Result<(), Error>>> {
-    if scope.parts.config.needs.fixtures.contains(&entry.type_id) {
+    if scope.parts.config.needs.has_fixture(entry.type_id) {
         return None;
     }
     Some(Box::pin(admit_undeclared(scope, entry, declare)))

@@ -65,6 +65,14 @@ impl FixtureSet {
         entry
     }
 
+    pub(super) fn find(&self, type_id: TypeId) -> Option<Arc<Entry>> {
+        let entries = self.0.lock();
+        entries
+            .iter()
+            .find(|entry| entry.type_id == type_id)
+            .cloned()
+    }
+
     /// Notes which set-ups are asking for `wanted`, and fails if it waits for one of them in turn.
     pub(super) fn refuse_cycle(&self, wanted: &Entry) -> Result<(), Error> {
         let entries = self.0.lock();
@@ -174,6 +182,14 @@ impl Entry {
         Ok(instance
             .expect("an entry that grants no permit holds its own type")
             .clone())
+    }
+
+    /// Returns a clone of the instance, if its set-up has succeeded.
+    pub fn instance<T: Clone + 'static>(&self) -> Option<T> {
+        match &*self.state.lock() {
+            State::Done(Ok(instance)) => instance.downcast_ref().cloned(),
+            _ => None,
+        }
     }
 
     pub fn name(&self) -> String {

@@ -1,8 +1,7 @@
 //! [`Scope`] itself, and the moments at which several of its parts change together.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
@@ -21,7 +20,6 @@ use crate::process::background;
 use crate::process::exit::StopBody;
 use crate::process::interpose::overlay::Overlay;
 use crate::report::{Failure, Report};
-use crate::util::digest;
 use crate::util::error::Error;
 use crate::util::panic::{self, RecordedFailure};
 use crate::util::test::Test;
@@ -44,6 +42,9 @@ use crate::util::test::Test;
 #[derive(Clone)]
 pub struct Scope {
     pub(crate) parts: Arc<Parts>,
+    /// Set on a handle from [`for_name`](Self::for_name). The code that runs under it serves other
+    /// tests too, and so must not be stopped for this one's sake.
+    pub(super) is_guest: bool,
 }
 
 pub(crate) struct Parts {
@@ -84,16 +85,6 @@ impl ScopeConfig {
 }
 
 impl Scope {
-    /// A name that starts with `prefix` and that no other test or run has, for a table, queue or
-    /// bucket. Only `_`, digits and lower-case letters are added.
-    #[must_use]
-    pub fn unique(&self, prefix: impl AsRef<str>) -> String {
-        static RUN: LazyLock<String> = LazyLock::new(|| digest::random_name(12));
-        static NEXT: AtomicU64 = AtomicU64::new(0);
-        let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        format!("{}_{}_{number}", prefix.as_ref(), *RUN)
-    }
-
     /// The test's name, as libtest lists it.
     #[must_use]
     pub fn test_name(&self) -> &str {
@@ -127,6 +118,7 @@ impl Scope {
         };
         Self {
             parts: Arc::new(parts),
+            is_guest: false,
         }
     }
 

@@ -23,6 +23,7 @@ mod fixture;
 mod fixture_set;
 mod handle;
 mod late;
+mod names;
 mod needs;
 mod observer;
 mod outcome;
@@ -34,7 +35,7 @@ mod teardown;
 mod time;
 
 pub(crate) use self::cleanups::{Cleanups, OwnedSessions};
-pub(crate) use self::current::Privilege;
+pub(crate) use self::current::{Caller, Privilege};
 pub(crate) use self::diagnostics::{Awaited, AwaitedGuard, Diagnostics};
 pub(crate) use self::early_cleanup::clean_up_early;
 pub use self::fixture::Fixture;

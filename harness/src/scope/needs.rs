@@ -45,6 +45,10 @@ impl Needs {
         };
     }
 
+    pub(crate) fn has_fixture(&self, fixture: TypeId) -> bool {
+        self.fixtures.contains(&fixture)
+    }
+
     pub(crate) fn covers(&self, need: &Need) -> bool {
         self.queued.iter().any(|held| held.covers(need))
     }

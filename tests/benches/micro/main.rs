@@ -3,6 +3,7 @@
 mod manager;
 mod proxy;
 mod sys;
+mod tracked;
 mod wake_up;
 
 fn report(name: &str, ours: f64, baseline: f64) {

@@ -1,12 +1,10 @@
 //! Creates that are in flight when their caller gives up or their test ends, and those that come
 //! later.
 
-use std::future::poll_fn;
-use std::task::Poll;
-
 use tokio::time::timeout;
 
 use crate::prelude::*;
+use crate::sessions::CURE_FOR_A_DROP;
 
 const MOMENT: Duration = Duration::from_millis(1);
 
@@ -23,37 +21,8 @@ subjects!(
 fn a_dropped_create_fails_the_test_and_names_the_call() {
     for run in each_flavor("creates::drops_a_create") {
         run.failed("a create was dropped in flight")
-            .says("`open_slowly` at tests/tests/lifecycle/creates.rs");
-        run.says("#[creates(shield)]").left(&["a"]);
-    }
-}
-
-subjects!(
-    #[session_test]
-    async fn drops_a_shielded_create(sessions: Sessions) {
-        timeout(MOMENT, sessions.open_shielded("a"))
-            .await
-            .unwrap_err();
-    }
-
-    #[session_test]
-    async fn drops_a_shielded_create_in_teardown(scope: Scope, sessions: Sessions) {
-        scope.defer(async move {
-            let mut create = Box::pin(sessions.open_shielded("a"));
-            let first_poll = poll_fn(|cx| Poll::Ready(create.as_mut().poll(cx))).await;
-            assert!(first_poll.is_pending());
-        });
-    }
-);
-
-#[test]
-fn a_shielded_create_finishes_and_is_closed() {
-    let subjects = [
-        "creates::drops_a_shielded_create",
-        "creates::drops_a_shielded_create_in_teardown",
-    ];
-    for run in each_flavor_of(&subjects) {
-        run.passed().closed_its_session();
+            .says(concat!("`open_slowly` at ", file!()));
+        run.says(CURE_FOR_A_DROP).left(&["a"]);
     }
 }
 
@@ -118,7 +87,7 @@ subjects!(
 
     #[session_test]
     async fn returns_during_a_create_by_a_plain_task(scope: Scope, sessions: Sessions) {
-        tokio::spawn(async move { sessions.open_slowly("a").await });
+        spawn_plain_task(async move { sessions.open_slowly("a").await });
         scope.gate("opening").reached().await.unwrap();
     }
 );
@@ -140,7 +109,7 @@ subjects!(
         sessions.open("a");
         let gate = scope.gate("task");
         let late = sessions.clone();
-        tokio::spawn(async move {
+        spawn_plain_task(async move {
             gate.pass().await;
             let create = timeout(Duration::from_millis(20), late.connect("by a task")).await;
             log(if create.is_err() {
@@ -172,7 +141,7 @@ fn a_create_after_the_body_never_reaches_the_manager() {
 subjects!(
     #[session_test(teardown_timeout = "1s")]
     async fn is_outlasted_by_a_create(sessions: Sessions) {
-        std::thread::spawn(move || sessions.open_on_cue("a"));
+        spawn_plain_thread(move || sessions.open_on_cue("a"));
         wait_for_log("open a").await;
     }
 );

@@ -18,7 +18,7 @@ subjects!(
 #[test]
 fn a_panic_is_the_cause() {
     for run in each_flavor("endings::panics") {
-        run.failed("the test panicked at tests/tests/lifecycle/endings.rs")
+        run.failed(concat!("the test panicked at ", file!()))
             .says(": boom")
             .closed_its_session();
     }

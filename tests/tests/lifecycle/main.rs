@@ -11,25 +11,15 @@ mod finish;
 mod fixtures;
 mod gates;
 mod injection;
+mod manager;
 mod neighbours;
 mod ownership;
 mod panics;
+mod prelude;
 mod report;
 mod sessions;
 mod settings;
+mod shield;
 mod should_panic;
 mod tasks;
 mod teardown;
-
-/// What every module of subjects needs.
-mod prelude {
-    pub use std::future::pending;
-    pub use std::time::Duration;
-
-    pub use session_test::prelude::*;
-    pub use session_test_tests::subject::{log, wait_for_log};
-    pub use session_test_tests::{Outcome, Sandbox, run_all};
-
-    pub use crate::flavors::*;
-    pub use crate::sessions::{OnDrop, OutcomeExt, Sessions, block_forever};
-}

@@ -78,7 +78,7 @@ fn the_offender_fails_and_the_owner_passes() {
             run.failed("interference")
                 .says(&format!("belongs to `{OWNER}`"))
                 .omits("also:");
-            run.says("`open` at tests/tests/lifecycle/neighbours.rs");
+            run.says(concat!("`open` at ", file!()));
             run.logged(&["open theirs", "owned", "done", "close theirs"])
                 .test_passed(OWNER);
         }
@@ -98,7 +98,7 @@ subjects!(
 #[ignore = "a subject"]
 async fn vandal(sessions: Sessions) {
     wait_for_log("open a").await;
-    Proxy::manager(&sessions).remove("a");
+    unseen(&sessions).remove("a");
 }
 
 #[test]

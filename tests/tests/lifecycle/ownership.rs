@@ -39,7 +39,7 @@ subjects!(
     async fn loses_its_id(scope: Scope, sessions: Sessions) {
         scope.defer(async { log("torn down") });
         let id = sessions.open("a");
-        Proxy::manager(&sessions).remove(&id);
+        unseen(&sessions).remove(&id);
         wait_for_log("reused").await;
     }
 );
@@ -70,7 +70,7 @@ fn an_earlier_owner_leaves_a_reused_id_alone() {
 subjects!(
     #[session_test]
     async fn adopts_and_disowns(sessions: Sessions) {
-        Proxy::adopt(&sessions, Proxy::manager(&sessions).open("adopted"));
+        Proxy::adopt(&sessions, unseen(&sessions).open("adopted"));
         let id = sessions.open("disowned");
         assert_eq!(
             [Proxy::disown(&sessions, &id), Proxy::disown(&sessions, &id)],
@@ -90,7 +90,7 @@ fn an_adopted_session_is_closed_and_a_disowned_one_is_not() {
 subjects!(
     #[session_test]
     async fn fails_to_claim(sessions: Sessions) {
-        Proxy::manager(&sessions).open("taken");
+        unseen(&sessions).open("taken");
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| sessions.claim("taken")))
             .unwrap_err();
     }

@@ -4,6 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
+use session_test_tests::{Outcome, run_all};
+
 use crate::prelude::*;
 
 fn matches_its_snapshot(run: &Outcome) {

@@ -1,5 +1,7 @@
 //! The variables that change the time limits.
 
+use session_test_tests::Outcome;
+
 use crate::prelude::*;
 
 const TIMEOUT: &str = "SESSION_TEST_TIMEOUT";

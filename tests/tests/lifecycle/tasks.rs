@@ -2,6 +2,8 @@
 
 use std::thread;
 
+use session_test_tests::run_all;
+
 use crate::prelude::*;
 
 subjects!(

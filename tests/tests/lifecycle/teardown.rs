@@ -9,8 +9,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::sync::oneshot;
 
+use crate::manager::Manager;
 use crate::prelude::*;
-use crate::sessions::Manager;
 
 /// A client that runs a runtime of its own, as blocking HTTP and database clients do.
 fn blocking_client<T>(request: impl Future<Output = T>) -> T {
@@ -107,7 +107,7 @@ subjects!(
 #[test]
 fn a_failed_step_fails_a_test_whose_body_passed() {
     for run in each_flavor("teardown::deferred_steps_go_wrong") {
-        run.failed("the step deferred at tests/tests/lifecycle/teardown.rs")
+        run.failed(concat!("the step deferred at ", file!()))
             .closed_its_session();
         run.says("the step failed").says("the step panicked");
     }

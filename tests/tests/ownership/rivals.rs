@@ -6,7 +6,8 @@ use session_test::prelude::*;
 use session_test_tests::subject::{log, pause, wait_for_log};
 use session_test_tests::{Sandbox, assert_has};
 
-use crate::slots::{Manager, Slots};
+use crate::slot_files::Manager;
+use crate::slots::Slots;
 
 /// Its create takes the lowest free id, and returns when the check says so.
 #[session_test]

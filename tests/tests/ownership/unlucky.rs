@@ -1,12 +1,13 @@
 //! Calls and endings that come in the worst order.
 
-use std::sync::{Barrier, OnceLock};
+use std::sync::Barrier;
 
 use session_test::prelude::*;
 use session_test_tests::{Sandbox, assert_has};
 use tokio::task::yield_now;
 
-use crate::slots::{Audited, Manager, Slots};
+use crate::slot_files::Manager;
+use crate::slots::{Audited, Slots};
 
 #[session_test]
 #[ignore = "a subject"]
@@ -85,27 +86,6 @@ fn an_old_owner_spares_an_id_whose_new_create_is_in_flight() {
         .env("SESSION_TEST_TIMEOUT_SCALE", "100")
         .run();
     outcome.passed().left(&[]);
-}
-
-static STALE: OnceLock<Slots> = OnceLock::new();
-
-#[session_test]
-#[ignore = "a subject"]
-async fn keeps_its_proxy(slots: Slots) {
-    STALE.set(slots).unwrap();
-}
-
-#[session_test]
-#[ignore = "a subject"]
-async fn uses_a_stale_proxy() {
-    std::thread::spawn(keeps_its_proxy).join().unwrap();
-    STALE.get().unwrap().open();
-}
-
-#[test]
-fn a_create_on_an_ended_tests_proxy_fails_the_caller() {
-    let outcome = Sandbox::new().run(&["unlucky::uses_a_stale_proxy"]);
-    assert_has(outcome.failure(), "of `keeps_its_proxy`, which has ended");
 }
 
 #[session_test]

@@ -7,11 +7,14 @@ use std::thread;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either};
 
+use super::close::Close;
 use super::create::{Create, TooLate};
-use super::protocol::{Call, Close, Ids};
+use super::protocol::Call;
 use crate::process::background;
+use crate::proxy::enclosing::View;
 use crate::proxy::injection::{Effects, Injected};
-use crate::proxy::ledger::SessionId;
+use crate::proxy::ledger::{CloseKind, SessionId};
+use crate::proxy::method::Ids;
 use crate::proxy::state::ExistsFuture;
 use crate::report::Failure;
 use crate::scope::{LateCreate, Privilege};
@@ -61,17 +64,10 @@ impl<Id: SessionId> Call<'_, Id> {
     #[inline]
     pub(super) fn check_exclusive(&self) {
         let proxy = &self.proxy;
-        if self.method.is_exclusive
-            && !proxy
-                .scope
-                .parts
-                .config
-                .needs
-                .covers(&(proxy.exclusive_need)())
-        {
+        if self.method.is_exclusive && !proxy.is_held_exclusively() {
             proxy.scope.fail(Failure::NotExclusive {
                 proxy: proxy.name,
-                call: self.site(),
+                call: self.site,
             });
         }
     }
@@ -80,7 +76,10 @@ impl<Id: SessionId> Call<'_, Id> {
     #[inline]
     pub(super) fn fire_injections(&mut self) -> Option<Effects> {
         let proxy = &self.proxy;
-        if !proxy.injections.is_armed() || proxy.scope.privilege() == Privilege::Cleanup {
+        if !proxy.injections.is_armed() {
+            return None;
+        }
+        if self.way.has_met_faults || proxy.scope.privilege() == Privilege::Cleanup {
             return None;
         }
         let mut effects = proxy.injections.fire(self.method.name, &proxy.scope);
@@ -96,27 +95,66 @@ impl<Id: SessionId> Call<'_, Id> {
         ids: Ids<Id>,
         even_if_late: bool,
     ) -> Result<Option<ExistsFuture>, TooLate> {
-        let site = self.site();
+        let site = self.site;
         let proxy = &*self.proxy;
         if self.method.is_listing {
             self.earlier_fruitless_creates = proxy.lock().ledger.fruitless_creates;
         }
-        if let Some(id) = ids.closed {
+        if self.method.uses || !self.other_ledgers.is_empty() {
+            self.guard(&ids);
+        }
+        if let Some(id) = ids.closed
+            && let Some(mut kind) = self.method.closes
+        {
+            if self.way.is_verified && kind.is_final() {
+                kind = CloseKind::Verified;
+            }
             let began = proxy.lock().ledger.begin_close(proxy.owner, &id);
             let index = began.unwrap_or_else(|refusal| proxy.refuse(site, &id, refusal));
-            self.close = Some(Close { id, index });
+            let is_applications =
+                self.way.is_tracked && proxy.scope.privilege() != Privilege::Cleanup;
+            self.close = Some(Close {
+                id,
+                index,
+                kind,
+                is_applications,
+            });
         }
-        let Some(creates) = self.method.creates else {
+        let Some(mut creates) = self.method.creates else {
             return Ok(None);
         };
 
-        let create = if even_if_late {
+        creates.is_cancel_safe |= self.way.is_part_of_create;
+        let create = if even_if_late || self.way.must_return {
             Create::begin_even_if_late(proxy, site, creates)
         } else {
             Create::begin(proxy, site, creates)?
         };
         let create = self.create.insert(create);
-        Ok(ids.claimed.and_then(|id| create.claim(proxy, id, site)))
+        let Some(id) = ids.claimed else {
+            return Ok(None);
+        };
+        Ok(create.claim(proxy, id, site, !self.way.is_locked))
+    }
+
+    /// Refuses the use of another test's session, and the close or claim of one that another
+    /// ledger has.
+    fn guard(&self, ids: &Ids<Id>) {
+        let proxy = &self.proxy;
+        let mut guarded: Vec<_> = ids.closed.iter().chain(&ids.claimed).collect();
+        if View::current() == View::Own {
+            guarded.extend(ids.used.iter().flatten());
+        }
+        for id in guarded {
+            let checked = proxy.lock().ledger.check(proxy.owner, id);
+            let checked = match checked {
+                Ok(None) => self.other_ledgers.check(id).map(drop),
+                known_here => known_here.map(drop),
+            };
+            if let Err(refusal) = checked {
+                proxy.refuse(self.site, id, refusal);
+            }
+        }
     }
 
     pub(super) async fn complete_entry(&mut self, entered: Result<Option<ExistsFuture>, TooLate>) {
@@ -138,7 +176,7 @@ impl<Id: SessionId> Call<'_, Id> {
     }
 
     pub(super) fn answer_claim(&mut self, exists: Result<bool, String>) {
-        let site = self.site();
+        let site = self.site;
         if let Some(create) = &mut self.create {
             create.answer(&self.proxy, exists, site);
         }

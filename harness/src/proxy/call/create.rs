@@ -17,7 +17,8 @@ pub(super) struct Create<Id> {
     id: CreateId,
     pub claimed: Option<Id>,
     /// The claimed id was there already and is nobody's, so this call does not make it the test's.
-    was_there: bool,
+    pub was_there: bool,
+    pub is_cancel_safe: bool,
     /// Shows an external create to other processes.
     mark: Option<CreateMark>,
 }
@@ -60,6 +61,7 @@ impl<Id: SessionId> Create<Id> {
             id: state.ledger.begin_create(proxy.owner, site, kind),
             claimed: None,
             was_there: false,
+            is_cancel_safe: kind.is_cancel_safe,
             mark: state
                 .journal
                 .as_mut()
@@ -74,12 +76,17 @@ impl<Id: SessionId> Create<Id> {
         proxy: &Arc<ProxyState<Id>>,
         id: Id,
         site: Site,
+        may_ask: bool,
     ) -> Option<ExistsFuture> {
         let checked = proxy.lock().ledger.check(proxy.owner, &id);
         let is_own = checked
             .unwrap_or_else(|refusal| proxy.refuse(site, &id, refusal))
             .is_some();
-        let question = if is_own { None } else { proxy.exists(&id) };
+        let question = if may_ask && !is_own {
+            proxy.exists(&id)
+        } else {
+            None
+        };
         self.claimed = Some(id);
         match question {
             Some(exists) => Some(
@@ -153,21 +160,14 @@ impl<Id: SessionId> Create<Id> {
         }
     }
 
-    /// Ends a create that has given no session. If it `may_leak` one all the same, the test fails.
-    pub fn abandon(self, proxy: &ProxyState<Id>, site: Site, may_leak: bool) {
+    /// Ends a create that has given no session. `leak` is the failure if it may have left one.
+    pub fn abandon(self, proxy: &ProxyState<Id>, leak: Option<Failure>) {
         let mut manager_state = proxy.lock();
         let was_counted = manager_state.ledger.end_create(proxy.owner, self.id);
         manager_state.ledger.fruitless_creates += 1;
         // This is under the lock, so that teardown cannot finish without the failure.
-        if was_counted && may_leak {
-            proxy
-                .scope
-                .parts
-                .diagnostics
-                .record(Failure::CreateDropped {
-                    proxy: proxy.name,
-                    call: site,
-                });
+        if was_counted && let Some(leak) = leak {
+            proxy.record(leak);
         }
         drop(manager_state);
         proxy.notify_call_ended();
@@ -185,7 +185,7 @@ pub(crate) fn adopt<Id: SessionId>(proxy: &Arc<ProxyState<Id>>, id: Id, site: Si
     let create = Create::begin_even_if_late(proxy, site, kind);
     let claimed = proxy.lock().ledger.claim(proxy.owner, create.id, &id);
     if let Err(refusal) = claimed {
-        create.abandon(proxy, site, false);
+        create.abandon(proxy, None);
         proxy.refuse(site, &id, refusal);
     }
     create.record(proxy, id, site);

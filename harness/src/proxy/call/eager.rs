@@ -5,16 +5,17 @@
 //! keeps its arguments and waits for that, provided that their types let it.
 
 use std::borrow::Cow;
-use std::future;
 use std::panic::Location;
 use std::sync::Arc;
+use std::{future, mem};
 
 use futures_util::FutureExt;
 
 use super::create::TooLate;
-use super::protocol::{Call, Ids, Method};
+use super::protocol::Call;
 use crate::proxy::injection::{Effects, Injected};
 use crate::proxy::ledger::SessionId;
+use crate::proxy::method::{Ids, Method};
 use crate::proxy::state::{ExistsFuture, ProxyState};
 
 /// A call on which the manager has not been called yet.
@@ -31,8 +32,16 @@ pub struct BuiltCall<Id: SessionId, F> {
     effects: Effects,
 }
 
-enum Work<Id, F> {
+pub(crate) enum Entry {
     /// The call is to fail, or has come too late.
+    Stopped,
+    Entered {
+        unanswered: Option<ExistsFuture>,
+    },
+}
+
+enum Work<Id, F> {
+    /// The call has been stopped.
     None,
     Begun {
         future: F,
@@ -51,7 +60,10 @@ impl<Id: SessionId> EagerCall<Id> {
         caller: Option<&'static Location<'static>>,
         ids: Ids<Id>,
     ) -> Self {
-        let mut call = Call::on(Cow::Owned(Arc::clone(proxy)), method, caller);
+        Self::of(Call::on(Cow::Owned(Arc::clone(proxy)), method, caller), ids)
+    }
+
+    pub(crate) fn of(mut call: Call<'static, Id>, ids: Ids<Id>) -> Self {
         call.check_exclusive();
         let effects = call.fire_injections().unwrap_or_default();
         Self { call, ids, effects }
@@ -63,41 +75,51 @@ impl<Id: SessionId> EagerCall<Id> {
     }
 
     /// Calls the manager, unless the call is refused.
-    pub fn call_now<F>(self, call_manager: impl FnOnce() -> F) -> BuiltCall<Id, F> {
-        let Self {
-            mut call,
-            ids,
-            effects,
-        } = self;
-        if effects.has_failure() {
-            return BuiltCall {
-                work: Work::None,
-                call,
-                effects,
-            };
+    pub fn call_now<F>(mut self, call_manager: impl FnOnce() -> F) -> BuiltCall<Id, F> {
+        let entry = self.enter();
+        self.call_entered(entry, call_manager)
+    }
+
+    /// Does all of admission that need not wait.
+    pub(crate) fn enter(&mut self) -> Entry {
+        if self.effects.has_failure() {
+            return Entry::Stopped;
         }
-        let mut unanswered = match call.enter_in_ledger(ids, false) {
+        let ids = mem::replace(&mut self.ids, Ids::NONE);
+        let mut unanswered = match self.call.enter_in_ledger(ids, false) {
             Ok(question) => question,
-            Err(TooLate) => {
-                return BuiltCall {
-                    work: Work::None,
-                    call,
-                    effects,
-                };
-            }
+            Err(TooLate) => return Entry::Stopped,
         };
         // A sync `#[exists]` answers here. An async one at least begins before the manager acts.
         if let Some(question) = &mut unanswered
             && let Some(exists) = question.now_or_never()
         {
-            call.answer_claim(exists);
+            self.call.answer_claim(exists);
             unanswered = None;
         }
+        Entry::Entered { unanswered }
+    }
+
+    pub(crate) fn call_entered<F>(
+        self,
+        entry: Entry,
+        call_manager: impl FnOnce() -> F,
+    ) -> BuiltCall<Id, F> {
+        let Self {
+            mut call, effects, ..
+        } = self;
+        let Entry::Entered { unanswered } = entry else {
+            return BuiltCall {
+                work: Work::None,
+                call,
+                effects,
+            };
+        };
         if effects.has_pause() {
             call.proxy.scope.parts.diagnostics.note(format!(
                 "{} was held or delayed only after the manager had returned its future, \
                  as its arguments cannot be kept",
-                call.site()
+                call.site
             ));
         }
         let future = call.run_blocking(call_manager);

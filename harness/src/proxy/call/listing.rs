@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::other_ledgers::OtherLedgers;
 use crate::process::announce::announce;
 use crate::process::{alarm, background};
 use crate::proxy::ledger::SessionId;
@@ -20,6 +21,7 @@ use crate::util::text;
 
 pub(super) struct Listing<'a, Id> {
     proxy: &'a ProxyState<Id>,
+    other_ledgers: &'a OtherLedgers<Id>,
     undecided: Option<Box<Undecided<Id>>>,
 }
 
@@ -30,21 +32,29 @@ pub(super) struct Undecided<Id> {
 }
 
 impl<'a, Id: SessionId> Listing<'a, Id> {
-    pub fn new(proxy: &'a ProxyState<Id>) -> Self {
+    pub fn new(proxy: &'a ProxyState<Id>, other_ledgers: &'a OtherLedgers<Id>) -> Self {
         Self {
             proxy,
+            other_ledgers,
             undecided: None,
         }
     }
 
     pub fn may_contain(&mut self, id: Id) -> bool {
         let proxy = self.proxy;
+        let elsewhere = self.other_ledgers.check(&id);
+        if let Ok(true) = elsewhere {
+            return true;
+        }
         let mut manager_state = proxy.lock();
         if !manager_state.ledger.created_last(proxy.owner, &id) {
             return false;
         }
         if manager_state.ledger.is_owned(&id) {
             return true;
+        }
+        if elsewhere.is_err() {
+            return false;
         }
         if self.undecided.is_none() {
             let rivals = Rivals::of(&id, proxy.owner, &mut manager_state);
@@ -145,11 +155,7 @@ fn announce_left_out<Id: SessionId>(
 }
 
 /// Records the error, which fails the test, and lets the listing go on.
-fn fail_later<Id, T: Default>(proxy: &ProxyState<Id>, error: Error) -> T {
-    proxy
-        .scope
-        .parts
-        .diagnostics
-        .record(Failure::Harness(error));
+fn fail_later<Id: SessionId, T: Default>(proxy: &ProxyState<Id>, error: Error) -> T {
+    proxy.record(Failure::Harness(error));
     T::default()
 }

@@ -6,30 +6,36 @@
 //! | Run | `run` | The manager's method runs with the test's scope current |
 //! | Record | `succeeded` | The ledger and the journal learn the result |
 //! | Cut | `keep_own` | A listing loses other tests' sessions |
-//! | Leave | `leave` | The result waits at an injected `hold_after`, and a listing for what it could not decide |
+//! | Leave | `leave` | A close is verified, a listing waits for what it could not decide, and the result waits at an injected `hold_after` |
 //!
 //! Dropping a `Call` before `succeeded` records that it failed, so a panic or a cancellation needs
 //! no stage of its own. A sync method uses the `_blocking` forms.
 //!
-//! The macro only describes the method in a [`Method`], and calls the stages in order. It cannot
+//! The macro only describes the method in a `Method`, and calls the stages in order. It cannot
 //! hand over closures instead, because an `id` expression may read an argument that the call itself
 //! has borrowed mutably.
 //!
 //! # Adding a role
 //!
-//! Here, an id that is known before the call goes in [`Ids`], a flag goes in [`Method`], and the
-//! behaviour goes in its stage. In the macro crate's `proxy/` folder, `roles` reads the attribute,
-//! `model` holds it (see `names` and `id_expressions`), `validate` and `prune` check it, and
-//! `stages` fills in the new field.
+//! Here, an id that is known before the call goes in `Ids`, a flag goes in `Method`, and the
+//! behaviour goes in its stage. In the macro crate's `call/` folder, `options` reads the role,
+//! `roles` holds it (see `names` and `id_expressions`), `validate` checks it, and `ids` or `stages`
+//! fills in the new field. Each attribute has a list of the `ROLES` that it takes.
 
 mod admit;
+mod close;
 mod create;
 mod eager;
 mod listing;
+mod other_ledgers;
 mod protocol;
 mod shield;
+mod verify;
 
+pub(super) use self::close::Close;
 pub(super) use self::create::adopt;
 pub use self::eager::{BuiltCall, EagerCall};
-pub use self::protocol::{Call, Ids, Method, Pause};
+pub(super) use self::other_ledgers::OtherLedgers;
+pub(super) use self::protocol::Way;
+pub use self::protocol::{Call, Pause};
 pub use self::shield::Shield;

@@ -5,47 +5,38 @@ use std::future;
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::task::Poll;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::close::Close;
 use super::create::Create;
 use super::listing::{Listing, Undecided};
+use super::other_ledgers::OtherLedgers;
+use super::verify::Unverified;
 use crate::fixtures::gate::Gate;
 use crate::process::shared_panics;
-use crate::proxy::ledger::{CloseKind, Creates, SessionId, SessionIndex};
+use crate::proxy::enclosing::{Enclosing, EnclosingCreate, View};
+use crate::proxy::ledger::SessionId;
+use crate::proxy::method::Method;
 use crate::proxy::state::ProxyState;
 use crate::report::{Failure, Site};
 use crate::scope::{Awaited, AwaitedGuard, Privilege};
 use crate::util::future::block_on;
 
-/// The roles of a method.
-#[derive(Debug)]
-pub struct Method {
-    pub name: &'static str,
-    pub is_exclusive: bool,
-    pub is_listing: bool,
-    pub creates: Option<Creates>,
-    pub closes: Option<CloseKind>,
-}
-
-/// The ids that are known before a call.
-#[derive(Debug)]
-pub struct Ids<Id> {
-    /// The id that the caller of a create has chosen.
-    pub claimed: Option<Id>,
-    pub closed: Option<Id>,
-}
-
 pub struct Call<'a, Id: SessionId> {
     /// It is owned by a call that may outlive its proxy.
     pub(super) proxy: Cow<'a, Arc<ProxyState<Id>>>,
     pub(super) method: &'static Method,
-    caller: Option<&'static Location<'static>>,
+    pub(super) site: Site,
+    pub(super) way: Way,
+    pub(super) other_ledgers: OtherLedgers<Id>,
     /// Set while this is in the ledger as a create in flight.
     pub(super) create: Option<Create<Id>>,
     /// Set while this is in the ledger as a close in flight.
     pub(super) close: Option<Close<Id>>,
+    unverified: Option<Unverified<Id>>,
     pub(super) hold_after: Option<Gate>,
     /// For a listing, the ledger's count when it was admitted.
     pub(super) earlier_fruitless_creates: u64,
@@ -59,10 +50,49 @@ pub struct Call<'a, Id: SessionId> {
 /// What a call's result has to wait for before it is returned.
 pub type Pause = BoxFuture<'static, ()>;
 
-pub(super) struct Close<Id> {
-    pub id: Id,
-    /// `None` if nobody owns the session.
-    pub index: Option<SessionIndex>,
+/// How a call has come to the manager. Only for a tracked method is any of this true.
+#[derive(Clone, Copy)]
+pub(crate) struct Way {
+    pub is_tracked: bool,
+    /// A call that encloses this one has the same name, and has met the faults for that name.
+    pub has_met_faults: bool,
+    /// A create encloses this one, and answers for a drop in flight.
+    pub is_part_of_create: bool,
+    /// The caller holds the lock around the manager, so `#[exists]` cannot be asked.
+    pub is_locked: bool,
+    /// The caller holds that lock, or serves other tests too. To stop it would fail those.
+    pub must_return: bool,
+    /// The proxy declares this close with `verify`.
+    pub is_verified: bool,
+}
+
+impl Way {
+    const DECLARED: Self = Self {
+        is_tracked: false,
+        has_met_faults: false,
+        is_part_of_create: false,
+        is_locked: false,
+        must_return: false,
+        is_verified: false,
+    };
+}
+
+impl<Id: SessionId> Call<'static, Id> {
+    /// Returns the call of a tracked method, for the test that holds `proxy`.
+    #[inline]
+    pub(crate) fn tracked(
+        proxy: Arc<ProxyState<Id>>,
+        method: &'static Method,
+        site: Site,
+        way: Way,
+        other_ledgers: OtherLedgers<Id>,
+    ) -> Self {
+        let mut call = Self::on(Cow::Owned(proxy), method, None);
+        call.site = site;
+        call.way = way;
+        call.other_ledgers = other_ledgers;
+        call
+    }
 }
 
 impl<'a, Id: SessionId> Call<'a, Id> {
@@ -84,9 +114,15 @@ impl<'a, Id: SessionId> Call<'a, Id> {
         Self {
             proxy,
             method,
-            caller,
+            site: Site {
+                method: &method.name,
+                caller,
+            },
+            way: Way::DECLARED,
+            other_ledgers: OtherLedgers::NONE,
             create: None,
             close: None,
+            unverified: None,
             hold_after: None,
             earlier_fruitless_creates: 0,
             undecided: None,
@@ -97,36 +133,76 @@ impl<'a, Id: SessionId> Call<'a, Id> {
     }
 
     #[inline]
-    pub(super) fn site(&self) -> Site {
-        Site {
-            method: &self.method.name,
-            caller: self.caller,
-        }
-    }
-
-    #[inline]
     pub fn run<T>(
         &mut self,
         mut work: Pin<&mut impl Future<Output = T>>,
     ) -> impl Future<Output = T> {
-        future::poll_fn(move |cx| {
-            let _entered = self.proxy.scope.enter(self.privilege());
-            // A panic in the manager is a failed create, and not a dropped one.
-            self.is_under_way = false;
-            let poll = work.as_mut().poll(cx);
-            if poll.is_pending() {
-                self.is_under_way = true;
-                self.list_as_awaited();
-            }
-            poll
-        })
+        future::poll_fn(move |cx| self.poll_work(|| work.as_mut().poll(cx)))
+    }
+
+    #[inline]
+    pub(crate) fn poll_work<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        // A panic in the manager is a failed create, and not a dropped one.
+        self.is_under_way = false;
+        let poll = self.within(poll);
+        if poll.is_pending() {
+            self.is_under_way = true;
+            self.list_as_awaited();
+        }
+        poll
     }
 
     #[inline]
     pub fn run_blocking<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let _entered = self.proxy.scope.enter(self.privilege());
         self.list_as_awaited();
+        self.within(work)
+    }
+
+    /// Runs the manager's code as part of the test, and of this call.
+    #[inline]
+    fn within<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _in_scope = self.proxy.scope.enter(self.privilege());
+        let _in_call = self.as_enclosing().enter();
+        let _widened = View::inside(self.method).map(View::enter);
         work()
+    }
+
+    #[inline]
+    fn as_enclosing(&self) -> Enclosing {
+        let mut enclosing = Enclosing {
+            proxy: self.proxy.address(),
+            method: self.method,
+            is_at_proxy: !self.way.is_tracked,
+            must_return: self.way.must_return,
+            create: None,
+            close: None,
+        };
+        if let Some(create) = &self.create {
+            enclosing.create = Some(EnclosingCreate {
+                site: self.site,
+                was_there: create.was_there,
+            });
+        }
+        if let Some(Close {
+            index: Some(index),
+            kind,
+            ..
+        }) = self.close
+        {
+            enclosing.close = Some((index, kind));
+        }
+        enclosing
+    }
+
+    #[inline]
+    pub(crate) fn must_return(&self) -> bool {
+        self.way.must_return
+    }
+
+    /// Generated code asks this of a tracked call too, which may not be.
+    #[inline]
+    pub fn is_recorded(&self) -> bool {
+        true
     }
 
     /// Returns the id that was claimed, for a create whose result does not hold it.
@@ -138,12 +214,15 @@ impl<'a, Id: SessionId> Call<'a, Id> {
     #[inline]
     pub fn succeeded(&mut self, created: Option<Id>) {
         // The close comes first, because a method may close a session and reuse its id.
-        self.end_close(self.method.closes);
+        self.end_close(true);
         if let Some(id) = created
             && let Some(create) = self.create.take_if(|create| create.is_new(&id))
         {
-            let site = self.site();
-            create.record(&self.proxy, id, site);
+            if !self.other_ledgers.is_empty() {
+                let test = &self.proxy.scope.parts.config.test.name;
+                self.other_ledgers.give_away(&id, test);
+            }
+            create.record(&self.proxy, id, self.site);
         }
     }
 
@@ -160,7 +239,10 @@ impl<'a, Id: SessionId> Call<'a, Id> {
     where
         C: IntoIterator + FromIterator<C::Item>,
     {
-        let mut own = Listing::new(&self.proxy);
+        if self.proxy.owns_all || (self.way.is_tracked && View::current() == View::Everything) {
+            return listing;
+        }
+        let mut own = Listing::new(&self.proxy, &self.other_ledgers);
         let may_be_own = |item: &C::Item| id_of(item).is_some_and(|id| own.may_contain(id));
         let listing = listing.into_iter().filter(may_be_own).collect();
         self.undecided = own.into_undecided();
@@ -181,26 +263,55 @@ impl<'a, Id: SessionId> Call<'a, Id> {
             return listing;
         };
         let left_out =
-            undecided.into_left_out(&self.proxy, self.site(), self.earlier_fruitless_creates);
+            undecided.into_left_out(&self.proxy, self.site, self.earlier_fruitless_creates);
         let is_own = |item: &C::Item| id_of(item).is_some_and(|id| !left_out.contains(&id));
         listing.into_iter().filter(is_own).collect()
     }
 
     /// Ends the call. Returns what its result has to wait for, if anything.
+    ///
+    /// A caller that cannot await gets nothing: the result would make its future `!Send`.
     #[inline]
-    pub fn leave(&mut self) -> Option<Pause> {
+    pub fn leave(&mut self, can_await: bool) -> Option<Pause> {
         self.end_without_success();
         self.awaited = None;
-        if self.undecided.is_none() && self.hold_after.is_none() {
+        if self.undecided.is_none() && self.unverified.is_none() && self.hold_after.is_none() {
             return None;
         }
-        Some(self.pause())
+        if can_await {
+            return Some(self.pause());
+        }
+        self.verify_without_waiting();
+        if self.hold_after.is_some() {
+            let failure = Failure::CannotHoldResult { call: self.site };
+            self.proxy.scope.fail(failure);
+        }
+        None
     }
 
     #[inline]
     pub fn leave_blocking(&mut self) {
-        if let Some(pause) = self.leave() {
+        if self.unverified.is_some() {
+            self.verify_without_waiting();
+        }
+        if let Some(pause) = self.leave(true) {
             block_on(pause);
+        }
+    }
+
+    /// To block on `#[exists]` could stall the runtime that it needs.
+    fn verify_without_waiting(&mut self) {
+        if let Some(unverified) = self.take_verifiable() {
+            unverified.verify().now_or_never();
+        }
+    }
+
+    fn take_verifiable(&mut self) -> Option<Unverified<Id>> {
+        let unverified = self.unverified.take()?;
+        if self.way.is_locked {
+            None
+        } else {
+            Some(unverified)
         }
     }
 
@@ -209,23 +320,20 @@ impl<'a, Id: SessionId> Call<'a, Id> {
             .undecided
             .as_ref()
             .map(|undecided| undecided.await_decision(&self.proxy));
+        let unverified = self.take_verifiable();
         let gate = self.hold_after.take();
         let pause = async move {
             if let Some(decision) = decision {
                 decision.await;
+            }
+            if let Some(unverified) = unverified {
+                unverified.verify().await;
             }
             if let Some(gate) = gate {
                 gate.pass().await;
             }
         };
         pause.boxed()
-    }
-
-    /// Fails the test, for a result that would make the call's future `!Send` if it were held.
-    pub(crate) fn refuse_hold(&self) -> ! {
-        self.proxy
-            .scope
-            .fail(Failure::CannotHoldResult { call: self.site() })
     }
 
     /// A create that began in time may finish after the seal, and make the calls that this takes.
@@ -244,7 +352,7 @@ impl<'a, Id: SessionId> Call<'a, Id> {
         if self.create.is_none() && self.close.is_none() && self.awaited.is_none() {
             let awaited = Awaited::Call {
                 proxy: self.proxy.name,
-                site: self.site(),
+                site: self.site,
             };
             self.awaited = Some(self.proxy.scope.parts.diagnostics.waiting_on(awaited));
         }
@@ -253,41 +361,25 @@ impl<'a, Id: SessionId> Call<'a, Id> {
     /// Takes out of the ledger whatever `succeeded` has not.
     #[inline]
     fn end_without_success(&mut self) {
-        self.end_close(None);
+        self.end_close(false);
         if let Some(create) = self.create.take() {
-            let is_cancel_safe = self
-                .method
-                .creates
-                .is_some_and(|creates| creates.is_cancel_safe);
-            let may_leak = self.is_under_way && !is_cancel_safe;
-            create.abandon(&self.proxy, self.site(), may_leak);
+            let mut leak = None;
+            if self.is_under_way && !create.is_cancel_safe {
+                leak = Some(Failure::CreateDropped {
+                    proxy: self.proxy.name,
+                    call: self.site,
+                    is_tracked: self.way.is_tracked,
+                });
+            }
+            create.abandon(&self.proxy, leak);
         }
     }
 
-    /// `kind` is `None` if the close has not succeeded.
     #[inline]
-    fn end_close(&mut self, kind: Option<CloseKind>) {
-        let Some(close) = self.close.take() else {
-            return;
-        };
-        let proxy = &**self.proxy;
-        let stamped = kind.map(|kind| (kind, proxy.scope.parts.time.stamp()));
-
-        let mut manager_state = proxy.lock();
-        if let Some(index) = close.index {
-            manager_state.ledger.end_close(proxy.owner, index, stamped);
+    fn end_close(&mut self, has_succeeded: bool) {
+        if let Some(close) = self.close.take() {
+            self.unverified = close.end(&self.proxy, has_succeeded, self.site);
         }
-        if kind == Some(CloseKind::Close)
-            && let Err(error) = manager_state.erase_from_journal(&close.id)
-        {
-            proxy
-                .scope
-                .parts
-                .diagnostics
-                .record(Failure::Harness(error));
-        }
-        drop(manager_state);
-        proxy.notify_call_ended();
     }
 }
 

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::machine::{CloseKind, Ledger, OwnerId};
+use super::closes::CloseKind;
+use super::machine::{Ledger, OwnerId};
 use super::record::{CreateId, Creates, SessionIndex};
 use crate::report::{Fate, Site};
 use crate::scope::Stamp;

@@ -52,6 +52,20 @@ pub(crate) struct OwnerRecord<Id> {
     times: Vec<SystemTime>,
     /// Every session that awaits cleanup, oldest first, among some that no longer do.
     pending: Vec<SessionIndex>,
+    /// Set under `deny_leaks`, once the body has ended.
+    suspects: Option<Suspects>,
+}
+
+/// The sessions that were open when the body ended.
+///
+/// Whether one has leaked shows only in teardown, as it may have expired, or be closing.
+#[derive(Debug, Default)]
+struct Suspects {
+    /// How many of the sessions have been looked at.
+    examined: usize,
+    open: Vec<SessionIndex>,
+    /// A call was at work on these, which may yet close them.
+    busy: Vec<SessionIndex>,
 }
 
 #[derive(Debug)]
@@ -61,6 +75,8 @@ pub(crate) struct Session<Id> {
     pub fate: Fate,
     /// Suspensions count too.
     pub closes_in_flight: u32,
+    /// A close that is to be verified has succeeded, while another is still in flight.
+    pub(super) awaits_verification: bool,
     /// Its place among all that its test must undo.
     pub(super) order: u64,
     /// Its place among all of the manager's creates.
@@ -102,6 +118,7 @@ impl<Id> OwnerRecord<Id> {
             events: Vec::new(),
             times: Vec::new(),
             pending: Vec::new(),
+            suspects: None,
         }
     }
 
@@ -136,6 +153,18 @@ impl<Id> OwnerRecord<Id> {
                 };
                 (&self.sessions[event.session as usize].id, event.kind, stamp)
             })
+    }
+
+    /// Whether the last thing that happened to the session was a suspension.
+    pub fn was_suspended_last(&self, index: SessionIndex) -> bool {
+        self.last_event_of(index)
+            .is_some_and(|position| self.events[position].kind == EventKind::Suspended)
+    }
+
+    /// Returns how many of its creates in flight have a claim.
+    pub(super) fn claims(&self) -> usize {
+        let with_claim = self.creates.iter().filter(|create| create.claim.is_some());
+        with_claim.count()
     }
 
     #[inline]
@@ -181,6 +210,31 @@ impl<Id> OwnerRecord<Id> {
         self.pending.pop_if(|newest| *newest == index);
     }
 
+    /// Undoes [`close`](Self::close). If that was its cleanup, it gets no other.
+    pub(super) fn reopen(&mut self, index: SessionIndex) {
+        let session = self.session_mut(index);
+        if session.fate == Fate::CleanedUp {
+            session.fate = Fate::CleanupFailed;
+        } else {
+            session.fate = Fate::Open;
+            let place = self.pending.partition_point(|pending| pending.0 < index.0);
+            self.pending.insert(place, index);
+        }
+        if let Some(position) = self.last_event_of(index) {
+            let untimed = self.events.len() - self.times.len();
+            self.events.remove(position);
+            if position >= untimed {
+                self.times.remove(position - untimed);
+            }
+        }
+    }
+
+    fn last_event_of(&self, index: SessionIndex) -> Option<usize> {
+        self.events
+            .iter()
+            .rposition(|event| event.session as usize == index.0)
+    }
+
     /// Returns the newest session that awaits cleanup.
     pub(super) fn newest_pending(&mut self) -> Option<SessionIndex> {
         loop {
@@ -203,6 +257,52 @@ impl<Id> OwnerRecord<Id> {
         if let Some(time) = stamp.time.or_else(|| self.times.last().copied()) {
             self.times.push(time);
         }
+    }
+}
+
+/// Leaks.
+impl<Id> OwnerRecord<Id> {
+    pub fn denies_leaks(&self) -> bool {
+        self.suspects.is_some()
+    }
+
+    /// The first call is at the end of the body. A later one finds what was then being created.
+    pub(super) fn note_open_sessions(&mut self) {
+        let is_first_look = self.suspects.is_none();
+        let suspects = self.suspects.get_or_insert_default();
+        for position in suspects.examined..self.sessions.len() {
+            let session = &self.sessions[position];
+            if !session.fate.awaits_cleanup() {
+                continue;
+            }
+            if is_first_look && session.closes_in_flight == 0 {
+                suspects.open.push(SessionIndex(position));
+            } else {
+                suspects.busy.push(SessionIndex(position));
+            }
+        }
+        suspects.examined = self.sessions.len();
+    }
+
+    /// Call it after teardown.
+    pub fn leaks(&self) -> Vec<&Session<Id>> {
+        let mut leaks = Vec::new();
+        let Some(suspects) = &self.suspects else {
+            return leaks;
+        };
+        for index in &suspects.open {
+            let session = self.session(*index);
+            if session.fate.was_left_to_teardown() || session.fate == Fate::Closed {
+                leaks.push(session);
+            }
+        }
+        for index in &suspects.busy {
+            let session = self.session(*index);
+            if session.fate.was_left_to_teardown() {
+                leaks.push(session);
+            }
+        }
+        leaks
     }
 }
 

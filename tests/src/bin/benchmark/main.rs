@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 8] = [
+const GROUPS: [Group; 9] = [
     ("run", suites::run),
     ("rebuild", suites::rebuild),
     ("scale", suites::scale),
@@ -21,6 +21,7 @@ const GROUPS: [Group; 8] = [
     ("cold", builds::cold),
     ("store", builds::store),
     ("micro", micro::in_process),
+    ("track", micro::tracked),
     ("hooks", micro::hooks),
 ];
 

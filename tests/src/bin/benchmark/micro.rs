@@ -65,17 +65,38 @@ pub fn in_process() -> Result<()> {
     Ok(())
 }
 
+pub fn tracked() -> Result<()> {
+    let tests = [
+        ("tracked::without_a_test", 21),
+        ("tracked::beside_a_test", 21),
+        ("tracked::recorded", 21),
+    ];
+    let pairs = collect("micro", &tests)?;
+    print_added(
+        "a tracked call with no test current",
+        &pairs["without_a_test"],
+        20.0,
+    );
+    print_added(
+        "  while a test holds its proxy",
+        &pairs["beside_a_test"],
+        20.0,
+    );
+    pairs["recorded"].print_ratio("a recorded one, against a declared one", Some(1.0));
+    pairs["recorded_against_plain"].print_ratio("  on a manager that is not tracked", Some(1.0));
+    Ok(())
+}
+
 pub fn hooks() -> Result<()> {
     let pairs = collect("hooks", &[("hooks", 9)])?;
     for function in ["clock_gettime", "getenv"] {
-        let added = pairs[function].median(|hooked, direct| (hooked - direct) * 1e9);
-        print_row(
-            &format!("{function}, hooked but not intercepted"),
-            pairs[function].times(),
-            added,
-            " ns",
-            Some(10.0),
-        );
+        let work = format!("{function}, hooked but not intercepted");
+        print_added(&work, &pairs[function], 10.0);
     }
     Ok(())
+}
+
+fn print_added(work: &str, pairs: &Pairs, most_nanoseconds: f64) {
+    let added = pairs.median(|measured, baseline| (measured - baseline) * 1e9);
+    print_row(work, pairs.times(), added, " ns", Some(most_nanoseconds));
 }

@@ -6,33 +6,46 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::token::SelfValue;
-use syn::{Expr, FnArg, Ident, Pat, PatType, ReturnType, Signature, Type, parse_quote};
+use syn::{Expr, FnArg, Generics, Ident, Pat, PatType, ReturnType, Signature, Type, parse_quote};
 
-use super::model::{Block, Creates, Method};
+use super::ids::IdFinder;
+use super::roles::{Creates, Method};
 use super::signature::{Returns, Style};
-use super::{eager, forward, invoke};
 use crate::function::parameters;
 use crate::tokens::{self, generated_at, local};
 use crate::types::{self, inferring_impl};
 
 /// A method, with what all parts of its expansion need to know.
-///
-/// The statements expect two variables: `handle`, a reference to the proxy's handle, and `caller`.
-pub(super) struct Stages<'a> {
-    block: &'a Block,
+pub(crate) struct Stages<'a> {
     method: &'a Method,
     private: TokenStream,
+    pub ids: IdFinder,
+    block_generics: &'a Generics,
     pub returns: Returns,
     /// The user's signature, with a plain name for each parameter.
     pub sig: Signature,
     pub names: Vec<Ident>,
     /// Statements that bind the patterns that have given way to names.
-    patterns: TokenStream,
+    pub patterns: TokenStream,
+}
+
+/// What differs between a proxy's method and a tracked one.
+pub(crate) struct Steps {
+    /// Statements that bind `call` and `ids`, or for an eager method `built`.
+    pub begin: TokenStream,
+    /// The statement that returns, given the `error` of admission.
+    pub stop: TokenStream,
+    /// The user's body or the call of the manager's method. Its value may be a future.
+    pub value: TokenStream,
 }
 
 impl<'a> Stages<'a> {
-    pub fn new(block: &'a Block, method: &'a Method) -> Self {
+    pub fn new(
+        method: &'a Method,
+        private: TokenStream,
+        id_type: TokenStream,
+        block_generics: &'a Generics,
+    ) -> Self {
         let has_body = method.function.body.is_some();
         let mut sig = method.function.sig.clone();
         let mut names = Vec::new();
@@ -55,9 +68,13 @@ impl<'a> Stages<'a> {
             names.push(name);
         }
         Self {
-            block,
             method,
-            private: block.private(),
+            ids: IdFinder {
+                private: private.clone(),
+                id_type,
+            },
+            private,
+            block_generics,
             returns: Returns::of(&sig),
             sig,
             names,
@@ -66,17 +83,15 @@ impl<'a> Stages<'a> {
     }
 
     /// Returns all the statements of a sync method.
-    pub fn of_sync_method(&self) -> TokenStream {
+    pub fn of_sync_method(&self, Steps { begin, stop, value }: Steps) -> TokenStream {
         let [call, ids, error, output] = ["call", "ids", "error", "output"].map(local);
-        let begin = self.begin();
-        let fail = self.fail();
         let ty = self.output_type();
-        let work = self.with_captures(self.work());
+        let work = self.with_captures(self.work(&value));
         let record = self.record();
         quote! {
             #begin
             if let ::core::result::Result::Err(#error) = #call.admit_blocking(#ids) {
-                #fail
+                #stop
             }
             let #output = #call.run_blocking::<#ty>(#work);
             #record
@@ -86,66 +101,32 @@ impl<'a> Stages<'a> {
     }
 
     /// Returns all the statements of a method's future.
-    pub fn of_future(&self) -> TokenStream {
+    pub fn of_future(&self, Steps { begin, stop, value }: Steps) -> TokenStream {
         let [call, ids, error] = ["call", "ids", "error"].map(local);
-        let begin = self.begin();
-        let fail = self.fail();
-        let finish = self.run_and_finish(&self.with_captures(self.work()));
+        let finish = self.run_and_finish(&self.with_captures(self.work(&value)));
         quote! {
             #begin
             if let ::core::result::Result::Err(#error) = #call.admit(#ids).await {
-                #fail
+                #stop
             }
             #finish
         }
     }
 
-    /// Returns statements that call the manager at once, and end in the method's future.
-    pub fn of_eager_future(&self, this: &SelfValue) -> TokenStream {
-        let private = &self.private;
-        let [handle, caller, ids, eager, built] =
-            ["handle", "caller", "ids", "eager", "built"].map(local);
-        let [call, future, admitted, error] = ["call", "future", "admitted", "error"].map(local);
-        let find_ids = self.find_ids();
-        let method = self.description();
-        let build = match eager::keeping_arguments(
-            self.block,
-            &self.sig,
-            &self.names,
-            self.value(),
-            this,
-        ) {
-            Some(build) if self.captures().is_empty() => build,
-            _ => {
-                let value = self.value();
-                self.with_captures(quote!(#eager.call_now(|| #value)))
-            }
-        };
-        let fail = self.fail();
+    /// Returns statements that end in the method's future. `begin` has called the manager already.
+    pub fn of_eager_future(&self, begin: &TokenStream, stop: &TokenStream) -> TokenStream {
+        let [built, call, future] = ["built", "call", "future"].map(local);
+        let [admitted, error] = ["admitted", "error"].map(local);
         let finish = self.run_and_finish(&quote!(#future));
         quote! {
-            #find_ids
-            let #eager = #private::EagerCall::new(#handle.state(), #method, #caller, #ids);
-            let #built = #build;
+            #begin
             async move {
                 let (mut #call, #future) = match #built.admit().await {
                     ::core::result::Result::Ok(#admitted) => #admitted,
-                    ::core::result::Result::Err(#error) => { #fail }
+                    ::core::result::Result::Err(#error) => { #stop }
                 };
                 #finish
             }
-        }
-    }
-
-    /// Binds `ids` and `call`.
-    fn begin(&self) -> TokenStream {
-        let private = &self.private;
-        let [call, handle, caller] = ["call", "handle", "caller"].map(local);
-        let find_ids = self.find_ids();
-        let method = self.description();
-        quote! {
-            #find_ids
-            let mut #call = #private::Call::new(#handle.state(), #method, #caller);
         }
     }
 
@@ -154,6 +135,7 @@ impl<'a> Stages<'a> {
         let private = &self.private;
         let [call, work, output, pause, held] =
             ["call", "work", "output", "pause", "held"].map(local);
+        let can_await = local("can_await");
         let ty = self.output_type();
         let record = self.record();
         let finish = match self.cut_listing(&quote!(keep_decided), None) {
@@ -169,22 +151,24 @@ impl<'a> Stages<'a> {
                 let #work = #future;
                 let #output: #ty = #call.run(::core::pin::pin!(#work)).await;
                 #record
-                let ::core::option::Option::Some(#pause) = #call.leave() else {
+                let #can_await = #private::Hold::of(&#output).can_await();
+                let ::core::option::Option::Some(#pause) = #call.leave(#can_await) else {
                     return #output;
                 };
-                #private::Hold::of(&#output).at(#pause, #output, &#call)
+                #private::Hold::of(&#output).at(#pause, #output)
             };
             #finish
         }
     }
 
-    /// Returns the method's roles, as a `&'static Method`.
-    fn description(&self) -> TokenStream {
+    /// Returns the method's roles, as the library's `Method`.
+    pub fn description(&self) -> TokenStream {
         let private = &self.private;
-
         let roles = &self.method.roles;
         let name = self.sig.ident.to_string();
         let is_exclusive = roles.exclusive.is_some();
+        let is_exists = roles.exists.is_some();
+        let uses = !roles.uses.is_empty();
         let is_listing = roles.lists.is_some();
         let creates = tokens::option(roles.creates.as_ref().map(|creates| {
             let is_cancel_safe = creates.cancel_safe.is_some();
@@ -197,17 +181,16 @@ impl<'a> Stages<'a> {
             }
         }));
         let closes = tokens::option(roles.closes.as_ref().map(|closes| {
-            if closes.is_final() {
-                quote!(#private::CloseKind::Close)
-            } else {
-                quote!(#private::CloseKind::Suspend)
-            }
+            let kind = closes.kind();
+            quote!(#private::CloseKind::#kind)
         }));
         quote! {
-            &#private::Method {
+            #private::Method {
                 name: #name,
                 is_exclusive: #is_exclusive,
+                is_exists: #is_exists,
                 is_listing: #is_listing,
+                uses: #uses,
                 creates: #creates,
                 closes: #closes,
             }
@@ -215,55 +198,23 @@ impl<'a> Stages<'a> {
     }
 
     /// Returns the statement for an injected `error`.
-    fn fail(&self) -> TokenStream {
+    pub fn fail(&self) -> TokenStream {
         let private = &self.private;
         let error = local("error");
         let ty = self.output_type();
-        match self.returns.failure_shape(&self.sig, &self.block.generics) {
+        match self.returns.failure_shape(&self.sig, self.block_generics) {
             Some(_) => quote!(return #private::Shape::<#ty>::NEW.fail(#error);),
             None => quote!(#private::cannot_fail(#error);),
         }
     }
 
-    fn output_type(&self) -> Type {
+    pub fn output_type(&self) -> Type {
         inferring_impl(&self.returns.output)
     }
-}
 
-/// The ids.
-impl Stages<'_> {
-    /// Binds the user's patterns, and then `ids` to those that are known before the call.
-    fn find_ids(&self) -> TokenStream {
-        let roles = &self.method.roles;
-        let mut claimed = quote!(::core::option::Option::None);
-        if let Some(Creates {
-            claims: Some(claims),
-            ..
-        }) = &roles.creates
-        {
-            claimed = self.id_in(&quote!(&(#claims)), claims.span());
-        }
-        let mut closed = quote!(::core::option::Option::None);
-        if let Some(closes) = &roles.closes {
-            let holder = match &closes.id {
-                Some(expression) => expression.to_token_stream(),
-                None => self.names.first().to_token_stream(),
-            };
-            closed = self.id_in(&quote!(&(#holder)), holder.span());
-        }
-
-        let Self {
-            private, patterns, ..
-        } = self;
-        let id = self.block.declared("Id");
-        let ids = local("ids");
-        quote! {
-            #patterns
-            let #ids = #private::Ids::<#id> {
-                claimed: #claimed,
-                closed: #closed,
-            };
-        }
+    /// Returns the library's `Ids` for this call.
+    pub fn known_ids(&self) -> TokenStream {
+        self.ids.before_call(&self.method.roles, self.names.first())
     }
 
     /// Returns the statements that tell the call about `output`, and cut that down if it is a
@@ -277,7 +228,7 @@ impl Stages<'_> {
         if roles.creates.is_some() || roles.closes.is_some() {
             let created_id = match &roles.creates {
                 Some(creates) if creates.returns_id() => {
-                    self.id_in_value(creates.id.as_ref(), creates.name.span())
+                    self.ids.in_value(creates.id.as_ref(), creates.name.span())
                 }
                 Some(_) => quote!(#call.claimed()),
                 None => quote!(::core::option::Option::None),
@@ -285,15 +236,17 @@ impl Stages<'_> {
             // A result that holds the id is a handle, and may well be a future too.
             let mut check = TokenStream::new();
             if !roles.creates.as_ref().is_some_and(Creates::returns_id) {
-                check = invoke::refuse_unawaited(self.block, &self.sig, &quote!(#value));
+                check = refuse_unawaited(private, &self.sig, &quote!(#value));
             }
             statements.extend(quote! {
                 if let ::core::option::Option::Some(#value) =
                     #private::Shape::of(&#output).success(&#output)
                 {
                     #check
-                    let #created = #created_id;
-                    #call.succeeded(#created);
+                    if #call.is_recorded() {
+                        let #created = #created_id;
+                        #call.succeeded(#created);
+                    }
                 }
             });
         }
@@ -316,7 +269,7 @@ impl Stages<'_> {
         let private = &self.private;
         let [call, output, value, listing, last] =
             ["call", "output", "value", "listing", "last"].map(local);
-        let id = self.id_in_value(lists.id.as_ref(), lists.name.span());
+        let id = self.ids.in_value(lists.id.as_ref(), lists.name.span());
         let bind_last = last_argument
             .as_ref()
             .map(|argument| quote!(let #last = #argument;));
@@ -327,38 +280,12 @@ impl Stages<'_> {
                 .map(#output, |#listing| #call.#filter(#listing, |#value| #id, #last));
         })
     }
-
-    /// Returns the id in the variable `value`, through the user's function if there is one.
-    fn id_in_value(&self, function: Option<&Expr>, role: Span) -> TokenStream {
-        let private = &self.private;
-        let value = local("value");
-        match function {
-            Some(function) => self.id_in(
-                &quote!(&#private::apply(#value, #function)),
-                function.span(),
-            ),
-            None => self.id_in(&quote!(#value), role),
-        }
-    }
-
-    /// Returns an `Option` of the id that `reference` points to.
-    fn id_in(&self, reference: &TokenStream, at: Span) -> TokenStream {
-        let private = tokens::locate(&self.private, at);
-        let id = self.block.declared("Id");
-        // It is bound first, so that a type that holds no id is blamed at `at`.
-        quote_spanned! {generated_at(at)=>
-            match #reference {
-                session_test_holder => #private::IdOf::<#id, _, _>::new(session_test_holder).get(),
-            }
-        }
-    }
 }
 
 /// The work.
 impl Stages<'_> {
     /// Returns the closure or future that the call runs.
-    fn work(&self) -> TokenStream {
-        let value = self.value();
+    fn work(&self, value: &TokenStream) -> TokenStream {
         let span = self.name_span();
         let ty = self.output_type();
         let early = local("early");
@@ -379,26 +306,22 @@ impl Stages<'_> {
         }
     }
 
-    /// Returns the user's body or the call of the manager's method. Its value may be a future.
-    fn value(&self) -> TokenStream {
+    /// Returns the user's body as an expression, if there is one.
+    pub fn body(&self) -> Option<TokenStream> {
         let private = &self.private;
-        let Some(body) = &self.method.function.body else {
-            let handle = local("handle");
-            let manager = tokens::locate(&quote!(#handle.manager()), self.name_span());
-            return forward::call(self.block, &self.sig, Some(&manager), &self.names);
-        };
+        let body = self.method.function.body.as_ref()?;
         match (&self.returns.style, &self.sig.output) {
             (Style::Opaque(_) | Style::Boxed, ReturnType::Type(_, future)) => {
                 let future = inferring_impl(future);
-                quote!(#private::call::<#future>(|| #body))
+                Some(quote!(#private::call::<#future>(|| #body)))
             }
-            _ => body.to_token_stream(),
+            _ => Some(body.to_token_stream()),
         }
     }
 
     /// If an `id` function reads an argument that `work` takes by value, the argument is cloned
     /// first. One that it borrows mutably is reborrowed.
-    fn with_captures(&self, work: TokenStream) -> TokenStream {
+    pub fn with_captures(&self, work: TokenStream) -> TokenStream {
         let captures = self.captures();
         if captures.is_empty() {
             work
@@ -407,7 +330,7 @@ impl Stages<'_> {
         }
     }
 
-    fn captures(&self) -> TokenStream {
+    pub fn captures(&self) -> TokenStream {
         let mut captures = TokenStream::new();
         for (PatType { pat, ty, .. }, name) in parameters(&self.sig).zip(&self.names) {
             if !self
@@ -428,9 +351,20 @@ impl Stages<'_> {
     }
 
     /// Returns where a mismatch with the manager's own signature is reported.
-    fn name_span(&self) -> Span {
+    pub fn name_span(&self) -> Span {
         generated_at(self.sig.ident.span())
     }
+}
+
+/// Returns the statement that makes it a compile error if `value` refers to a future.
+pub(crate) fn refuse_unawaited(
+    private: &TokenStream,
+    sig: &Signature,
+    value: &TokenStream,
+) -> TokenStream {
+    let at = sig.output.span();
+    let private = tokens::locate(private, at);
+    quote_spanned!(generated_at(at)=> #private::Unawaited::of(#value).refuse();)
 }
 
 /// Returns the parameter's own name, if generated code can use that.

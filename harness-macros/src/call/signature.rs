@@ -12,7 +12,7 @@ use crate::tokens;
 use crate::types::{self, Contents, ungroup};
 
 /// How a function returns its result.
-pub(super) struct Returns {
+pub(crate) struct Returns {
     /// The result, which for a future is its output.
     pub output: Type,
     pub style: Style,
@@ -20,7 +20,7 @@ pub(super) struct Returns {
     pub is_eager: bool,
 }
 
-pub(super) enum Style {
+pub(crate) enum Style {
     Sync,
     AsyncFn,
     /// `impl Future`, with all its bounds.
@@ -161,7 +161,7 @@ fn boxed_future(ty: &Type, sig: &Signature) -> Option<Returns> {
 }
 
 /// Whether the type of an eager method's future says that it borrows nothing.
-pub(super) fn is_static_future(ty: &Type) -> bool {
+pub(crate) fn is_static_future(ty: &Type) -> bool {
     let says_so = |bound: &TypeParamBound| match bound {
         TypeParamBound::Lifetime(lifetime) => lifetime.ident == "static",
         TypeParamBound::PreciseCapture(captures) => captures.params.is_empty(),
@@ -240,7 +240,7 @@ fn is_of_unknown_type(contents: &Contents, sig: &Signature) -> bool {
         || type_parameters.any(|parameter| contents.has_name(&parameter.ident.to_string()))
 }
 
-pub(super) fn takes_shared_self(sig: &Signature) -> bool {
+pub(crate) fn takes_shared_self(sig: &Signature) -> bool {
     sig.receiver()
         .is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(_, _, None)))
 }

@@ -1,0 +1,29 @@
+//! The stages of `#[track]`, in order.
+
+use proc_macro2::TokenStream;
+
+use super::{expand, parse, validate};
+use crate::arguments::after_move;
+use crate::errors::Errors;
+use crate::function::is_named;
+
+pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let moved_arguments = after_move(&arguments);
+    let has_moved = moved_arguments.is_some();
+    let arguments = moved_arguments.unwrap_or(arguments);
+
+    let mut errors = Errors::default();
+    let Some(mut block) = parse::block(arguments.clone(), item.clone(), &mut errors) else {
+        return errors.before(item);
+    };
+    let is_async_trait = block
+        .header
+        .attrs
+        .iter()
+        .any(|attr| is_named(attr, "async_trait"));
+    if is_async_trait && !has_moved {
+        return expand::move_to_the_end(&block, &arguments);
+    }
+    validate::prune(&mut block, &mut errors);
+    errors.before(expand::block(&block))
+}

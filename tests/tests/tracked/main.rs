@@ -1,0 +1,41 @@
+//! Calls on a tracked manager.
+//!
+//! The tests of endings and of ownership run here a second time, unchanged. Their proxies declare
+//! no method here, so each call goes through `Deref` to the manager's own, tracked one.
+
+#[macro_use]
+#[path = "../lifecycle/flavors.rs"]
+mod flavors;
+#[path = "../lifecycle/manager.rs"]
+mod manager;
+#[path = "../lifecycle/prelude.rs"]
+mod prelude;
+#[path = "../ownership/slot_files.rs"]
+mod slot_files;
+
+#[path = "../lifecycle/creates.rs"]
+mod creates;
+#[path = "../lifecycle/endings.rs"]
+mod endings;
+#[path = "../lifecycle/neighbours.rs"]
+mod neighbours;
+#[path = "../lifecycle/ownership.rs"]
+mod ownership;
+#[path = "../ownership/rivals.rs"]
+mod rivals;
+#[path = "../lifecycle/teardown.rs"]
+mod teardown;
+#[path = "../ownership/unlucky.rs"]
+mod unlucky;
+
+mod external;
+mod instances;
+mod locks;
+mod nesting;
+mod outsiders;
+mod owners;
+mod sessions;
+mod shapes;
+mod slots;
+mod store;
+mod two_proxies;

@@ -1,0 +1,18 @@
+use session_test::track;
+
+#[derive(Clone)]
+struct Manager;
+
+#[track(id = u32, creates(open), closes(close))]
+impl Manager {
+    fn open(&self) -> u32 {
+        0
+    }
+
+    fn close(&self, _id: u32) {}
+}
+
+fn main() {
+    // The methods are still there.
+    Manager.close(Manager.open());
+}

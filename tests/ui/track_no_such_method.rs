@@ -1,0 +1,17 @@
+use session_test::track;
+
+struct Manager;
+
+#[track(id = u32, creates(opem), closes(close, open))]
+impl Manager {
+    fn open(&self) -> u32 {
+        0
+    }
+
+    fn close(&self, _id: u32) {}
+}
+
+fn main() {
+    // The methods are still there.
+    Manager.close(Manager.open());
+}
