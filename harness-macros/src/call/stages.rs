@@ -31,10 +31,8 @@ pub(crate) struct Stages<'a> {
 
 /// What differs between a proxy's method and a tracked one.
 pub(crate) struct Steps {
-    /// Statements that bind `call` and `ids`, or for an eager method `built`.
+    /// Statements that bind `call`, and [admit](Stages::admit) it.
     pub begin: TokenStream,
-    /// The statement that returns, given the `error` of admission.
-    pub stop: TokenStream,
     /// The user's body or the call of the manager's method. Its value may be a future.
     pub value: TokenStream,
 }
@@ -82,17 +80,29 @@ impl<'a> Stages<'a> {
         }
     }
 
+    /// Returns the statement that admits `call` with `ids`. `stop` returns, given the `error`.
+    pub fn admit(&self, stop: &TokenStream) -> TokenStream {
+        let [call, ids, error] = ["call", "ids", "error"].map(local);
+        let admitted = if self.returns.is_async() {
+            quote!(#call.admit(#ids).await)
+        } else {
+            quote!(#call.admit_blocking(#ids))
+        };
+        quote! {
+            if let ::core::result::Result::Err(#error) = #admitted {
+                #stop
+            }
+        }
+    }
+
     /// Returns all the statements of a sync method.
-    pub fn of_sync_method(&self, Steps { begin, stop, value }: Steps) -> TokenStream {
-        let [call, ids, error, output] = ["call", "ids", "error", "output"].map(local);
+    pub fn of_sync_method(&self, Steps { begin, value }: Steps) -> TokenStream {
+        let [call, output] = ["call", "output"].map(local);
         let ty = self.output_type();
         let work = self.with_captures(self.work(&value));
         let record = self.record();
         quote! {
             #begin
-            if let ::core::result::Result::Err(#error) = #call.admit_blocking(#ids) {
-                #stop
-            }
             let #output = #call.run_blocking::<#ty>(#work);
             #record
             #call.leave_blocking();
@@ -101,14 +111,10 @@ impl<'a> Stages<'a> {
     }
 
     /// Returns all the statements of a method's future.
-    pub fn of_future(&self, Steps { begin, stop, value }: Steps) -> TokenStream {
-        let [call, ids, error] = ["call", "ids", "error"].map(local);
+    pub fn of_future(&self, Steps { begin, value }: Steps) -> TokenStream {
         let finish = self.run_and_finish(&self.with_captures(self.work(&value)));
         quote! {
             #begin
-            if let ::core::result::Result::Err(#error) = #call.admit(#ids).await {
-                #stop
-            }
             #finish
         }
     }

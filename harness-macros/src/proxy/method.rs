@@ -120,14 +120,15 @@ fn steps(block: &Block, stages: &Stages<'_>) -> Steps {
     let patterns = &stages.patterns;
     let known_ids = stages.known_ids();
     let method = stages.description();
+    let admit = stages.admit(&stages.fail());
     let begin = quote! {
         #patterns
         let #ids = #known_ids;
         let mut #call = #private::Call::new(#handle.state(), &#method, #caller);
+        #admit
     };
     Steps {
         begin,
-        stop: stages.fail(),
         value: work(block, stages),
     }
 }

@@ -198,20 +198,34 @@ impl Expansion<'_> {
     }
 
     fn eager_future(&self) -> TokenStream {
-        let [call, ids, built] = ["call", "ids", "built"].map(local);
-        let Steps { begin, stop, value } = self.steps();
-        let build = self
-            .stages
-            .with_captures(quote!(#call.call_now(#ids, || #value)));
+        let Self {
+            private,
+            id,
+            stages,
+            ..
+        } = self;
+        let [call, ids, kept_ids, built] = ["call", "ids", "kept_ids", "built"].map(local);
+        let route = self.route(&quote!(#kept_ids = #ids;));
+        let body = stages.body();
+        let build = stages.with_captures(quote!(#call.call_now(#kept_ids, || #body)));
         let begin = quote! {
-            #begin
+            let mut #kept_ids = #private::Ids::<#id>::NONE;
+            #route
             let #built = #build;
         };
-        let statements = self.stages.of_eager_future(&begin, &stop);
+        let statements = stages.of_eager_future(&begin, &self.stop());
         quote!({ #statements })
     }
 
     fn steps(&self) -> Steps {
+        Steps {
+            begin: self.route(&self.stages.admit(&self.stop())),
+            value: self.stages.body().to_token_stream(),
+        }
+    }
+
+    /// Returns the statements that bind `call`. If that may matter to a test, `then` gets `ids`.
+    fn route(&self, then: &TokenStream) -> TokenStream {
         let Self {
             private,
             id,
@@ -224,20 +238,15 @@ impl Expansion<'_> {
         let known_ids = stages.known_ids();
         let receiver = self.receiver();
         let owner = self.owner();
-        let begin = quote! {
+        quote! {
             #patterns
             let #method = &#description;
-            let mut #ids = #private::Ids::<#id>::NONE;
             let mut #call = #private::Tracked::<#id>::UNTOUCHED;
             if #method.may_matter() {
-                #ids = #known_ids;
-                #call = #private::Tracked::new(#method, #caller, #receiver, #owner, &mut #ids);
+                let mut #ids = #known_ids;
+                #call = #private::Tracked::new(#method, #caller, &#receiver, #owner, &mut #ids);
+                #then
             }
-        };
-        Steps {
-            begin,
-            stop: self.stop(),
-            value: stages.body().to_token_stream(),
         }
     }
 

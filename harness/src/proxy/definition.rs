@@ -15,7 +15,7 @@ use super::injection::{Injection, InjectionTarget};
 use super::ledger::SessionId;
 use super::manager_state::ManagerState;
 use super::state::{ExistsFuture, Hooks, OwnManager, ProxyState};
-use super::track::{AnyManager, DeclaredCloses, Levels, registry};
+use super::track::{AnyManager, DeclaredCloses, Levels, Place, registry};
 use crate::fixtures::shared_scope::SharedScope;
 use crate::process::admission::{Key, Need};
 use crate::process::shared_panics::Origin;
@@ -104,7 +104,11 @@ pub(super) struct Instance<P: Declared> {
 }
 
 /// A manager that knows its proxy's declaration, and so can play the [`Hooks`].
-pub(super) struct ManagerOf<P: Declared>(P::Manager);
+pub(super) struct ManagerOf<P: Declared> {
+    manager: P::Manager,
+    /// It is filled only if a tracked method asks, because that runs the user's `Deref`.
+    places: OnceLock<Vec<Place>>,
+}
 
 /// The one field of a proxy.
 pub struct Handle<P: Declared> {
@@ -163,7 +167,10 @@ impl<P: Declared> SharedSlot<P> {
 impl<P: Declared> Instance<P> {
     pub fn new(manager: P::Manager) -> Self {
         Self {
-            manager: Arc::new(ManagerOf(manager)),
+            manager: Arc::new(ManagerOf {
+                manager,
+                places: OnceLock::new(),
+            }),
             state: ManagerState::new(),
         }
     }
@@ -211,7 +218,7 @@ impl<P: Declared> Handle<P> {
     #[inline]
     #[must_use]
     pub fn manager(&self) -> &P::Manager {
-        &self.manager.0
+        &self.manager.manager
     }
 
     #[inline]
@@ -274,7 +281,7 @@ impl<P: Declared> Hooks<P::Id> for ManagerOf<P> {
     fn list_all(self: Arc<Self>) -> Job<'static, Vec<P::Id>> {
         Box::pin(async move {
             match P::AUDIT {
-                Some(list_all) => seeing_everything(list_all(&self.0)).await,
+                Some(list_all) => seeing_everything(list_all(&self.manager)).await,
                 None => Ok(Vec::new()),
             }
         })
@@ -283,7 +290,7 @@ impl<P: Declared> Hooks<P::Id> for ManagerOf<P> {
     fn shut_down(self: Arc<Self>) -> Job<'static> {
         Box::pin(async move {
             match P::SHUTDOWN {
-                Some(shut_down) => seeing_everything(shut_down(&self.0)).await,
+                Some(shut_down) => seeing_everything(shut_down(&self.manager)).await,
                 None => Ok(()),
             }
         })
@@ -292,7 +299,11 @@ impl<P: Declared> Hooks<P::Id> for ManagerOf<P> {
 
 impl<P: Declared> AnyManager for ManagerOf<P> {
     fn levels(&self) -> Levels<'_> {
-        P::levels(&self.0)
+        P::levels(&self.manager)
+    }
+
+    fn places(&self) -> &[Place] {
+        self.places.get_or_init(|| Place::of_levels(&self.levels()))
     }
 
     fn closes(&self) -> DeclaredCloses {

@@ -73,6 +73,20 @@ impl Enclosing {
         ENCLOSING.set(Some(self));
         Entered(outer)
     }
+
+    /// The proxy's call has reached the manager's method. If that calls itself, as for a session's
+    /// children, that is another call.
+    #[inline]
+    pub fn enter_manager() -> Entered {
+        let outer = ENCLOSING.get();
+        if let Some(outer) = outer {
+            ENCLOSING.set(Some(Self {
+                is_at_proxy: false,
+                ..outer
+            }));
+        }
+        Entered(outer)
+    }
 }
 
 impl View {

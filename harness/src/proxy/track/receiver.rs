@@ -36,6 +36,8 @@ pub type DeclaredCloses = &'static [(&'static str, CloseKind)];
 /// A proxy's manager, with its type erased.
 pub(crate) trait AnyManager: Send + Sync {
     fn levels(&self) -> Levels<'_>;
+    /// Returns the places of the levels. They never change, so they are worked out once.
+    fn places(&self) -> &[Place];
     fn closes(&self) -> DeclaredCloses;
 }
 
@@ -73,13 +75,30 @@ impl Place {
         }
     }
 
+    /// Returns the places of the levels, each once.
+    pub(crate) fn of_levels(levels: &Levels<'_>) -> Vec<Self> {
+        let mut places: Vec<Self> = Vec::new();
+        for Level { place, .. } in levels {
+            if places
+                .last()
+                .is_none_or(|last| last.type_name != place.type_name)
+            {
+                places.push(*place);
+            }
+        }
+        places
+    }
+
     #[inline]
     fn is(&self, other: &Self) -> bool {
         if self.size != other.size {
             return false;
         }
         if self.address == other.address {
-            return self.type_name == other.type_name || self.is_dyn() || other.is_dyn();
+            return ptr::eq(self.type_name, other.type_name)
+                || self.type_name == other.type_name
+                || self.is_dyn()
+                || other.is_dyn();
         }
         // Values without a size have no identity, and no state to tell them apart.
         self.size == 0 && self.type_name == other.type_name
@@ -158,23 +177,21 @@ impl Receiver {
 
     #[inline]
     pub(super) fn find_in(&self, manager: &dyn AnyManager) -> Option<Held> {
-        for level in manager.levels() {
-            if level.place.is(&self.itself) || self.shares_state_with(&level) {
+        for place in manager.places() {
+            if place.is(&self.itself) {
                 return Some(Held::Directly);
             }
-            if level.place.is_lock_around(&self.itself) {
+            if place.is_lock_around(&self.itself) {
                 return Some(Held::InLock);
             }
         }
+        let shared = self.shared.as_ref()?;
+        for level in manager.levels() {
+            let theirs = level.value.and_then(shared.of).unwrap_or(level.place);
+            if theirs.is(&shared.place) {
+                return Some(Held::Directly);
+            }
+        }
         None
-    }
-
-    #[inline]
-    fn shares_state_with(&self, level: &Level<'_>) -> bool {
-        let Some(shared) = &self.shared else {
-            return false;
-        };
-        let theirs = level.value.and_then(shared.of).unwrap_or(level.place);
-        theirs.is(&shared.place)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! An entry keeps its manager alive, and goes when its test ends or the manager is shut down.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -26,8 +26,11 @@ struct Entry {
     test: TestId,
     name: &'static str,
     proxy: AnyProxy,
-    /// All proxies that have this very `Arc` use one ledger.
+    id_type: TypeId,
+    /// The address of its ledger.
+    ledger: usize,
     manager: Arc<dyn AnyManager>,
+    closes: DeclaredCloses,
 }
 
 #[derive(Clone)]
@@ -58,6 +61,9 @@ pub(crate) fn add<Id: SessionId>(proxy: &Arc<ProxyState<Id>>, manager: Arc<dyn A
         test: proxy.scope.parts.config.test.id,
         name: proxy.name,
         proxy: proxy.clone(),
+        id_type: TypeId::of::<Id>(),
+        ledger: ledger_of(proxy),
+        closes: manager.closes(),
         manager,
     });
     ENTRY_COUNT.store(entries.len(), Ordering::Release);
@@ -160,13 +166,12 @@ pub(super) fn owners_of<Id: SessionId>(id: &Id, receiver: &Receiver) -> Vec<Foun
         let Some(proxy) = entry.proxy.downcast_ref::<ProxyState<Id>>() else {
             continue;
         };
-        let ledger = Arc::as_ptr(&proxy.manager_state);
         let owner = match asked {
-            Some((asked_ledger, owner)) if asked_ledger == ledger => owner,
+            Some((ledger, owner)) if ledger == entry.ledger => owner,
             _ if receiver.find_in(&*entry.manager).is_some() => proxy.lock().ledger.owner_of(id),
             _ => None,
         };
-        asked = Some((ledger, owner));
+        asked = Some((entry.ledger, owner));
         if owner == Some(proxy.owner) {
             owners.extend(entry.find(receiver));
         }
@@ -177,13 +182,13 @@ pub(super) fn owners_of<Id: SessionId>(id: &Id, receiver: &Receiver) -> Vec<Foun
 impl Entry {
     #[inline]
     fn find<Id: SessionId>(&self, receiver: &Receiver) -> Option<Found<Id>> {
-        if !self.proxy.is::<ProxyState<Id>>() {
+        if self.id_type != TypeId::of::<Id>() {
             return None;
         }
         Some(Found {
             held: receiver.find_in(&*self.manager)?,
             proxy: Arc::clone(&self.proxy).downcast().ok()?,
-            closes: self.manager.closes(),
+            closes: self.closes,
         })
     }
 }
@@ -195,10 +200,12 @@ impl<Id: SessionId> Holding<Id> {
     }
 
     fn has_ledger_of(&self, entry: &Entry) -> bool {
-        let Some(proxy) = entry.proxy.downcast_ref::<ProxyState<Id>>() else {
-            return false;
-        };
         let mut known = self.own().chain(&self.foreign);
-        known.any(|found| Arc::ptr_eq(&found.proxy.manager_state, &proxy.manager_state))
+        known.any(|found| ledger_of(&found.proxy) == entry.ledger)
     }
+}
+
+#[inline]
+fn ledger_of<Id>(proxy: &ProxyState<Id>) -> usize {
+    Arc::as_ptr(&proxy.manager_state).addr()
 }

@@ -36,8 +36,8 @@ pub struct TrackedMethod {
 pub(super) enum Route<Id: SessionId> {
     Untouched,
     /// The enclosing call does all that there is to do.
-    Enclosed(Enclosing),
-    Held(Call<'static, Id>),
+    Enclosed,
+    Held(Box<Call<'static, Id>>),
     Unheld(Box<Unheld<Id>>),
 }
 
@@ -57,7 +57,7 @@ pub(super) struct Unheld<Id: SessionId> {
 pub(super) struct Request<'a, Id> {
     pub method: &'static TrackedMethod,
     pub site: Site,
-    pub receiver: Receiver,
+    pub receiver: &'a Receiver,
     pub ids: &'a mut Ids<Id>,
 }
 
@@ -78,14 +78,17 @@ impl<Id: SessionId> Request<'_, Id> {
     #[inline]
     pub fn route(self, owner: Option<Scope>) -> Route<Id> {
         let caller = Caller::current();
-        let holding = caller.and_then(|caller| registry::held_by(caller.test, &self.receiver));
+        if caller.is_none() && owner.is_none() {
+            return self.not_held_by(None, false);
+        }
+        let holding = caller.and_then(|caller| registry::held_by(caller.test, self.receiver));
         let mut enclosing = Enclosing::current();
         enclosing.take_if(|enclosing| !is_on_one_of(enclosing, holding.as_ref()));
 
         if let Some(enclosing) = enclosing
             && self.is_done_by(&enclosing)
         {
-            return Route::Enclosed(enclosing);
+            return Route::Enclosed;
         }
         // The session of an enclosing create has its owner already.
         let is_part_of_create = enclosing.is_some_and(|enclosing| enclosing.create.is_some());
@@ -93,7 +96,7 @@ impl<Id: SessionId> Request<'_, Id> {
             && !is_part_of_create
             && caller.is_none_or(|caller| caller.test != owner.parts.config.test.id)
         {
-            return match registry::held_by(owner.parts.config.test.id, &self.receiver) {
+            return match registry::held_by(owner.parts.config.test.id, self.receiver) {
                 Some(holding) => self.held(holding, None, true),
                 None => self.not_held_by(Some(owner), true),
             };
@@ -167,13 +170,8 @@ impl<Id: SessionId> Request<'_, Id> {
             }
             self.yield_close_to(&enclosing, &first.proxy);
         }
-        Route::Held(Call::tracked(
-            first.proxy,
-            roles,
-            self.site,
-            way,
-            other_ledgers,
-        ))
+        let call = Call::tracked(first.proxy, roles, self.site, way, other_ledgers);
+        Route::Held(Box::new(call))
     }
 
     /// Chooses among several proxies that the test holds of the instance. Of equals, the oldest wins.
@@ -229,7 +227,7 @@ impl<Id: SessionId> Request<'_, Id> {
         let roles = &self.method.roles;
         if let Some(test) = &test {
             if test.parts.cleanups.has_ended()
-                && let Some(holding) = registry::once_held_by(test, &self.receiver)
+                && let Some(holding) = registry::once_held_by(test, self.receiver)
             {
                 return self.held(holding, None, is_guest);
             }
@@ -242,7 +240,7 @@ impl<Id: SessionId> Request<'_, Id> {
         Route::Unheld(Box::new(Unheld {
             method: roles,
             site: self.site,
-            receiver: self.receiver,
+            receiver: *self.receiver,
             test: test.map(|test| Arc::clone(&test.parts.config.test.name)),
             claimed: self.ids.claimed.take(),
             close,
@@ -251,7 +249,7 @@ impl<Id: SessionId> Request<'_, Id> {
 
     /// That is no failure, as the proxy may be for another kind of session.
     fn note_other_id(&self, test: &Scope) {
-        if let Some(proxy) = registry::any_held_by(test.parts.config.test.id, &self.receiver) {
+        if let Some(proxy) = registry::any_held_by(test.parts.config.test.id, self.receiver) {
             test.parts.diagnostics.note(format!(
                 "`{}` is tracked with `id = {}`, so {proxy} did not see it: its id is another type",
                 self.method.roles.name,
@@ -266,7 +264,7 @@ impl<Id: SessionId> Request<'_, Id> {
     ) -> Option<(Arc<ProxyState<Id>>, Close<Id>)> {
         let id = self.ids.closed.as_ref()?;
         let mut kind = self.method.roles.closes?;
-        let owners = registry::owners_of(id, &self.receiver);
+        let owners = registry::owners_of(id, self.receiver);
         let owner = owners
             .into_iter()
             .min_by_key(|owner| self.is_for_other_sessions(owner))?;

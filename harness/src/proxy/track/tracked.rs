@@ -1,16 +1,20 @@
-//! The stages of a call on a tracked method. They are those of a [`Call`], if the route is one.
+//! The stages of a call on a tracked method. They are those of a `Call`, if the route is one.
 //!
 //! A refusal stops its caller by unwinding. That would poison a lock around the manager, or end a
 //! worker that all tests share. So for such a caller it is caught here, and the method returns a
 //! stand-in for its result. The test has failed either way, and the manager has not been called.
 
-use std::future;
+use std::future::{self, Ready};
 use std::panic::{Location, resume_unwind};
 use std::pin::Pin;
+use std::task::Poll;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Either};
 
 use super::receiver::Receiver;
 use super::route::{Request, Route, TrackedMethod};
-use crate::proxy::call::{BuiltCall, Call, EagerCall, Pause};
+use crate::proxy::call::{BuiltCall, EagerCall, Pause};
 use crate::proxy::enclosing::{Enclosing, View};
 use crate::proxy::injection::Injected;
 use crate::proxy::ledger::SessionId;
@@ -20,6 +24,8 @@ use crate::scope::Scope;
 use crate::util::panic::{self, Caught, Payload, RecordedFailure};
 
 pub struct Tracked<Id: SessionId>(Route<Id>);
+
+type Admitted = Result<(), Stopped>;
 
 /// Why the manager's method is not to run.
 pub enum Stopped {
@@ -51,7 +57,7 @@ impl<Id: SessionId> Tracked<Id> {
     pub fn new(
         method: &'static TrackedMethod,
         caller: Option<&'static Location<'static>>,
-        receiver: Receiver,
+        receiver: &Receiver,
         owner: impl FnOnce() -> String,
         ids: &mut Ids<Id>,
     ) -> Self {
@@ -73,21 +79,20 @@ impl<Id: SessionId> Tracked<Id> {
     }
 
     #[inline]
-    pub async fn admit(&mut self, ids: Ids<Id>) -> Result<(), Stopped> {
+    pub fn admit(&mut self, ids: Ids<Id>) -> Either<Ready<Admitted>, BoxFuture<'_, Admitted>> {
         let Route::Held(call) = &mut self.0 else {
-            return Ok(());
+            return Either::Left(future::ready(Ok(())));
         };
-        let admitted = if call.must_return() {
-            let admitted = panic::catch_async(async { call.admit(ids).await });
-            Box::pin(admitted).await.map_err(Stopped::by)?
-        } else {
-            call.admit(ids).await
-        };
-        admitted.map_err(Stopped::Injected)
+        let must_return = call.must_return();
+        match catch_refusal(must_return, || call.admit(ids)) {
+            Ok(Either::Left(_admitted)) => Either::Left(future::ready(Ok(()))),
+            Ok(Either::Right(rest)) => Either::Right(await_admission(must_return, rest).boxed()),
+            Err(stopped) => Either::Left(future::ready(Err(stopped))),
+        }
     }
 
     #[inline]
-    pub fn admit_blocking(&mut self, ids: Ids<Id>) -> Result<(), Stopped> {
+    pub fn admit_blocking(&mut self, ids: Ids<Id>) -> Admitted {
         let Route::Held(call) = &mut self.0 else {
             return Ok(());
         };
@@ -106,7 +111,7 @@ impl<Id: SessionId> Tracked<Id> {
         };
         let must_return = call.must_return();
         let entered = catch_refusal(must_return, || {
-            let mut eager = EagerCall::of(call, ids);
+            let mut eager = EagerCall::of(*call, ids);
             let entry = eager.enter();
             (eager, entry)
         });
@@ -124,10 +129,19 @@ impl<Id: SessionId> Tracked<Id> {
         &mut self,
         mut work: Pin<&mut impl Future<Output = T>>,
     ) -> impl Future<Output = T> {
-        future::poll_fn(move |cx| match &mut self.0 {
-            Route::Held(call) => call.poll_work(|| work.as_mut().poll(cx)),
-            _ => self.run_blocking(|| work.as_mut().poll(cx)),
+        future::poll_fn(move |cx| match self.0 {
+            Route::Untouched => work.as_mut().poll(cx),
+            _ => self.poll_routed(|| work.as_mut().poll(cx)),
         })
+    }
+
+    /// Inlined, this would slow down the calls that are untouched.
+    #[inline(never)]
+    fn poll_routed<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        match &mut self.0 {
+            Route::Held(call) => call.poll_work(poll),
+            _ => self.run_blocking(poll),
+        }
     }
 
     #[inline]
@@ -135,13 +149,8 @@ impl<Id: SessionId> Tracked<Id> {
         match &mut self.0 {
             Route::Untouched => work(),
             Route::Held(call) => call.run_blocking(work),
-            Route::Enclosed(enclosing) => {
-                // If the method calls itself, as for a session's children, that is another call.
-                let inside = Enclosing {
-                    is_at_proxy: false,
-                    ..*enclosing
-                };
-                let _entered = inside.enter();
+            Route::Enclosed => {
+                let _entered = Enclosing::enter_manager();
                 work()
             }
             Route::Unheld(unheld) => {
@@ -161,7 +170,7 @@ impl<Id: SessionId> Tracked<Id> {
         match &self.0 {
             Route::Held(call) => call.claimed(),
             Route::Unheld(unheld) => unheld.claimed.clone(),
-            Route::Untouched | Route::Enclosed(_) => None,
+            Route::Untouched | Route::Enclosed => None,
         }
     }
 
@@ -170,7 +179,7 @@ impl<Id: SessionId> Tracked<Id> {
         match &mut self.0 {
             Route::Held(call) => call.succeeded(created),
             Route::Unheld(unheld) => unheld.succeeded(created),
-            Route::Untouched | Route::Enclosed(_) => {}
+            Route::Untouched | Route::Enclosed => {}
         }
     }
 
@@ -218,23 +227,27 @@ impl<Id: SessionId> Tracked<Id> {
 impl<Id: SessionId, F> Built<Id, F> {
     /// Does the rest of admission, and returns the call with the future that it is to run.
     pub async fn admit(self) -> Result<(Tracked<Id>, F), Stopped> {
-        let admitted: Result<(Call<'static, Id>, F), Injected> = match self {
-            Self::Passed { tracked, future } => return Ok((tracked, future)),
-            Self::Stopped(stopped) => return Err(stopped),
-            Self::Held {
-                call,
-                must_return: false,
-            } => call.admit().await,
-            Self::Held {
-                call,
-                must_return: true,
-            } => panic::catch_async(call.admit())
-                .await
-                .map_err(Stopped::by)?,
-        };
-        let (call, future) = admitted.map_err(Stopped::Injected)?;
-        Ok((Tracked(Route::Held(call)), future))
+        match self {
+            Self::Passed { tracked, future } => Ok((tracked, future)),
+            Self::Stopped(stopped) => Err(stopped),
+            Self::Held { call, must_return } => {
+                let (call, future) = await_admission(must_return, call.admit()).await?;
+                Ok((Tracked(Route::Held(Box::new(call))), future))
+            }
+        }
     }
+}
+
+async fn await_admission<T>(
+    must_return: bool,
+    admission: impl Future<Output = Result<T, Injected>>,
+) -> Result<T, Stopped> {
+    let admitted = if must_return {
+        panic::catch_async(admission).await.map_err(Stopped::by)?
+    } else {
+        admission.await
+    };
+    admitted.map_err(Stopped::Injected)
 }
 
 #[inline]
