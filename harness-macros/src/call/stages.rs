@@ -172,6 +172,7 @@ impl<'a> Stages<'a> {
         let private = &self.private;
         let roles = &self.method.roles;
         let name = self.sig.ident.to_string();
+        let is_forwarded = self.method.function.body.is_none();
         let is_exclusive = roles.exclusive.is_some();
         let is_exists = roles.exists.is_some();
         let uses = !roles.uses.is_empty();
@@ -193,6 +194,7 @@ impl<'a> Stages<'a> {
         quote! {
             #private::Method {
                 name: #name,
+                is_forwarded: #is_forwarded,
                 is_exclusive: #is_exclusive,
                 is_exists: #is_exists,
                 is_listing: #is_listing,

@@ -7,8 +7,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::token::SelfValue;
-use syn::{Attribute, Expr, Generics, Type, parse_quote};
+use syn::{Attribute, Expr, Generics, Type, TypeParamBound, parse_quote};
 
+use super::conversions::Conversions;
 use super::model::{Block, Item};
 use crate::call::roles::{Closes, Method};
 use crate::call::signature::Style;
@@ -162,10 +163,7 @@ impl Expansion<'_> {
     fn value(&self, body: &Body) -> TokenStream {
         let stages = &self.stages;
         let future = match &stages.returns.style {
-            Style::Sync => {
-                let statements = stages.of_sync_method(self.steps());
-                return quote!({ #statements });
-            }
+            Style::Sync => return self.sync_value(),
             Style::AsyncFn => self.lazy_future(),
             // A future that does not borrow `self` as it is written must not come to.
             _ if stages.returns.is_eager || !tokens::mentions(body, "self") => self.eager_future(),
@@ -181,6 +179,20 @@ impl Expansion<'_> {
         } else {
             future
         }
+    }
+
+    fn sync_value(&self) -> TokenStream {
+        let private = &self.private;
+        let mut steps = self.steps();
+        if self.method.roles.lists.is_none() || !is_opaque_iterator(&self.stages.returns.output) {
+            let statements = self.stages.of_sync_method(steps);
+            return quote!({ #statements });
+        }
+        // Only a collection can be cut down.
+        let body = &steps.value;
+        steps.value = quote!(::std::vec::Vec::from_iter(#private::call(|| #body)));
+        let statements = self.stages.of_sync_method(steps);
+        quote!(::core::iter::IntoIterator::into_iter({ #statements }))
     }
 
     fn lazy_future(&self) -> TokenStream {
@@ -238,8 +250,10 @@ impl Expansion<'_> {
         let known_ids = stages.known_ids();
         let receiver = self.receiver();
         let owner = self.owner();
+        let Conversions { before, after } = Conversions::of(self.method, private);
         quote! {
             #patterns
+            #before
             let #method = &#description;
             let mut #call = #private::Tracked::<#id>::UNTOUCHED;
             if #method.may_matter() {
@@ -247,6 +261,7 @@ impl Expansion<'_> {
                 #call = #private::Tracked::new(#method, #caller, &#receiver, #owner, &mut #ids);
                 #then
             }
+            #after
         }
     }
 
@@ -306,7 +321,7 @@ impl Expansion<'_> {
         let fail = self.stages.fail();
         let output = &self.stages.returns.output;
         let after_refusal = if Contents::of(output).has_impl || matches!(output, Type::Never(_)) {
-            quote!(#refused.resume())
+            quote!(#refused.stop_caller())
         } else {
             quote!(return #private::StandIn::<#output>::NEW.after(#refused))
         };
@@ -347,4 +362,18 @@ fn is_only_a_future(body: &Body) -> bool {
         }
         _ => false,
     }
+}
+
+/// Whether the type is `impl Iterator`, or one of its kin.
+fn is_opaque_iterator(ty: &Type) -> bool {
+    let Type::ImplTrait(opaque) = ty else {
+        return false;
+    };
+    opaque.bounds.iter().any(|bound| match bound {
+        TypeParamBound::Trait(bound) => {
+            let name = bound.path.segments.last();
+            name.is_some_and(|name| name.ident.to_string().ends_with("Iterator"))
+        }
+        _ => false,
+    })
 }

@@ -4,6 +4,7 @@
 //! and `expand` puts the stages of a [`call`](crate::call) around those methods' own bodies.
 
 mod attribute;
+mod conversions;
 mod expand;
 mod model;
 mod parse;

@@ -40,7 +40,7 @@ pub use self::levels::Follow;
 pub use self::lookup::{Declares, Lookup, name_hash};
 pub use self::returned::Returned;
 pub use self::shape::{Shape, cannot_fail};
-pub use self::tracking::{Cloneable, StandIn, TextOf};
+pub use self::tracking::{Cloneable, StandIn, TextOf, convertible};
 pub use self::typing::{SharedParameter, call};
 pub use self::unawaited::Unawaited;
 #[cfg(feature = "interpose")]

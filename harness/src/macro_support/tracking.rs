@@ -93,19 +93,27 @@ impl<R> StandIn<R> {
 }
 
 impl<T: Default, E> StandIn<Result<T, E>> {
-    pub fn after(&self, _: Refused) -> Result<T, E> {
+    pub fn after(&self, refused: Refused) -> Result<T, E> {
+        refused.spare_caller();
         Ok(T::default())
     }
 }
 
 impl<R: Default> ByDefault<R> {
-    pub fn after(&self, _: Refused) -> R {
+    pub fn after(&self, refused: Refused) -> R {
+        refused.spare_caller();
         R::default()
     }
 }
 
 impl<R> NoStandIn<R> {
     pub fn after(&self, refused: Refused) -> R {
-        refused.resume()
+        refused.stop_caller()
     }
+}
+
+/// Gives an `impl Into<T>` argument that type again, after it has been converted in order to be read.
+#[inline]
+pub fn convertible<T>(value: T) -> impl Into<T> {
+    value
 }

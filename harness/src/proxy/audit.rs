@@ -13,7 +13,7 @@ use super::ledger::SessionId;
 use super::manager_state::{EndedSessions, ManagerState};
 use super::state::{Hooks, ProxyState};
 use super::track::AnyManager;
-use super::track::unheld::{self, Creator};
+use super::track::creators::{self, Creator};
 use crate::process::alarm;
 use crate::process::announce::announce;
 use crate::process::exit::{self, HookOrder};
@@ -159,7 +159,7 @@ impl<Id: SessionId> SharedAudit<Id> {
     /// A manager in a static may have been used before its proxy started. But a create from that time
     /// whose session was not there at the start is not this session's.
     fn creator(&self, id: &Id) -> Option<Creator> {
-        let creator = unheld::creator(&*self.manager, id)?;
+        let creator = creators::find(&*self.manager, id)?;
         if creator.at >= self.started || self.baseline.contains(id) {
             Some(creator)
         } else {

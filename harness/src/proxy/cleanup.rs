@@ -32,7 +32,7 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
                     proxy: self.name,
                     call: create.site,
                 };
-                self.record(failure);
+                self.record_failure(failure);
             }
         }
     }
@@ -79,7 +79,7 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
         if let Some(record) = self.lock().ledger.record_of(self.owner)
             && let Some(failure) = describe::leaks(self.name, record)
         {
-            self.record(failure);
+            self.record_failure(failure);
         }
     }
 

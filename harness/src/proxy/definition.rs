@@ -1,6 +1,6 @@
 //! What `#[session_proxy]` declares, and the handle that ties it to a test's [`ProxyState`].
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
@@ -166,11 +166,16 @@ impl<P: Declared> SharedSlot<P> {
 
 impl<P: Declared> Instance<P> {
     pub fn new(manager: P::Manager) -> Self {
+        let manager = Arc::new(ManagerOf {
+            manager,
+            places: OnceLock::new(),
+        });
+        // A lazy value may call tracked methods as it starts, and those would wait for its `Deref`.
+        if type_name::<P::Manager>().contains("Lazy") {
+            manager.places();
+        }
         Self {
-            manager: Arc::new(ManagerOf {
-                manager,
-                places: OnceLock::new(),
-            }),
+            manager,
             state: ManagerState::new(),
         }
     }

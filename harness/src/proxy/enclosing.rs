@@ -18,19 +18,13 @@ pub(super) struct Enclosing {
     /// The address of its `ProxyState`.
     pub proxy: usize,
     pub method: &'static Method,
-    /// Whether it came through the proxy, and the manager's own method has yet to begin.
+    /// Whether the proxy only forwards it, and the manager's own method has yet to begin.
     pub is_at_proxy: bool,
-    pub must_return: bool,
+    /// It holds for every call further in, on whatever proxy.
+    pub must_not_unwind: bool,
     /// This and `close` may also be those of a call further out, on the same proxy.
-    pub create: Option<EnclosingCreate>,
+    pub create_site: Option<Site>,
     pub close: Option<(SessionIndex, CloseKind)>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct EnclosingCreate {
-    pub site: Site,
-    /// Its claimed id was there already, and must not become the test's.
-    pub was_there: bool,
 }
 
 /// How much of the manager the running code may see. Each includes the last.
@@ -63,12 +57,12 @@ impl Enclosing {
     #[inline]
     pub fn enter(mut self) -> Entered {
         let outer = ENCLOSING.get();
-        if let Some(outer) = &outer
-            && outer.proxy == self.proxy
-        {
-            self.must_return |= outer.must_return;
-            self.create = self.create.or(outer.create);
-            self.close = self.close.or(outer.close);
+        if let Some(outer) = &outer {
+            self.must_not_unwind |= outer.must_not_unwind;
+            if outer.proxy == self.proxy {
+                self.create_site = self.create_site.or(outer.create_site);
+                self.close = self.close.or(outer.close);
+            }
         }
         ENCLOSING.set(Some(self));
         Entered(outer)

@@ -6,6 +6,8 @@ use super::ledger::{CloseKind, Creates};
 #[derive(Debug)]
 pub struct Method {
     pub name: &'static str,
+    /// Whether it has no body, and so calls the manager's method of the same name just once.
+    pub is_forwarded: bool,
     pub is_exclusive: bool,
     pub is_exists: bool,
     pub is_listing: bool,

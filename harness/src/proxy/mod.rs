@@ -38,7 +38,7 @@ mod state;
 mod sweep;
 mod track;
 
-pub use self::call::{BuiltCall, Call, EagerCall, Pause, Shield};
+pub use self::call::{BuiltCall, Call, EagerCall, Pause, Refused, Shield};
 pub use self::definition::{
     AbsentRoles, Audit, Cleanup, Declared, Exists, Handle, OwnsAll, SharedSlot, Sharing, Shutdown,
 };
@@ -51,5 +51,5 @@ pub use self::per_test::set_up_per_test;
 pub use self::public::{Event, Proxy};
 pub use self::shared::{declare_needs, set_up_shared};
 pub use self::track::{
-    DeclaredCloses, Level, Levels, Place, Receiver, Refused, Stopped, Tracked, TrackedMethod,
+    DeclaredCloses, Level, Levels, Place, Receiver, Stopped, Tracked, TrackedMethod,
 };

@@ -119,7 +119,7 @@ pub trait Proxy: Fixture + Sync {
             return false;
         };
         if let Err(error) = manager_state.erase_from_journal(&id) {
-            proxy.record(Failure::Harness(error));
+            proxy.record_failure(Failure::Harness(error));
         }
         true
     }

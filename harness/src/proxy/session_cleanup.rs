@@ -43,6 +43,8 @@ enum Found {
     Nothing,
     /// A session, which the ledger has on record by now if it is another test's.
     Something,
+    /// The session has been closed or superseded meanwhile.
+    NotOurs,
     Undecided,
 }
 
@@ -126,7 +128,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
             match self.look(timer).await? {
                 Found::Nothing => return Ok(Fate::Vanished),
                 Found::Undecided => return Ok(Fate::PutOff),
-                Found::Something => {}
+                Found::Something | Found::NotOurs => {}
             }
         }
         let is_taken = || self.proxy.lock().is_taken_by_another_run(&self.id);
@@ -218,6 +220,9 @@ impl<Id: SessionId> SessionCleanup<Id> {
 
     /// The id may be in use only because another test's create has just been given it. So this
     /// waits for such creates, within the limit for a step.
+    ///
+    /// It finds `Something` only once every create that could have had the id has ended, with the
+    /// id still there and not recorded for another test.
     async fn look_past_rivals(&self, timer: &StepTimer) -> Result<Found, String> {
         let started = Instant::now();
         let mut is_decided = false;
@@ -240,7 +245,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
                 return Ok(if self.is_still_ours() {
                     Found::Undecided
                 } else {
-                    Found::Something
+                    Found::NotOurs
                 });
             }
             // A create that has failed may have held the id, and freed it for yet another.

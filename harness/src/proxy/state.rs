@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Weak};
 
 use futures_util::future::BoxFuture;
@@ -60,6 +60,8 @@ pub struct ProxyState<Id> {
     /// Set once a cleanup may be waiting for a call to end. Until then, no call has to tell it.
     pub(super) are_calls_watched: AtomicBool,
     pub(super) put_off: Mutex<PutOff>,
+    /// How many of its calls have been refused.
+    pub(super) refusals: AtomicU32,
 }
 
 /// The cleanups that wait for other tests' creates beyond the end of this test.
@@ -104,6 +106,7 @@ impl<Id: SessionId> ProxyState<Id> {
             is_shut_down: AtomicBool::new(false),
             are_calls_watched: AtomicBool::new(false),
             put_off: Mutex::default(),
+            refusals: AtomicU32::new(0),
         }
     }
 
@@ -136,7 +139,7 @@ impl<Id: SessionId> ProxyState<Id> {
     }
 
     /// Fails the test, and lets the caller go on.
-    pub(super) fn record(&self, failure: Failure) {
+    pub(super) fn record_failure(&self, failure: Failure) {
         self.scope.parts.diagnostics.record(failure);
     }
 
@@ -162,14 +165,14 @@ impl<Id: SessionId> ProxyState<Id> {
         report::session_name(self.name, id)
     }
 
-    /// Fails the test for touching another test's session.
+    /// Returns the failure for touching another test's session.
     #[cold]
-    pub(super) fn refuse(&self, call: Site, id: &Id, refusal: Refusal) -> ! {
-        self.scope.fail(Failure::Interference {
+    pub(super) fn interference(&self, call: Site, id: &Id, refusal: Refusal) -> Failure {
+        Failure::Interference {
             call,
             session: self.session_name(id),
             offender: self.scope.test_name().to_owned(),
             refusal,
-        })
+        }
     }
 }

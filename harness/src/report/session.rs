@@ -89,7 +89,8 @@ pub(crate) enum Fate {
     TakenByAnotherRun,
     /// The manager gave its id to another test. The name is boxed to keep sessions small.
     Superseded {
-        by: Box<Arc<str>>,
+        /// `None` if no test made the call.
+        by: Option<Box<Arc<str>>>,
     },
 }
 
@@ -134,7 +135,10 @@ impl fmt::Display for Fate {
             Self::TakenByAnotherRun => {
                 write!(f, "left alone, as the manager gave its id to another run")
             }
-            Self::Superseded { by } => {
+            Self::Superseded { by: None } => {
+                f.write_str("left alone, as the manager gave its id to code outside any test")
+            }
+            Self::Superseded { by: Some(by) } => {
                 write!(f, "left alone, as the manager gave its id to `{by}`")
             }
         }

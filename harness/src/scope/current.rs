@@ -26,8 +26,8 @@ pub(crate) enum Privilege {
 struct Flags {
     /// The test of `CURRENT`.
     current: Option<TestId>,
-    /// Whether `CURRENT` is a guest's handle.
-    is_guest: bool,
+    /// Whether `CURRENT` came from `Scope::for_name`.
+    serves_other_tests: bool,
     privilege: Privilege,
     /// The test for which the privilege holds.
     privileged: Option<TestId>,
@@ -38,7 +38,7 @@ thread_local! {
     static FLAGS: Cell<Flags> = const {
         Cell::new(Flags {
             current: None,
-            is_guest: false,
+            serves_other_tests: false,
             privilege: Privilege::None,
             privileged: None,
         })
@@ -50,7 +50,7 @@ thread_local! {
 pub(crate) struct Caller {
     pub test: TestId,
     /// Whether that code serves other tests too.
-    pub is_guest: bool,
+    pub serves_other_tests: bool,
 }
 
 impl Caller {
@@ -60,7 +60,7 @@ impl Caller {
         let flags = FLAGS.get();
         Some(Self {
             test: flags.current?,
-            is_guest: flags.is_guest,
+            serves_other_tests: flags.serves_other_tests,
         })
     }
 }
@@ -115,7 +115,7 @@ impl Scope {
         }
         let mut outer_scope = None;
         if outer_flags.current != id {
-            flags.is_guest = self.is_guest;
+            flags.serves_other_tests = self.serves_other_tests;
             outer_scope = Some(replace_current(Some(self.clone())));
         }
         FLAGS.set(flags);
@@ -135,7 +135,7 @@ impl Scope {
         let current = Some(self.parts.config.test.id);
         FLAGS.set(Flags {
             current,
-            is_guest: false,
+            serves_other_tests: false,
             ..FLAGS.get()
         });
         replace_current(Some(self.clone()));

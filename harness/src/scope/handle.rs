@@ -44,7 +44,7 @@ pub struct Scope {
     pub(crate) parts: Arc<Parts>,
     /// Set on a handle from [`for_name`](Self::for_name). The code that runs under it serves other
     /// tests too, and so must not be stopped for this one's sake.
-    pub(super) is_guest: bool,
+    pub(super) serves_other_tests: bool,
 }
 
 pub(crate) struct Parts {
@@ -118,7 +118,7 @@ impl Scope {
         };
         Self {
             parts: Arc::new(parts),
-            is_guest: false,
+            serves_other_tests: false,
         }
     }
 
@@ -144,6 +144,11 @@ impl Scope {
     pub(crate) fn fail(&self, failure: Failure) -> ! {
         let message = failure.to_string();
         self.parts.diagnostics.record(failure);
+        self.stop_caller(message)
+    }
+
+    /// Stops the caller for a failure that has been recorded.
+    pub(crate) fn stop_caller(&self, message: String) -> ! {
         if thread::panicking() {
             // Unwinding out of a destructor would abort every test.
             (self.parts.config.stop_body)();

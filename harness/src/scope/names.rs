@@ -80,7 +80,7 @@ impl Scope {
         names.holders.push(Holder {
             scope: Self {
                 parts: Arc::clone(&self.parts),
-                is_guest: true,
+                serves_other_tests: true,
             },
             numbers: vec![number],
         });

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use session_test::prelude::*;
 use session_test::track;
+use session_test_tests::Sandbox;
 
 use crate::store::{Own, Store};
 
@@ -206,4 +207,35 @@ fn a_proxy_with_another_type_of_id_is_pointed_out() {
     session_test_tests::Sandbox::new()
         .run(&["instances::has_another_type_of_id"])
         .says("`open` is tracked with `id = u32`, so Mistyped did not see it");
+}
+
+static SEEDED: LazyLock<Store> = LazyLock::new(|| {
+    let store = Store::default();
+    store.open("admin");
+    store
+});
+
+#[session_proxy(manager = &'static LazyLock<Store>, id = u32)]
+impl Lazy {
+    #[shared]
+    fn start() -> &'static LazyLock<Store> {
+        &SEEDED
+    }
+
+    #[closes]
+    fn close(&self, id: u32) -> Result<(), String>;
+}
+
+#[session_test(timeout = "20s")]
+#[ignore = "a subject"]
+fn is_first_to_use_a_lazy_manager(lazy: Lazy) {
+    let id = SEEDED.open("a");
+    assert_eq!(Proxy::owned(&lazy), [id]);
+}
+
+#[test]
+fn a_lazy_manager_may_call_tracked_methods_as_it_starts() {
+    Sandbox::new()
+        .run(&["instances::is_first_to_use_a_lazy_manager"])
+        .passed();
 }

@@ -34,6 +34,7 @@ mod locks;
 mod nesting;
 mod outsiders;
 mod owners;
+mod refusals;
 mod sessions;
 mod shapes;
 mod slots;

@@ -28,6 +28,7 @@ struct Tree(Mutex<BTreeMap<u32, Option<u32>>>);
     closes(close),
     suspends(put_aside),
     creates(ensure, claims = id),
+    creates(join, claims = room),
 )]
 impl Tree {
     fn open(&self, id: u32, parent: Option<u32>) -> io::Result<u32> {
@@ -80,6 +81,11 @@ impl Tree {
 
     fn ensure(&self, id: u32) {
         self.open(id, None).unwrap();
+    }
+
+    fn join(&self, room: u32, member: u32) {
+        self.open(room, None).unwrap();
+        self.open(member, Some(room)).unwrap();
     }
 
     fn open_many(&self, ids: &[u32]) {
@@ -177,6 +183,39 @@ fn a_claim_that_was_there_is_not_taken_by_an_inner_create(trees: Trees) {
     trees.ensure(1);
     trees.ensure(2);
     assert_eq!(Proxy::owned(&trees), [2]);
+}
+
+#[session_test]
+fn a_create_that_finds_its_claim_there_still_owns_what_it_adds(trees: Trees) {
+    trees.0.lock().unwrap().insert(1, None);
+    trees.join(1, 2);
+    assert_eq!(Proxy::owned(&trees), [2]);
+}
+
+#[session_proxy(manager = Tree, id = u32)]
+impl Pairs {
+    #[per_test]
+    fn default() -> Tree;
+
+    #[creates]
+    fn open(&self, id: u32) -> io::Result<u32> {
+        Proxy::manager(self).open(id + 1, None)?;
+        Proxy::manager(self).open(id, None)
+    }
+
+    #[closes]
+    fn close(&self, id: u32) {
+        Proxy::manager(self).close(id + 1);
+        Proxy::manager(self).close(id);
+    }
+}
+
+#[session_test]
+fn each_call_in_the_body_of_a_proxys_method_is_recorded(pairs: Pairs) {
+    pairs.open(1).unwrap();
+    pairs.close(1);
+    let expected = [(Created, 2), (Created, 1), (Closed, 2), (Closed, 1)];
+    assert_eq!(history(&pairs), expected);
 }
 
 #[session_test]

@@ -8,7 +8,7 @@ use session_test_tests::subject::{log, wait_for_log};
 use session_test_tests::{Sandbox, assert_has};
 use tokio::sync::oneshot;
 
-use crate::store::{GLOBAL, Global};
+use crate::store::{GLOBAL, Global, Own, Store};
 
 type Job = Box<dyn FnOnce(&tokio::runtime::Runtime) + Send>;
 
@@ -167,4 +167,55 @@ fn a_tracked_use_is_refused_except_inside_a_listing() {
     run.failed("interference: `owners::reads_theirs` called `user`")
         .says(concat!("`user` at ", file!()))
         .test_passed("owners::owner");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn waits_to_be_let_in(global: Global, scope: Scope) {
+    log(scope.unique("user"));
+    log("waiting");
+    wait_for_log("let in").await;
+    assert_eq!(Proxy::owned(&global), [0]);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn lets_another_in(global: Global) {
+    wait_for_log("waiting").await;
+    let logged = std::fs::read_to_string(session_test_tests::subject::outside().join("log"));
+    GLOBAL.open_after(&logged.unwrap());
+    let owned = Proxy::owned(&global);
+    log("let in");
+    assert_eq!(owned, [1]);
+}
+
+#[test]
+fn a_name_counts_inside_another_tests_create() {
+    let subjects = ["owners::waits_to_be_let_in", "owners::lets_another_in"];
+    Sandbox::new().run(&subjects).passed();
+}
+
+#[session_test]
+fn an_outer_create_outside_any_test_leaves_the_session_to_its_owner(own: Own, scope: Scope) {
+    let store: &Store = &own;
+    let log_in = || store.log_in(&scope.unique("ada"));
+    let id = std::thread::scope(|threads| threads.spawn(log_in).join().unwrap());
+    assert_eq!(Proxy::owned(&own), [id]);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn logs_another_in(global: Global) {
+    wait_for_log("waiting").await;
+    let logged = std::fs::read_to_string(session_test_tests::subject::outside().join("log"));
+    GLOBAL.log_in(&logged.unwrap());
+    let owned = Proxy::owned(&global);
+    log("let in");
+    assert_eq!(owned, [0; 0]);
+}
+
+#[test]
+fn an_outer_create_of_another_test_leaves_the_session_to_its_owner() {
+    let subjects = ["owners::waits_to_be_let_in", "owners::logs_another_in"];
+    Sandbox::new().run(&subjects).passed();
 }

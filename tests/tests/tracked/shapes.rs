@@ -342,3 +342,48 @@ fn a_generic_block_is_tracked(tables: Tables) {
     assert_eq!(table.remove(&'a'), Some(2));
     assert_eq!(Proxy::owned(&tables), ['b']);
 }
+
+#[derive(Default)]
+struct Rooms(std::sync::Mutex<Vec<String>>);
+
+#[track(
+    id = String,
+    creates(open, claims = name, owner = user),
+    closes(close),
+    lists(names),
+)]
+impl Rooms {
+    async fn open(&self, name: impl Into<String> + Send, user: impl Into<String>) {
+        let name = name.into();
+        assert!(!user.into().is_empty());
+        self.0.lock().unwrap().push(name);
+    }
+
+    fn close(&self, name: impl Into<String>) {
+        let name = name.into();
+        self.0.lock().unwrap().retain(|open| *open != name);
+    }
+
+    fn names(&self) -> impl ExactSizeIterator<Item = String> {
+        self.0.lock().unwrap().clone().into_iter()
+    }
+}
+
+#[session_proxy(manager = Rooms, id = String)]
+impl OwnRooms {
+    #[per_test]
+    fn default() -> Rooms;
+    #[closes]
+    fn close(&self, name: String);
+}
+
+#[session_test]
+async fn arguments_may_be_impl_into_and_listings_iterators(own: OwnRooms) {
+    let rooms: &Rooms = &own;
+    rooms.0.lock().unwrap().push("nobody's".into());
+    rooms.open("a", "ada").await;
+    rooms.open("b", "ada").await;
+    rooms.close("a");
+    assert_eq!(Proxy::owned(&own), ["b"]);
+    assert_eq!(rooms.names().collect::<Vec<_>>(), ["b"]);
+}

@@ -17,6 +17,8 @@ pub struct Store(Mutex<BTreeMap<u32, String>>);
     id = u32,
     creates(open, owner = user),
     creates(open_async, owner = user),
+    creates(open_after),
+    creates(log_in),
     creates(open_at, claims = id, owner = user),
     closes(close),
     uses(user),
@@ -38,6 +40,16 @@ impl Store {
     pub async fn open_async(&self, user: String) -> u32 {
         tokio::task::yield_now().await;
         self.open(&user)
+    }
+
+    pub fn log_in(&self, user: &str) -> u32 {
+        self.open(user)
+    }
+
+    /// Lets in a user who has been waiting, and then its caller.
+    pub fn open_after(&self, waiting: &str) -> u32 {
+        self.open(waiting);
+        self.open("the caller")
     }
 
     pub fn open_at(&self, id: u32, user: &str) {

@@ -90,6 +90,88 @@ fn an_id_that_goes_to_the_other_ledger_is_left_alone() {
     Sandbox::new().run(&subjects).passed();
 }
 
+#[session_test]
+#[ignore = "a subject"]
+async fn creates_by_declaration(second: Second) {
+    wait_for_log("ready").await;
+    assert_eq!(second.open("the owner"), 0);
+    log("owned");
+    wait_for_log("done").await;
+    assert_eq!(GLOBAL.truth(), [0]);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn creates_without_a_proxy() {
+    wait_for_log("ready").await;
+    assert_eq!(GLOBAL.open("nobody's"), 0);
+    log("owned");
+    wait_for_log("done").await;
+    GLOBAL.close(0).unwrap();
+    log("closed");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn loses_its_id_and_waits(scope: Scope) {
+    scope.defer(async {
+        log("done");
+        wait_for_log("closed").await;
+    });
+    let _own = Own::wrap(&scope, Arc::clone(&GLOBAL));
+    GLOBAL.open("a");
+    std::thread::spawn(|| GLOBAL.clear()).join().unwrap();
+    log("ready");
+    wait_for_log("owned").await;
+}
+
+#[test]
+fn an_id_that_goes_to_a_declared_create_of_the_other_ledger_is_left_alone() {
+    let subjects = [
+        "two_proxies::loses_its_id",
+        "two_proxies::creates_by_declaration",
+    ];
+    Sandbox::new().run(&subjects).passed();
+}
+
+#[test]
+fn an_id_that_goes_to_a_caller_without_a_proxy_is_left_alone() {
+    let subjects = [
+        "two_proxies::loses_its_id_and_waits",
+        "two_proxies::creates_without_a_proxy",
+    ];
+    Sandbox::new().run(&subjects).passed();
+}
+
+#[session_proxy(manager = Arc<Store>, id = u32)]
+impl Verifying {
+    #[per_test]
+    fn start() -> Arc<Store> {
+        Arc::default()
+    }
+
+    #[closes(verify)]
+    fn close(&self, id: u32) -> Result<(), String>;
+
+    #[exists]
+    fn has(&self, id: u32) -> bool {
+        self.truth().contains(&id)
+    }
+}
+
+#[session_test]
+fn an_id_that_is_given_out_again_does_not_fail_its_close(verifying: Verifying) {
+    let store: &Store = &verifying;
+    let id = store.open("a");
+    // A close from outside is verified at teardown.
+    let reuse = || {
+        store.close(id).unwrap();
+        assert_eq!(store.open("nobody's"), id);
+    };
+    std::thread::scope(|threads| threads.spawn(reuse).join().unwrap());
+    assert_eq!(store.ids(), [0; 0]);
+}
+
 /// Has two kinds of session, with one type of id.
 #[derive(Default)]
 struct Chat(Mutex<BTreeSet<(&'static str, u32)>>);

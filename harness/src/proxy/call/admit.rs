@@ -65,7 +65,7 @@ impl<Id: SessionId> Call<'_, Id> {
     pub(super) fn check_exclusive(&self) {
         let proxy = &self.proxy;
         if self.method.is_exclusive && !proxy.is_held_exclusively() {
-            proxy.scope.fail(Failure::NotExclusive {
+            self.refuse(Failure::NotExclusive {
                 proxy: proxy.name,
                 call: self.site,
             });
@@ -79,7 +79,7 @@ impl<Id: SessionId> Call<'_, Id> {
         if !proxy.injections.is_armed() {
             return None;
         }
-        if self.way.has_met_faults || proxy.scope.privilege() == Privilege::Cleanup {
+        if self.context.injections_already_fired || proxy.scope.privilege() == Privilege::Cleanup {
             return None;
         }
         let mut effects = proxy.injections.fire(self.method.name, &proxy.scope);
@@ -106,26 +106,27 @@ impl<Id: SessionId> Call<'_, Id> {
         if let Some(id) = ids.closed
             && let Some(mut kind) = self.method.closes
         {
-            if self.way.is_verified && kind.is_final() {
+            if self.context.proxy_wants_verify && kind.is_final() {
                 kind = CloseKind::Verified;
             }
             let began = proxy.lock().ledger.begin_close(proxy.owner, &id);
-            let index = began.unwrap_or_else(|refusal| proxy.refuse(site, &id, refusal));
-            let is_applications =
-                self.way.is_tracked && proxy.scope.privilege() != Privilege::Cleanup;
+            let index =
+                began.unwrap_or_else(|refusal| self.refuse(proxy.interference(site, &id, refusal)));
+            let is_outside_cleanup =
+                self.context.is_tracked && proxy.scope.privilege() != Privilege::Cleanup;
             self.close = Some(Close {
                 id,
                 index,
                 kind,
-                is_applications,
+                is_outside_cleanup,
             });
         }
         let Some(mut creates) = self.method.creates else {
             return Ok(None);
         };
 
-        creates.is_cancel_safe |= self.way.is_part_of_create;
-        let create = if even_if_late || self.way.must_return {
+        creates.is_cancel_safe |= self.context.is_part_of_create;
+        let create = if even_if_late || self.context.must_not_unwind {
             Create::begin_even_if_late(proxy, site, creates)
         } else {
             Create::begin(proxy, site, creates)?
@@ -134,7 +135,11 @@ impl<Id: SessionId> Call<'_, Id> {
         let Some(id) = ids.claimed else {
             return Ok(None);
         };
-        Ok(create.claim(proxy, id, site, !self.way.is_locked))
+        Ok(create.claim(proxy, id, site, self.context))
+    }
+
+    fn refuse(&self, failure: Failure) -> ! {
+        self.context.refuse(&self.proxy, failure)
     }
 
     /// Refuses the use of another test's session, and the close or claim of one that another
@@ -152,7 +157,7 @@ impl<Id: SessionId> Call<'_, Id> {
                 known_here => known_here.map(drop),
             };
             if let Err(refusal) = checked {
-                proxy.refuse(self.site, id, refusal);
+                self.refuse(proxy.interference(self.site, id, refusal));
             }
         }
     }
@@ -178,7 +183,7 @@ impl<Id: SessionId> Call<'_, Id> {
     pub(super) fn answer_claim(&mut self, exists: Result<bool, String>) {
         let site = self.site;
         if let Some(create) = &mut self.create {
-            create.answer(&self.proxy, exists, site);
+            create.answer(&self.proxy, exists, site, self.context);
         }
     }
 }

@@ -14,7 +14,7 @@ pub(crate) struct Close<Id> {
     pub index: Option<SessionIndex>,
     pub kind: CloseKind,
     /// Set for the application's own call, which may come while teardown closes the session too.
-    pub is_applications: bool,
+    pub is_outside_cleanup: bool,
 }
 
 impl<Id: SessionId> Close<Id> {
@@ -38,7 +38,7 @@ impl<Id: SessionId> Close<Id> {
             if ledger.end_close(proxy.owner, index, outcome) {
                 to_verify = Some(index);
             }
-            if has_succeeded && self.is_applications && proxy.scope.parts.seal.is_set() {
+            if has_succeeded && self.is_outside_cleanup && proxy.scope.parts.seal.is_set() {
                 ledger.credit_close_to_test(proxy.owner, index);
             }
         }
@@ -46,7 +46,7 @@ impl<Id: SessionId> Close<Id> {
             && self.kind.is_final()
             && let Err(error) = manager_state.erase_from_journal(&self.id)
         {
-            proxy.record(Failure::Harness(error));
+            proxy.record_failure(Failure::Harness(error));
         }
         drop(manager_state);
         proxy.notify_call_ended();

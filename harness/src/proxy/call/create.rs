@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
+use super::context::CallContext;
 use crate::process::state_dir::journal::CreateMark;
 use crate::proxy::ledger::{CreateId, Creates, SessionId};
 use crate::proxy::manager_state::ManagerState;
@@ -12,7 +13,8 @@ use crate::proxy::state::{ExistsFuture, ProxyState};
 use crate::report::{Failure, Site};
 use crate::scope::{Privilege, Scope};
 
-/// A create in flight. It must end with [`record`](Self::record) or [`abandon`](Self::abandon).
+/// A create in flight. It must end with [`finish_with_session`](Self::finish_with_session) or
+/// [`abandon`](Self::abandon).
 pub(super) struct Create<Id> {
     id: CreateId,
     pub claimed: Option<Id>,
@@ -76,13 +78,13 @@ impl<Id: SessionId> Create<Id> {
         proxy: &Arc<ProxyState<Id>>,
         id: Id,
         site: Site,
-        may_ask: bool,
+        context: CallContext,
     ) -> Option<ExistsFuture> {
         let checked = proxy.lock().ledger.check(proxy.owner, &id);
         let is_own = checked
-            .unwrap_or_else(|refusal| proxy.refuse(site, &id, refusal))
+            .unwrap_or_else(|refusal| context.refuse(proxy, proxy.interference(site, &id, refusal)))
             .is_some();
-        let question = if may_ask && !is_own {
+        let question = if !context.is_locked && !is_own {
             proxy.exists(&id)
         } else {
             None
@@ -97,29 +99,38 @@ impl<Id: SessionId> Create<Id> {
                     .boxed(),
             ),
             None => {
-                self.answer(proxy, Ok(false), site);
+                self.answer(proxy, Ok(false), site, context);
                 None
             }
         }
     }
 
-    pub fn answer(&mut self, proxy: &ProxyState<Id>, exists: Result<bool, String>, site: Site) {
+    pub fn answer(
+        &mut self,
+        proxy: &ProxyState<Id>,
+        exists: Result<bool, String>,
+        site: Site,
+        context: CallContext,
+    ) {
         let Some(id) = &self.claimed else { return };
         self.was_there = exists.unwrap_or_else(|cause| {
-            proxy.scope.fail(Failure::ClaimUndecided {
+            let failure = Failure::ClaimUndecided {
                 call: site,
                 id: format!("{id:?}"),
                 cause,
-            })
+            };
+            context.refuse(proxy, failure)
         });
         // It is checked again either way, as another test may have created it in the meantime.
         let granted = if self.was_there {
-            proxy.lock().ledger.check(proxy.owner, id).map(drop)
+            let ledger = &mut proxy.lock().ledger;
+            ledger.note_found(proxy.owner, self.id, id);
+            ledger.check(proxy.owner, id).map(drop)
         } else {
             proxy.lock().ledger.claim(proxy.owner, self.id, id)
         };
         if let Err(refusal) = granted {
-            proxy.refuse(site, id, refusal);
+            context.refuse(proxy, proxy.interference(site, id, refusal));
         }
     }
 
@@ -131,13 +142,26 @@ impl<Id: SessionId> Create<Id> {
 
     /// Makes the test the owner of `id`, in the same step as the create ends.
     #[inline]
-    pub fn record(self, proxy: &Arc<ProxyState<Id>>, id: Id, site: Site) {
+    pub fn finish_with_session(
+        self,
+        proxy: &Arc<ProxyState<Id>>,
+        id: Id,
+        site: Site,
+        context: CallContext,
+    ) {
         let parts = &*proxy.scope.parts;
         let order = parts.cleanups.next_order();
         let stamp = parts.time.stamp();
 
         let mut manager_state = proxy.lock();
         manager_state.ledger.end_create(proxy.owner, self.id);
+        if manager_state
+            .ledger
+            .has_named_owner_since(&id, self.id.began())
+        {
+            drop(manager_state);
+            return proxy.notify_call_ended();
+        }
         let journalled = manager_state.add_to_journal(&id);
         drop(self.mark);
         let added = if proxy.is_shut_down() {
@@ -147,6 +171,9 @@ impl<Id: SessionId> Create<Id> {
                 .ledger
                 .add_session(proxy.owner, id, site, order, stamp)
         };
+        if context.has_named_owner {
+            manager_state.ledger.note_named_owner();
+        }
         drop(manager_state);
         proxy.notify_call_ended();
 
@@ -155,8 +182,10 @@ impl<Id: SessionId> Create<Id> {
         {
             parts.cleanups.run_late(vec![cleanup.into_step()]);
         }
-        if let Err(error) = journalled {
-            proxy.scope.fail(Failure::Harness(error));
+        match journalled {
+            Ok(()) => {}
+            Err(error) if context.must_not_unwind => proxy.record_failure(Failure::Harness(error)),
+            Err(error) => proxy.scope.fail(Failure::Harness(error)),
         }
     }
 
@@ -167,7 +196,7 @@ impl<Id: SessionId> Create<Id> {
         manager_state.ledger.fruitless_creates += 1;
         // This is under the lock, so that teardown cannot finish without the failure.
         if was_counted && let Some(leak) = leak {
-            proxy.record(leak);
+            proxy.record_failure(leak);
         }
         drop(manager_state);
         proxy.notify_call_ended();
@@ -186,9 +215,9 @@ pub(crate) fn adopt<Id: SessionId>(proxy: &Arc<ProxyState<Id>>, id: Id, site: Si
     let claimed = proxy.lock().ledger.claim(proxy.owner, create.id, &id);
     if let Err(refusal) = claimed {
         create.abandon(proxy, None);
-        proxy.refuse(site, &id, refusal);
+        proxy.scope.fail(proxy.interference(site, &id, refusal));
     }
-    create.record(proxy, id, site);
+    create.finish_with_session(proxy, id, site, CallContext::DECLARED);
 }
 
 /// A create came after the owner's body had ended. If another live test made it, that test fails.

@@ -6,6 +6,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::other_ledgers::OtherLedgers;
 use crate::process::announce::announce;
@@ -19,6 +20,20 @@ use crate::util::error::Error;
 use crate::util::future::block_on;
 use crate::util::text;
 
+/// Rivals may be waiting for the very lock that the caller holds. Those that have had it are about to
+/// return.
+const WAIT_UNDER_LOCK: Duration = Duration::from_millis(100);
+
+/// What a listing must be, so that it can be cut down.
+#[diagnostic::on_unimplemented(
+    message = "other tests' sessions cannot be taken out of a `{Self}`",
+    note = "`lists` needs a method that returns a collection of its own, such as a `Vec` or a map"
+)]
+pub trait Collection: IntoIterator + FromIterator<<Self as IntoIterator>::Item> {}
+
+#[diagnostic::do_not_recommend]
+impl<C: IntoIterator + FromIterator<C::Item>> Collection for C {}
+
 pub(super) struct Listing<'a, Id> {
     proxy: &'a ProxyState<Id>,
     other_ledgers: &'a OtherLedgers<Id>,
@@ -29,6 +44,7 @@ pub(super) struct Listing<'a, Id> {
 pub(super) struct Undecided<Id> {
     ids: HashSet<Id>,
     rivals: Rivals,
+    longest_wait: Option<Duration>,
 }
 
 impl<'a, Id: SessionId> Listing<'a, Id> {
@@ -62,6 +78,7 @@ impl<'a, Id: SessionId> Listing<'a, Id> {
             self.undecided = Some(Box::new(Undecided {
                 ids: HashSet::new(),
                 rivals,
+                longest_wait: proxy.scope.parts.cleanups.step_limit,
             }));
         }
         if let Some(undecided) = &mut self.undecided {
@@ -71,19 +88,23 @@ impl<'a, Id: SessionId> Listing<'a, Id> {
         true
     }
 
-    pub fn into_undecided(self) -> Option<Box<Undecided<Id>>> {
-        self.undecided
+    pub fn into_undecided(self, is_locked: bool) -> Option<Box<Undecided<Id>>> {
+        let mut undecided = self.undecided?;
+        if is_locked {
+            undecided.longest_wait = Some(WAIT_UNDER_LOCK);
+        }
+        Some(undecided)
     }
 }
 
 impl<Id: SessionId> Undecided<Id> {
-    /// Waits for the rivals, within the limit for a teardown step.
     pub fn await_decision(
         &self,
         proxy: &Arc<ProxyState<Id>>,
     ) -> impl Future<Output = ()> + use<Id> {
         let proxy = Arc::clone(proxy);
         let rivals = self.rivals.clone();
+        let longest_wait = self.longest_wait;
         async move {
             let parts = &proxy.scope.parts;
             let awaited = format!(
@@ -92,7 +113,7 @@ impl<Id: SessionId> Undecided<Id> {
             );
             let _awaited = parts.diagnostics.waiting_on(Awaited::Other(awaited));
             let have_ended = alarm::poll_until(|| rivals.have_ended(&proxy.lock()));
-            alarm::within(parts.cleanups.step_limit, have_ended).await;
+            alarm::within(longest_wait, have_ended).await;
         }
     }
 
@@ -116,7 +137,9 @@ impl<Id: SessionId> Undecided<Id> {
         call: Site,
         earlier_fruitless_creates: u64,
     ) -> HashSet<Id> {
-        let Self { mut ids, rivals } = self;
+        let Self {
+            mut ids, rivals, ..
+        } = self;
         let mut manager_state = proxy.lock();
         if !rivals.have_ended(&manager_state) {
             drop(manager_state);
@@ -156,6 +179,6 @@ fn announce_left_out<Id: SessionId>(
 
 /// Records the error, which fails the test, and lets the listing go on.
 fn fail_later<Id: SessionId, T: Default>(proxy: &ProxyState<Id>, error: Error) -> T {
-    proxy.record(Failure::Harness(error));
+    proxy.record_failure(Failure::Harness(error));
     T::default()
 }

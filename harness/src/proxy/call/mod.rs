@@ -24,6 +24,7 @@
 
 mod admit;
 mod close;
+mod context;
 mod create;
 mod eager;
 mod listing;
@@ -33,9 +34,11 @@ mod shield;
 mod verify;
 
 pub(super) use self::close::Close;
+pub(super) use self::context::CallContext;
+pub use self::context::Refused;
 pub(super) use self::create::adopt;
 pub use self::eager::{BuiltCall, EagerCall};
+pub use self::listing::Collection;
 pub(super) use self::other_ledgers::OtherLedgers;
-pub(super) use self::protocol::Way;
 pub use self::protocol::{Call, Pause};
 pub use self::shield::Shield;

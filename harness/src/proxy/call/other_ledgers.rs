@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::proxy::ledger::{OwnerId, SessionId};
+use crate::proxy::ledger::{Moment, OwnerId, SessionId};
 use crate::proxy::state::ProxyState;
 use crate::report::Refusal;
 
@@ -17,13 +17,19 @@ struct OtherLedger<Id> {
     proxy: Arc<ProxyState<Id>>,
     /// The calling test, as that ledger knows it.
     caller: OwnerId,
+    call_began: Moment,
 }
 
 impl<Id: SessionId> OtherLedgers<Id> {
     pub const NONE: Self = Self(Vec::new());
 
     pub fn add(&mut self, proxy: Arc<ProxyState<Id>>, caller: OwnerId) {
-        self.0.push(OtherLedger { proxy, caller });
+        let call_began = proxy.lock().ledger.now();
+        self.0.push(OtherLedger {
+            proxy,
+            caller,
+            call_began,
+        });
     }
 
     #[inline]
@@ -41,10 +47,21 @@ impl<Id: SessionId> OtherLedgers<Id> {
         Ok(false)
     }
 
-    /// The manager has given out the id anew, so an earlier owner must leave it alone.
-    pub(super) fn give_away(&self, id: &Id, to: &Arc<str>) {
+    pub(super) fn has_named_owner(&self, id: &Id) -> bool {
+        self.0.iter().any(|other| {
+            let ledger = &other.proxy.lock().ledger;
+            ledger.has_named_owner_since(id, other.call_began)
+        })
+    }
+
+    /// The manager has given out the id anew, so an earlier owner must leave it alone. One that has
+    /// got it during the call has got this very session.
+    pub fn give_away(&self, id: &Id, to: Option<&Arc<str>>) {
         for other in &self.0 {
-            other.proxy.lock().ledger.give_away(id, to);
+            let ledger = &mut other.proxy.lock().ledger;
+            if !ledger.is_open_since(id, other.call_began) {
+                ledger.give_away(id, to);
+            }
         }
     }
 }

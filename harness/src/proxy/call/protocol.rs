@@ -11,13 +11,14 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::close::Close;
+use super::context::CallContext;
 use super::create::Create;
-use super::listing::{Listing, Undecided};
+use super::listing::{Collection, Listing, Undecided};
 use super::other_ledgers::OtherLedgers;
 use super::verify::Unverified;
 use crate::fixtures::gate::Gate;
 use crate::process::shared_panics;
-use crate::proxy::enclosing::{Enclosing, EnclosingCreate, View};
+use crate::proxy::enclosing::{Enclosing, View};
 use crate::proxy::ledger::SessionId;
 use crate::proxy::method::Method;
 use crate::proxy::state::ProxyState;
@@ -30,7 +31,7 @@ pub struct Call<'a, Id: SessionId> {
     pub(super) proxy: Cow<'a, Arc<ProxyState<Id>>>,
     pub(super) method: &'static Method,
     pub(super) site: Site,
-    pub(super) way: Way,
+    pub(super) context: CallContext,
     pub(super) other_ledgers: OtherLedgers<Id>,
     /// Set while this is in the ledger as a create in flight.
     pub(super) create: Option<Create<Id>>,
@@ -50,33 +51,6 @@ pub struct Call<'a, Id: SessionId> {
 /// What a call's result has to wait for before it is returned.
 pub type Pause = BoxFuture<'static, ()>;
 
-/// How a call has come to the manager. Only for a tracked method is any of this true.
-#[derive(Clone, Copy)]
-pub(crate) struct Way {
-    pub is_tracked: bool,
-    /// A call that encloses this one has the same name, and has met the faults for that name.
-    pub has_met_faults: bool,
-    /// A create encloses this one, and answers for a drop in flight.
-    pub is_part_of_create: bool,
-    /// The caller holds the lock around the manager, so `#[exists]` cannot be asked.
-    pub is_locked: bool,
-    /// The caller holds that lock, or serves other tests too. To stop it would fail those.
-    pub must_return: bool,
-    /// The proxy declares this close with `verify`.
-    pub is_verified: bool,
-}
-
-impl Way {
-    const DECLARED: Self = Self {
-        is_tracked: false,
-        has_met_faults: false,
-        is_part_of_create: false,
-        is_locked: false,
-        must_return: false,
-        is_verified: false,
-    };
-}
-
 impl<Id: SessionId> Call<'static, Id> {
     /// Returns the call of a tracked method, for the test that holds `proxy`.
     #[inline]
@@ -84,12 +58,12 @@ impl<Id: SessionId> Call<'static, Id> {
         proxy: Arc<ProxyState<Id>>,
         method: &'static Method,
         site: Site,
-        way: Way,
+        context: CallContext,
         other_ledgers: OtherLedgers<Id>,
     ) -> Self {
         let mut call = Self::on(Cow::Owned(proxy), method, None);
         call.site = site;
-        call.way = way;
+        call.context = context;
         call.other_ledgers = other_ledgers;
         call
     }
@@ -118,7 +92,7 @@ impl<'a, Id: SessionId> Call<'a, Id> {
                 method: &method.name,
                 caller,
             },
-            way: Way::DECLARED,
+            context: CallContext::DECLARED,
             other_ledgers: OtherLedgers::NONE,
             create: None,
             close: None,
@@ -172,16 +146,13 @@ impl<'a, Id: SessionId> Call<'a, Id> {
         let mut enclosing = Enclosing {
             proxy: self.proxy.address(),
             method: self.method,
-            is_at_proxy: !self.way.is_tracked,
-            must_return: self.way.must_return,
-            create: None,
+            is_at_proxy: self.method.is_forwarded,
+            must_not_unwind: self.context.must_not_unwind,
+            create_site: None,
             close: None,
         };
-        if let Some(create) = &self.create {
-            enclosing.create = Some(EnclosingCreate {
-                site: self.site,
-                was_there: create.was_there,
-            });
+        if self.create.is_some() {
+            enclosing.create_site = Some(self.site);
         }
         if let Some(Close {
             index: Some(index),
@@ -195,8 +166,8 @@ impl<'a, Id: SessionId> Call<'a, Id> {
     }
 
     #[inline]
-    pub(crate) fn must_return(&self) -> bool {
-        self.way.must_return
+    pub(crate) fn must_not_unwind(&self) -> bool {
+        self.context.must_not_unwind
     }
 
     /// Generated code asks this of a tracked call too, which may not be.
@@ -216,14 +187,26 @@ impl<'a, Id: SessionId> Call<'a, Id> {
         // The close comes first, because a method may close a session and reuse its id.
         self.end_close(true);
         if let Some(id) = created
-            && let Some(create) = self.create.take_if(|create| create.is_new(&id))
+            && self.has_made(&id)
+            && let Some(create) = self.create.take()
         {
             if !self.other_ledgers.is_empty() {
                 let test = &self.proxy.scope.parts.config.test.name;
-                self.other_ledgers.give_away(&id, test);
+                self.other_ledgers.give_away(&id, Some(test));
             }
-            create.record(&self.proxy, id, self.site);
+            create.finish_with_session(&self.proxy, id, self.site, self.context);
         }
+    }
+
+    /// Whether the session is this call's own work, and not one that it has found or passed on.
+    #[inline]
+    fn has_made(&self, id: &Id) -> bool {
+        let proxy = &self.proxy;
+        if self.context.is_part_of_create && proxy.lock().ledger.was_found(proxy.owner, id) {
+            return false;
+        }
+        let is_new = self.create.as_ref().is_some_and(|create| create.is_new(id));
+        is_new && !self.other_ledgers.has_named_owner(id)
     }
 
     /// Cuts a listing down to what this test created last.
@@ -237,15 +220,15 @@ impl<'a, Id: SessionId> Call<'a, Id> {
         can_await: bool,
     ) -> C
     where
-        C: IntoIterator + FromIterator<C::Item>,
+        C: Collection,
     {
-        if self.proxy.owns_all || (self.way.is_tracked && View::current() == View::Everything) {
+        if self.proxy.owns_all || (self.context.is_tracked && View::current() == View::Everything) {
             return listing;
         }
         let mut own = Listing::new(&self.proxy, &self.other_ledgers);
         let may_be_own = |item: &C::Item| id_of(item).is_some_and(|id| own.may_contain(id));
         let listing = listing.into_iter().filter(may_be_own).collect();
-        self.undecided = own.into_undecided();
+        self.undecided = own.into_undecided(self.context.is_locked);
         match &self.undecided {
             Some(undecided) if !can_await => {
                 undecided.await_decision_blocking(&self.proxy);
@@ -257,7 +240,7 @@ impl<'a, Id: SessionId> Call<'a, Id> {
 
     pub fn keep_decided<C>(&mut self, listing: C, id_of: impl Fn(&C::Item) -> Option<Id>) -> C
     where
-        C: IntoIterator + FromIterator<C::Item>,
+        C: Collection,
     {
         let Some(undecided) = self.undecided.take() else {
             return listing;
@@ -308,7 +291,7 @@ impl<'a, Id: SessionId> Call<'a, Id> {
 
     fn take_verifiable(&mut self) -> Option<Unverified<Id>> {
         let unverified = self.unverified.take()?;
-        if self.way.is_locked {
+        if self.context.is_locked {
             None
         } else {
             Some(unverified)
@@ -368,7 +351,7 @@ impl<'a, Id: SessionId> Call<'a, Id> {
                 leak = Some(Failure::CreateDropped {
                     proxy: self.proxy.name,
                     call: self.site,
-                    is_tracked: self.way.is_tracked,
+                    is_tracked: self.context.is_tracked,
                 });
             }
             create.abandon(&self.proxy, leak);

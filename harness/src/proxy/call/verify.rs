@@ -80,7 +80,7 @@ impl<Id: SessionId> Verification<Id> {
         match self.ask_past_rivals().await {
             Ok(progress) => progress,
             Err(error) => {
-                self.proxy.record(Failure::Harness(error));
+                self.proxy.record_failure(Failure::Harness(error));
                 Progress::Done
             }
         }
@@ -91,7 +91,7 @@ impl<Id: SessionId> Verification<Id> {
         while !proxy.is_shut_down() {
             let fruitless_creates = proxy.lock().ledger.fruitless_creates;
             let Some(exists) = proxy.exists(&self.id) else {
-                proxy.record(Failure::CannotVerify {
+                proxy.record_failure(Failure::CannotVerify {
                     proxy: proxy.name,
                     call: self.call,
                 });
@@ -150,7 +150,7 @@ impl<Id: SessionId> Verification<Id> {
             return Ok(());
         }
         manager_state.ledger.reopen(proxy.owner, self.index);
-        proxy.record(Failure::SurvivedClose {
+        proxy.record_failure(Failure::SurvivedClose {
             call: self.call,
             session: proxy.session_name(&self.id),
             cause,

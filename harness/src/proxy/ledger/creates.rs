@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::machine::{Ledger, OwnerId, Ownership};
-use super::record::{CreateId, CreateInFlight, Creates, Session, SessionId};
+use super::record::{CreateId, CreateInFlight, Creates, Moment, Session, SessionId};
 use crate::report::{Fate, Refusal, Site};
 use crate::scope::Stamp;
 
@@ -18,6 +18,7 @@ impl<Id: SessionId> Ledger<Id> {
                 site,
                 kind,
                 claim: None,
+                found: None,
             });
         }
         id
@@ -33,6 +34,23 @@ impl<Id: SessionId> Ledger<Id> {
             self.claims += 1;
         }
         Ok(())
+    }
+
+    /// Notes that the create's id was there already, so that no create inside it takes that id.
+    pub fn note_found(&mut self, owner: OwnerId, create: CreateId, id: &Id) {
+        if let Some(record) = self.record_mut(owner)
+            && let Some(create) = record.creates.iter_mut().rfind(|other| other.id == create)
+        {
+            create.found = Some(id.clone());
+        }
+    }
+
+    pub fn was_found(&self, owner: OwnerId, id: &Id) -> bool {
+        let Some(record) = self.record_of(owner) else {
+            return false;
+        };
+        let mut creates = record.creates.iter();
+        creates.any(|create| create.found.as_ref() == Some(id))
     }
 
     /// Returns false if the create had been given up on.
@@ -103,7 +121,7 @@ impl<Id: SessionId> Ledger<Id> {
                 return Ok(());
             }
             if let Some(successor) = self.record_of(owner) {
-                self.supersede(earlier, Arc::clone(&successor.test));
+                self.supersede(earlier, Some(Arc::clone(&successor.test)));
             }
         }
         let serial = self.next_serial();
@@ -135,20 +153,46 @@ impl<Id: SessionId> Ledger<Id> {
         true
     }
 
-    /// The manager has given `id` to a test that uses another ledger of it.
-    pub fn give_away(&mut self, id: &Id, to: &Arc<str>) {
+    /// Notes that the latest session has gone to the test that its `owner` named.
+    pub fn note_named_owner(&mut self) {
+        self.last_named_owner = self.now();
+    }
+
+    /// Whether a create that `began` then has only passed on a session that a create inside it has
+    /// given to a named owner.
+    #[inline]
+    pub fn has_named_owner_since(&self, id: &Id, began: Moment) -> bool {
+        self.last_named_owner.0 > began.0 && self.is_open_since(id, began)
+    }
+
+    /// Whether the id's session was recorded after `moment`, and nobody has begun to close it.
+    pub fn is_open_since(&self, id: &Id, moment: Moment) -> bool {
+        if let Some(ownership) = self.owned.get(id)
+            && let Some(record) = &self.records[ownership.place]
+        {
+            let session = record.session(ownership.index);
+            return session.serial > moment.0 && session.closes_in_flight == 0;
+        }
+        false
+    }
+
+    /// The manager has given `id` to a caller that does not use this ledger.
+    pub fn give_away(&mut self, id: &Id, to: Option<&Arc<str>>) {
         self.put_off.remove(id);
+        self.forget_latest_create(id);
         if let Some(earlier) = self.owned.remove(id) {
-            self.supersede(earlier, Arc::clone(to));
+            self.supersede(earlier, to.cloned());
         }
     }
 
-    fn supersede(&mut self, earlier: Ownership, by: Arc<str>) {
+    fn supersede(&mut self, earlier: Ownership, by: Option<Arc<str>>) {
         if let Some(record) = &mut self.records[earlier.place] {
             let session = record.session_mut(earlier.index);
             self.do_sessions_vanish |=
                 session.closes_in_flight == 0 && session.fate.awaits_cleanup();
-            session.fate = Fate::Superseded { by: Box::new(by) };
+            session.fate = Fate::Superseded {
+                by: by.map(Box::new),
+            };
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::record::{OwnerRecord, SessionId, SessionIndex};
+use super::record::{Moment, OwnerRecord, SessionId, SessionIndex};
 use crate::report::Refusal;
 
 /// A test that uses the manager. After [`Ledger::leave`] it owns nothing, and can come to own
@@ -48,6 +48,8 @@ pub(crate) struct Ledger<Id> {
     /// How many creates in flight have a claim. While none has, nobody looks for one.
     pub(super) claims: usize,
     last_serial: u64,
+    /// When a session last went to the test that its `owner` named.
+    pub(super) last_named_owner: Moment,
     /// Sessions whose cleanup has been put off, until that cleanup or a create takes their id.
     pub(super) put_off: HashSet<Id>,
     /// Whether an id has ever been given out again while its owner had not closed it.
@@ -65,6 +67,7 @@ impl<Id: SessionId> Ledger<Id> {
             latest_creates: HashMap::new(),
             claims: 0,
             last_serial: 0,
+            last_named_owner: Moment(0),
             put_off: HashSet::new(),
             do_sessions_vanish: false,
             fruitless_creates: 0,
@@ -149,6 +152,10 @@ impl<Id: SessionId> Ledger<Id> {
             .filter(move |record| record.serial != owner.serial)
     }
 
+    pub fn now(&self) -> Moment {
+        Moment(self.last_serial)
+    }
+
     #[inline]
     pub(super) fn next_serial(&mut self) -> u64 {
         self.last_serial += 1;
@@ -219,6 +226,11 @@ impl<Id: SessionId> Ledger<Id> {
         self.index_creates();
         let latest = self.latest_creates.get(id);
         self.record_of(owner).is_some() && latest.is_some_and(|latest| latest.place == owner.place)
+    }
+
+    pub(super) fn forget_latest_create(&mut self, id: &Id) {
+        self.index_creates();
+        self.latest_creates.remove(id);
     }
 
     fn index_creates(&mut self) {

@@ -12,5 +12,5 @@ mod record;
 
 pub use self::closes::CloseKind;
 pub(crate) use self::machine::{Ledger, OwnerId};
-pub(crate) use self::record::{CreateId, OwnerRecord, SessionIndex};
+pub(crate) use self::record::{CreateId, Moment, OwnerRecord, SessionIndex};
 pub use self::record::{Creates, SessionId};

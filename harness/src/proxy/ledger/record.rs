@@ -33,6 +33,16 @@ pub struct Creates {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct CreateId(pub(super) u64);
 
+/// A point in the order of a ledger's events.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment(pub(super) u64);
+
+impl CreateId {
+    pub fn began(self) -> Moment {
+        Moment(self.0)
+    }
+}
+
 /// A session's position in its owner's record. Unlike its id, this never comes to mean another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct SessionIndex(usize);
@@ -90,6 +100,8 @@ pub(crate) struct CreateInFlight<Id> {
     pub kind: Creates,
     /// The session id that the caller has chosen, which other tests may not touch meanwhile.
     pub(super) claim: Option<Id>,
+    /// The id that the caller has chosen, if it was there already and is nobody's.
+    pub(super) found: Option<Id>,
 }
 
 /// The other tests that held the manager at some time while this one did.

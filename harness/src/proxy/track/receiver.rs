@@ -58,7 +58,7 @@ struct Shared {
 
 /// How a manager has the receiver.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Held {
+pub(super) enum Containment {
     Directly,
     /// In a mutex, which the caller has therefore locked.
     InLock,
@@ -176,20 +176,20 @@ impl Receiver {
     }
 
     #[inline]
-    pub(super) fn find_in(&self, manager: &dyn AnyManager) -> Option<Held> {
+    pub(super) fn find_in(&self, manager: &dyn AnyManager) -> Option<Containment> {
         for place in manager.places() {
             if place.is(&self.itself) {
-                return Some(Held::Directly);
+                return Some(Containment::Directly);
             }
             if place.is_lock_around(&self.itself) {
-                return Some(Held::InLock);
+                return Some(Containment::InLock);
             }
         }
         let shared = self.shared.as_ref()?;
         for level in manager.levels() {
             let theirs = level.value.and_then(shared.of).unwrap_or(level.place);
             if theirs.is(&shared.place) {
-                return Some(Held::Directly);
+                return Some(Containment::Directly);
             }
         }
         None

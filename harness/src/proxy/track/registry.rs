@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::{Mutex, RwLock};
 
-use super::receiver::{AnyManager, DeclaredCloses, Held, Receiver};
+use super::receiver::{AnyManager, Containment, DeclaredCloses, Receiver};
 use crate::proxy::ledger::SessionId;
 use crate::proxy::state::ProxyState;
 use crate::scope::Scope;
@@ -42,12 +42,12 @@ struct SharedManager {
 /// A proxy of the instance that was looked for.
 pub(super) struct Found<Id> {
     pub proxy: Arc<ProxyState<Id>>,
-    pub held: Held,
+    pub containment: Containment,
     pub closes: DeclaredCloses,
 }
 
 /// What a test has of an instance.
-pub(super) struct Holding<Id> {
+pub(super) struct TestProxies<Id> {
     /// Its oldest proxy. Nearly always that is the only one, and nothing is allocated.
     pub first: Found<Id>,
     pub further: Vec<Found<Id>>,
@@ -102,41 +102,41 @@ pub(super) fn is_empty() -> bool {
 }
 
 #[inline]
-pub(super) fn held_by<Id: SessionId>(test: TestId, receiver: &Receiver) -> Option<Holding<Id>> {
+pub(super) fn held_by<Id: SessionId>(test: TestId, receiver: &Receiver) -> Option<TestProxies<Id>> {
     let entries = ENTRIES.read();
     let mut own = entries.iter().filter(|entry| entry.test == test);
-    let mut holding = Holding {
+    let mut proxies = TestProxies {
         first: own.find_map(|entry| entry.find(receiver))?,
         further: Vec::new(),
         foreign: Vec::new(),
     };
     for entry in own {
-        holding.further.extend(entry.find(receiver));
+        proxies.further.extend(entry.find(receiver));
     }
     for entry in entries.iter() {
-        if entry.test != test && !holding.has_ledger_of(entry) {
-            holding.foreign.extend(entry.find(receiver));
+        if entry.test != test && !proxies.has_ledger_of(entry) {
+            proxies.foreign.extend(entry.find(receiver));
         }
     }
-    Some(holding)
+    Some(proxies)
 }
 
 /// Returns a proxy for a thread that has outlived its test. It refuses as that test's own does.
 pub(super) fn once_held_by<Id: SessionId>(
     ended: &Scope,
     receiver: &Receiver,
-) -> Option<Holding<Id>> {
+) -> Option<TestProxies<Id>> {
     let shared_managers = SHARED_MANAGERS.lock().clone();
     for shared in shared_managers {
-        if let Some(held) = receiver.find_in(&*shared.manager)
+        if let Some(containment) = receiver.find_in(&*shared.manager)
             && let Some(proxy) = (shared.stale_proxy)(ended)
             && let Ok(proxy) = proxy.downcast()
         {
             let closes = shared.manager.closes();
-            return Some(Holding {
+            return Some(TestProxies {
                 first: Found {
                     proxy,
-                    held,
+                    containment,
                     closes,
                 },
                 further: Vec::new(),
@@ -155,6 +155,18 @@ pub(super) fn any_held_by(test: TestId, receiver: &Receiver) -> Option<&'static 
         }
     }
     None
+}
+
+/// Returns a proxy for each ledger that is kept of the instance.
+pub(super) fn one_for_each_ledger<Id: SessionId>(receiver: &Receiver) -> Vec<Found<Id>> {
+    let mut proxies: Vec<Found<Id>> = Vec::new();
+    for entry in ENTRIES.read().iter() {
+        let mut known = proxies.iter();
+        if !known.any(|found| ledger_of(&found.proxy) == entry.ledger) {
+            proxies.extend(entry.find(receiver));
+        }
+    }
+    proxies
 }
 
 /// Returns the proxies through which a test owns the session, one for each ledger that has it.
@@ -186,17 +198,26 @@ impl Entry {
             return None;
         }
         Some(Found {
-            held: receiver.find_in(&*self.manager)?,
+            containment: receiver.find_in(&*self.manager)?,
             proxy: Arc::clone(&self.proxy).downcast().ok()?,
             closes: self.closes,
         })
     }
 }
 
-impl<Id: SessionId> Holding<Id> {
+impl<Id: SessionId> TestProxies<Id> {
     /// Returns the test's own proxies, oldest first.
     pub fn own(&self) -> impl Iterator<Item = &Found<Id>> {
         [&self.first].into_iter().chain(&self.further)
+    }
+
+    pub fn has_one_at(&self, address: usize) -> bool {
+        self.own().any(|found| found.proxy.address() == address)
+    }
+
+    /// Whether there is no ledger of the instance but that of `first`.
+    pub fn is_alone(&self) -> bool {
+        self.further.is_empty() && self.foreign.is_empty()
     }
 
     fn has_ledger_of(&self, entry: &Entry) -> bool {

@@ -1,56 +1,40 @@
 //! Decides what becomes of a call on a tracked method.
 //!
-//! The call is for the test that its `owner` names, and else for the current one. If that test holds
-//! a proxy of the instance, the call goes through that. Otherwise it runs as it is.
+//! The call is for the test that its `owner` names, and else for the current one.
+//!
+//! | That test | The call | Route |
+//! |---|---|---|
+//! | Holds a proxy of the instance | Is the one that the proxy is forwarding | `Enclosed` |
+//! | Holds one, or did until it ended | Any other | `Recorded` |
+//! | Holds none, or there is no test | Creates, or closes a session that has an owner | `Unheld` |
+//! | Holds none, or there is no test | Any other | `Untouched` |
 //!
 //! Calls nest, as a proxy calls its manager and the manager calls itself. Recording a session twice
 //! changes nothing, so an inner call is recorded like any other, and none of its sessions is missed.
 //! It only yields to the outer call where the two would disagree or be counted twice.
 
 use std::any::type_name;
-use std::mem;
-use std::sync::Arc;
-use std::time::Instant;
+use std::{mem, thread};
 
-use super::receiver::{Held, Receiver};
-use super::registry::{self, Found, Holding};
-use super::unheld::{self, Creator};
-use crate::proxy::call::{Call, Close, OtherLedgers, Way};
+use super::method::TrackedMethod;
+use super::receiver::{Containment, Receiver};
+use super::registry::{self, Found, TestProxies};
+use super::unheld::Unheld;
+use crate::proxy::call::{Call, CallContext, OtherLedgers};
 use crate::proxy::enclosing::Enclosing;
-use crate::proxy::ledger::{CloseKind, OwnerId, SessionId};
-use crate::proxy::method::{Ids, Method};
+use crate::proxy::ledger::{OwnerId, SessionId};
+use crate::proxy::method::Ids;
 use crate::proxy::state::ProxyState;
 use crate::report::Site;
 use crate::scope::{Caller, Scope};
 use crate::util::text::short_type_name;
 
-/// What `track` says about a method.
-#[derive(Debug)]
-pub struct TrackedMethod {
-    pub roles: Method,
-    pub has_owner: bool,
-    /// The names of the methods that close, in its block.
-    pub closes_in_block: &'static [&'static str],
-}
-
 pub(super) enum Route<Id: SessionId> {
     Untouched,
     /// The enclosing call does all that there is to do.
     Enclosed,
-    Held(Box<Call<'static, Id>>),
+    Recorded(Box<Call<'static, Id>>),
     Unheld(Box<Unheld<Id>>),
-}
-
-/// A call for which no test holds a proxy. It runs untouched, and yet its result is of use.
-pub(super) struct Unheld<Id: SessionId> {
-    pub method: &'static Method,
-    site: Site,
-    receiver: Receiver,
-    /// The test that it is for, if any.
-    test: Option<Arc<str>>,
-    pub claimed: Option<Id>,
-    /// The close of a session that some test owns.
-    close: Option<(Arc<ProxyState<Id>>, Close<Id>)>,
 }
 
 /// A call whose route is being decided.
@@ -61,16 +45,13 @@ pub(super) struct Request<'a, Id> {
     pub ids: &'a mut Ids<Id>,
 }
 
-impl TrackedMethod {
-    /// Whether a call can matter to any test. If not, this is all that it costs.
-    #[inline]
-    #[must_use]
-    pub fn may_matter(&self) -> bool {
-        Caller::current().is_some()
-            || (self.roles.closes.is_some() && !registry::is_empty())
-            || (self.roles.creates.is_some() && !unheld::is_empty())
-            || (self.has_owner && Scope::are_names_in_use())
-    }
+/// How well one of a test's proxies suits a call. An earlier field outweighs all later ones.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_for_these_sessions: bool,
+    owns_the_closed_session: bool,
+    has_the_enclosing_call: bool,
+    grants_exclusive_use: bool,
 }
 
 impl<Id: SessionId> Request<'_, Id> {
@@ -78,173 +59,153 @@ impl<Id: SessionId> Request<'_, Id> {
     #[inline]
     pub fn route(self, owner: Option<Scope>) -> Route<Id> {
         let caller = Caller::current();
-        if caller.is_none() && owner.is_none() {
-            return self.not_held_by(None, false);
-        }
-        let holding = caller.and_then(|caller| registry::held_by(caller.test, self.receiver));
-        let mut enclosing = Enclosing::current();
-        enclosing.take_if(|enclosing| !is_on_one_of(enclosing, holding.as_ref()));
-
-        if let Some(enclosing) = enclosing
-            && self.is_done_by(&enclosing)
-        {
-            return Route::Enclosed;
-        }
-        // The session of an enclosing create has its owner already.
-        let is_part_of_create = enclosing.is_some_and(|enclosing| enclosing.create.is_some());
+        let enclosing = Enclosing::current();
+        let mut context = CallContext {
+            is_tracked: true,
+            must_not_unwind: enclosing.is_some_and(|enclosing| enclosing.must_not_unwind),
+            ..CallContext::DECLARED
+        };
         if let Some(owner) = owner
-            && !is_part_of_create
             && caller.is_none_or(|caller| caller.test != owner.parts.config.test.id)
+            && !self.may_repeat_claim_of(enclosing)
         {
+            context.has_named_owner = true;
+            context.must_not_unwind = true;
             return match registry::held_by(owner.parts.config.test.id, self.receiver) {
-                Some(holding) => self.held(holding, None, true),
-                None => self.not_held_by(Some(owner), true),
+                Some(proxies) => self.recorded(proxies, None, context),
+                None => self.without_proxy(Some(owner), context),
             };
         }
-        let is_guest = caller.is_some_and(|caller| caller.is_guest);
-        match holding {
-            Some(holding) => self.held(holding, enclosing, is_guest),
-            None => self.not_held_by(Scope::current(), is_guest),
+
+        let Some(caller) = caller else {
+            return self.without_proxy(None, context);
+        };
+        context.must_not_unwind |= caller.serves_other_tests;
+        let Some(proxies) = registry::held_by(caller.test, self.receiver) else {
+            return self.without_proxy(Scope::current(), context);
+        };
+        let enclosing = enclosing.filter(|enclosing| proxies.has_one_at(enclosing.proxy));
+        // A declared call knows no ledger but its own.
+        if proxies.is_alone() && enclosing.is_some_and(|outer| self.is_forwarded_by(&outer)) {
+            return Route::Enclosed;
         }
+        self.recorded(proxies, enclosing, context)
     }
 
-    fn is_done_by(&self, enclosing: &Enclosing) -> bool {
+    /// An id that the enclosing create has claimed for the caller cannot go to another test.
+    fn may_repeat_claim_of(&self, enclosing: Option<Enclosing>) -> bool {
+        let is_part_of_create = enclosing.is_some_and(|outer| outer.create_site.is_some());
+        is_part_of_create && self.ids.claimed.is_some()
+    }
+
+    fn is_forwarded_by(&self, enclosing: &Enclosing) -> bool {
         let roles = &self.method.roles;
-        if roles.creates.is_some() && enclosing.create.is_some_and(|create| create.was_there) {
-            return true;
-        }
-        // A session that the enclosing close does not know may be in another proxy's ledger.
-        let is_close_known = roles.closes.is_none() || enclosing.close.is_some();
         enclosing.is_at_proxy
             && enclosing.method.name == roles.name
             && enclosing.method.covers(roles)
-            && is_close_known
     }
 
     #[inline]
-    fn held(
+    fn recorded(
         mut self,
-        mut holding: Holding<Id>,
+        mut proxies: TestProxies<Id>,
         enclosing: Option<Enclosing>,
-        is_guest: bool,
+        mut context: CallContext,
     ) -> Route<Id> {
         let roles = &self.method.roles;
-        if !holding.further.is_empty() {
-            self.put_best_first(&mut holding, enclosing);
+        // Of equals, the oldest wins.
+        for further in &mut proxies.further {
+            if self.rank(further, enclosing) > self.rank(&proxies.first, enclosing) {
+                mem::swap(further, &mut proxies.first);
+            }
         }
-        let Holding {
+        let TestProxies {
             first,
             further,
             foreign,
-        } = holding;
-        let mut other_ledgers = OtherLedgers::NONE;
-        for own in further {
-            if !self.is_for_other_sessions(&own) {
-                let caller = own.proxy.owner;
-                other_ledgers.add(own.proxy, caller);
-            }
-        }
-        for foreign in foreign {
-            if !self.is_for_other_sessions(&foreign) {
-                other_ledgers.add(foreign.proxy, OwnerId::STRANGER);
-            }
-        }
+        } = proxies;
+        let other_ledgers = self.other_ledgers(further, foreign);
 
-        let is_locked = first.held == Held::InLock;
-        let mut way = Way {
-            is_tracked: true,
-            has_met_faults: false,
-            is_part_of_create: false,
-            is_locked,
-            must_return: is_locked || is_guest,
-            is_verified: self.is_verified_by(&first),
-        };
+        context.is_locked = first.containment == Containment::InLock;
+        context.must_not_unwind |= context.is_locked || thread::panicking();
+        context.proxy_wants_verify = self.method.is_verified_by(&first);
         if let Some(enclosing) = enclosing {
-            way.has_met_faults = enclosing.method.name == roles.name;
-            way.must_return |= enclosing.must_return;
-            if let Some(create) = enclosing.create
+            context.injections_already_fired = enclosing.method.name == roles.name;
+            if let Some(site) = enclosing.create_site
                 && roles.creates.is_some()
             {
-                way.is_part_of_create = true;
-                self.site = create.site;
+                context.is_part_of_create = true;
+                self.site = site;
             }
-            self.yield_close_to(&enclosing, &first.proxy);
-        }
-        let call = Call::tracked(first.proxy, roles, self.site, way, other_ledgers);
-        Route::Held(Box::new(call))
-    }
-
-    /// Chooses among several proxies that the test holds of the instance. Of equals, the oldest wins.
-    fn put_best_first(&self, holding: &mut Holding<Id>, enclosing: Option<Enclosing>) {
-        let merits = |found: &Found<Id>| {
-            let proxy = &found.proxy;
-            let owns = |id| proxy.lock().ledger.owner_of(id) == Some(proxy.owner);
-            let is_for_these_sessions = !self.is_for_other_sessions(found);
-            [
-                is_for_these_sessions,
-                self.ids.closed.as_ref().is_some_and(owns),
-                enclosing.is_some_and(|enclosing| enclosing.proxy == proxy.address()),
-                self.method.roles.is_exclusive && proxy.is_held_exclusively(),
-            ]
-        };
-        for further in &mut holding.further {
-            if merits(further) > merits(&holding.first) {
-                mem::swap(further, &mut holding.first);
+            if self.is_close_decided_by(&enclosing, &first.proxy) {
+                self.ids.closed = None;
             }
         }
+        let call = Call::tracked(first.proxy, roles, self.site, context, other_ledgers);
+        Route::Recorded(Box::new(call))
     }
 
-    /// One manager may have two kinds of session with one type of id, and a proxy for each. The sign
-    /// is that the proxy closes through none of this block's methods.
-    fn is_for_other_sessions(&self, found: &Found<Id>) -> bool {
-        let tracked = self.method.closes_in_block;
-        let has_one_in_common = found.closes.iter().any(|(name, _)| tracked.contains(name));
-        !tracked.is_empty() && !found.closes.is_empty() && !has_one_in_common
+    fn rank(&self, found: &Found<Id>, enclosing: Option<Enclosing>) -> Rank {
+        let proxy = &found.proxy;
+        let owns = |id| proxy.lock().ledger.owner_of(id) == Some(proxy.owner);
+        Rank {
+            is_for_these_sessions: self.method.concerns(found),
+            owns_the_closed_session: self.ids.closed.as_ref().is_some_and(owns),
+            has_the_enclosing_call: enclosing.is_some_and(|outer| outer.proxy == proxy.address()),
+            grants_exclusive_use: self.method.roles.is_exclusive && proxy.is_held_exclusively(),
+        }
     }
 
     #[inline]
-    fn is_verified_by(&self, found: &Found<Id>) -> bool {
-        let roles = &self.method.roles;
-        roles.closes.is_some() && found.closes.contains(&(roles.name, CloseKind::Verified))
-    }
-
-    /// Of two calls on one session, the outer says whether that is closed or only suspended.
-    fn yield_close_to(&mut self, enclosing: &Enclosing, proxy: &ProxyState<Id>) {
-        let (Some((index, outer)), Some(inner)) = (enclosing.close, self.method.roles.closes)
-        else {
-            return;
-        };
-        if enclosing.proxy != proxy.address() || (outer.is_final() && inner.is_final()) {
-            return;
+    fn other_ledgers(&self, own: Vec<Found<Id>>, foreign: Vec<Found<Id>>) -> OtherLedgers<Id> {
+        let mut ledgers = OtherLedgers::NONE;
+        for found in own {
+            if self.method.concerns(&found) {
+                let caller = found.proxy.owner;
+                ledgers.add(found.proxy, caller);
+            }
         }
-        self.ids.closed.take_if(|id| {
-            let own = proxy.lock().ledger.check(proxy.owner, id);
-            own.is_ok_and(|own| own == Some(index))
-        });
+        for found in foreign {
+            if self.method.concerns(&found) {
+                ledgers.add(found.proxy, OwnerId::STRANGER);
+            }
+        }
+        ledgers
     }
 
-    fn not_held_by(self, test: Option<Scope>, is_guest: bool) -> Route<Id> {
-        let roles = &self.method.roles;
+    /// Of a close and a suspension of one session, the outer call says which it is.
+    fn is_close_decided_by(&self, enclosing: &Enclosing, proxy: &ProxyState<Id>) -> bool {
+        if let Some((index, outer)) = enclosing.close
+            && let Some(inner) = self.method.roles.closes
+            && let Some(id) = &self.ids.closed
+            && enclosing.proxy == proxy.address()
+            && !(outer.is_final() && inner.is_final())
+        {
+            let own = proxy.lock().ledger.check(proxy.owner, id);
+            return own.is_ok_and(|own| own == Some(index));
+        }
+        false
+    }
+
+    fn without_proxy(self, test: Option<Scope>, context: CallContext) -> Route<Id> {
         if let Some(test) = &test {
             if test.parts.cleanups.has_ended()
-                && let Some(holding) = registry::once_held_by(test, self.receiver)
+                && let Some(proxies) = registry::once_held_by(test, self.receiver)
             {
-                return self.held(holding, None, is_guest);
+                return self.recorded(proxies, None, context);
             }
             self.note_other_id(test);
         }
-        let close = self.begin_close_for_owner(test.as_ref());
-        if close.is_none() && roles.creates.is_none() {
-            return Route::Untouched;
+        match Unheld::begin(
+            self.method,
+            self.site,
+            self.receiver,
+            test.as_ref(),
+            self.ids,
+        ) {
+            Some(call) => Route::Unheld(call),
+            None => Route::Untouched,
         }
-        Route::Unheld(Box::new(Unheld {
-            method: roles,
-            site: self.site,
-            receiver: *self.receiver,
-            test: test.map(|test| Arc::clone(&test.parts.config.test.name)),
-            claimed: self.ids.claimed.take(),
-            close,
-        }))
     }
 
     /// That is no failure, as the proxy may be for another kind of session.
@@ -256,76 +217,5 @@ impl<Id: SessionId> Request<'_, Id> {
                 short_type_name(type_name::<Id>())
             ));
         }
-    }
-
-    fn begin_close_for_owner(
-        &self,
-        caller: Option<&Scope>,
-    ) -> Option<(Arc<ProxyState<Id>>, Close<Id>)> {
-        let id = self.ids.closed.as_ref()?;
-        let mut kind = self.method.roles.closes?;
-        let owners = registry::owners_of(id, self.receiver);
-        let owner = owners
-            .into_iter()
-            .min_by_key(|owner| self.is_for_other_sessions(owner))?;
-        if self.is_verified_by(&owner) && kind.is_final() {
-            kind = CloseKind::Verified;
-        }
-
-        let proxy = owner.proxy;
-        let index = proxy.lock().ledger.begin_close(proxy.owner, id).ok()??;
-        if let Some(caller) = caller {
-            proxy.scope.parts.diagnostics.note(format!(
-                "`{}`, which holds no proxy of the manager, called {} on {}",
-                caller.test_name(),
-                self.site,
-                proxy.session_name(id)
-            ));
-        }
-        let close = Close {
-            id: id.clone(),
-            index: Some(index),
-            kind,
-            is_applications: true,
-        };
-        Some((proxy, close))
-    }
-}
-
-#[inline]
-fn is_on_one_of<Id: SessionId>(enclosing: &Enclosing, holding: Option<&Holding<Id>>) -> bool {
-    let Some(holding) = holding else {
-        return false;
-    };
-    holding
-        .own()
-        .any(|found| found.proxy.address() == enclosing.proxy)
-}
-
-impl<Id: SessionId> Unheld<Id> {
-    pub fn succeeded(&mut self, created: Option<Id>) {
-        self.end_close(true);
-        let Some(id) = created else { return };
-        let creator = self.test.take().map(|test| Creator {
-            test,
-            call: self.site,
-            at: Instant::now(),
-        });
-        if creator.is_some() || !unheld::is_empty() {
-            unheld::add(self.receiver, Box::new(id), creator);
-        }
-    }
-
-    fn end_close(&mut self, has_succeeded: bool) {
-        if let Some((proxy, close)) = self.close.take() {
-            // The caller is not the owner's to hold up, so the owner's teardown verifies it.
-            drop(close.end(&proxy, has_succeeded, self.site));
-        }
-    }
-}
-
-impl<Id: SessionId> Drop for Unheld<Id> {
-    fn drop(&mut self) {
-        self.end_close(false);
     }
 }
