@@ -6,6 +6,7 @@
 mod arguments;
 mod call;
 mod errors;
+mod fixture;
 mod function;
 mod impl_block;
 mod proxy;
@@ -41,4 +42,13 @@ pub fn session_proxy(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn track(arguments: TokenStream, item: TokenStream) -> TokenStream {
     track::attribute(arguments.into(), item.into()).into()
+}
+
+#[expect(
+    missing_docs,
+    reason = "documented at its re-export, where examples can run"
+)]
+#[proc_macro_attribute]
+pub fn session_fixture(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    fixture::attribute(arguments.into(), item.into()).into()
 }

@@ -50,6 +50,48 @@ mod sys;
 // Errors, text, durations and JSON.
 mod util;
 
+/// Makes a fixture from a function: `#[session_fixture(Name, options…)]`.
+///
+/// It declares the type `Name`, with the function's visibility. That is a [`Fixture`] which derefs to
+/// the function's value. The value is `Send + Sync`, and need not be `Clone`. The function is sync or
+/// async, and returns the value or a type that is spelled `Result<Value, …>`. Its parameters are
+/// fixtures, whose needs it passes on.
+///
+/// | Option | One value for | Parameters |
+/// |---|---|---|
+/// | none | Each test | Any fixture |
+/// | `shared` | The process | [`SharedScope`] and shared fixtures |
+/// | `shared = "run"` | A whole nextest run, or else the process and the tests that it isolates. The value is a serde type | [`SharedScope`] and run-wide fixtures |
+///
+/// A shared fixture takes `runtime` and `slots = N`, as a [`#[shared]`](macro@session_proxy)
+/// constructor does. `crate = path` names this crate where it is renamed or re-exported.
+///
+/// ```test_harness
+/// use std::path::PathBuf;
+/// use std::process::Command;
+/// use session_test::{SharedScope, prelude::*};
+///
+/// #[session_fixture(Server, shared = "run")]
+/// async fn server(scope: SharedScope) -> anyhow::Result<String> {
+///     let mut command = Command::new("sh");
+///     command.args(["-c", "echo listening on 4000; exec sleep 600"]);
+///     let child = scope.child(command).must_stay_up().spawn()?;
+///     let line = child.wait_for_line("listening").await?;
+///     Ok(line.replace("listening on ", "localhost:"))
+/// }
+///
+/// #[session_fixture(Config)]
+/// fn config(server: Server, project: ProjectDir) -> PathBuf {
+///     project.write("app.toml", format!("server = {:?}", *server))
+/// }
+///
+/// #[session_test]
+/// fn is_configured(config: Config, project: ProjectDir) {
+///     assert_eq!(project.read(&*config), r#"server = "localhost:4000""#);
+/// }
+/// ```
+pub use session_test_macros::session_fixture;
+
 /// Declares a proxy: a stand-in for your manager that records what each test creates.
 ///
 /// The [front page](crate) has an example. The block that gives `manager = Type` and `id = Type`
@@ -62,7 +104,7 @@ mod util;
 ///
 /// | Role | Meaning |
 /// |---|---|
-/// | `#[shared]` | Builds the one manager of the process. Options: `runtime`, `slots = N`, `external = url`. It may take a [`SharedScope`] |
+/// | `#[shared]` | Builds the one manager of the process. Options: `runtime`, `slots = N`, `external = url`. It may take a [`SharedScope`] and shared [fixtures](macro@session_fixture) |
 /// | `#[per_test]` | Builds a manager for each test, from fixtures. With `owns_all`, listings are not cut, and teardown closes all that the first `#[lists]` method shows |
 /// | `#[creates]` | On success the test owns the id that is returned, or that `id = \|value\| …` gives, or that the caller chose in `claims = expr`. If the future may be dropped in flight, add `shield` or `cancel_safe` |
 /// | `#[closes]` | The session is gone. Its id is the first argument, or `id = expr`. Refused if it is another test's. With `verify`, `#[exists]` must then deny the session |
@@ -170,13 +212,13 @@ pub use session_test_macros::session_test as test;
 /// past a tracked listing.
 pub use session_test_macros::track;
 
-pub use self::fixtures::child::Child;
+pub use self::fixtures::child::{Child, ChildBuilder};
 pub use self::fixtures::clock::{Clock, now};
 #[cfg(feature = "interpose")]
 pub use self::fixtures::env::Env;
 pub use self::fixtures::gate::{Gate, Pass};
 pub use self::fixtures::project_dir::ProjectDir;
-pub use self::fixtures::shared_scope::SharedScope;
+pub use self::fixtures::shared::SharedScope;
 pub use self::fixtures::wait::{
     Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until,
     wait_until_async,
@@ -184,6 +226,7 @@ pub use self::fixtures::wait::{
 pub use self::proxy::{Event, Exclusive, Injection, Proxy};
 pub use self::report::EventKind;
 pub use self::scope::{Fixture, Needs, Outcome, Scope, Task, Thread};
+pub use self::sys::Signal;
 pub use self::util::error::{BoxError, Error};
 
 /// What a [`Wait`] can wait for. These types are its parameter, and seldom need to be named.
@@ -202,8 +245,8 @@ pub mod condition {
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        Clock, Exclusive, Fixture, ProjectDir, Proxy, Scope, inject, session_proxy, session_test,
-        wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until,
-        wait_until_async,
+        Clock, Exclusive, Fixture, ProjectDir, Proxy, Scope, inject, session_fixture,
+        session_proxy, session_test, wait_for_entries, wait_for_file, wait_for_json,
+        wait_for_removal, wait_until, wait_until_async,
     };
 }

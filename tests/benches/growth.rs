@@ -1,5 +1,6 @@
 //! The subjects whose time the `growth` group of the benchmark takes. `SIZE` is how much they make.
 
+use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, io, process};
 
@@ -55,3 +56,29 @@ fn makes_dirs(_dirs: Dirs) {}
 
 #[session_test]
 fn has_a_dir(_project: ProjectDir) {}
+
+fn sleeper() -> Command {
+    let mut command = Command::new("sleep");
+    command.arg("600");
+    command
+}
+
+/// They all run at once, until teardown.
+#[session_test(timeout = "0")]
+fn owns_children(scope: Scope) {
+    for _ in 0..size() {
+        scope.spawn_child(sleeper()).unwrap();
+    }
+}
+
+#[session_test(timeout = "0")]
+fn kills_bare_children() {
+    let mut children = Vec::new();
+    for _ in 0..size() {
+        children.push(sleeper().spawn().unwrap());
+    }
+    for mut child in children {
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+}

@@ -11,7 +11,8 @@ use session_test::Child;
 use session_test::prelude::*;
 use tokio_postgres::Client;
 
-use crate::server::{Databases, URL_VARIABLE, connect, schema_names};
+use crate::cluster::{Cluster, URL_VARIABLE};
+use crate::server::{Databases, connect, schema_names};
 use crate::transfers::HOLD_UNTIL;
 
 const PATIENCE: Duration = Duration::from_secs(50);
@@ -66,24 +67,23 @@ impl Stage {
 }
 
 async fn kill(run: Child) -> Result<()> {
-    Command::new("sh")
-        .args(["-c", &format!("kill -KILL {}", run.id())])
-        .status()?;
+    run.kill()?;
     assert_eq!(run.wait_for_exit().await?.signal(), Some(9));
     Ok(())
 }
 
 #[session_test]
-#[cfg_attr(
-    not(postgres),
-    ignore = "needs a PostgreSQL cluster: run under .ci/postgres"
-)]
+#[cfg_attr(not(postgres), ignore = "needs PostgreSQL's initdb")]
 async fn the_next_run_drops_a_killed_runs_schemas_and_no_others(
     databases: Databases,
+    cluster: Cluster,
     dir: ProjectDir,
     scope: Scope,
 ) -> Result<()> {
-    let url = databases.create(&scope.unique("stage")).await?;
+    let name = scope.unique("stage");
+    databases.create(&name).await?;
+    let separator = if cluster.contains('?') { '&' } else { '?' };
+    let url = format!("{}{separator}dbname={name}", *cluster);
     let database = connect(&url).await?;
     let stage = Stage {
         scope,

@@ -3,10 +3,11 @@
 use session_test::prelude::*;
 use tokio_postgres::{Client, Error, NoTls};
 
-pub const URL_VARIABLE: &str = "EXAMPLES_POSTGRES_URL";
+use crate::cluster::{Cluster, given_url};
 
-pub fn url() -> String {
-    std::env::var(URL_VARIABLE).unwrap_or_else(|error| panic!("{URL_VARIABLE}: {error}"))
+/// Names the outside thing, for the journal of what a killed run leaves in it.
+fn external_name() -> String {
+    given_url().unwrap_or_else(|| "the run's own cluster".to_owned())
 }
 
 pub async fn connect(url: &str) -> Result<Client, Error> {
@@ -24,9 +25,9 @@ pub async fn schema_names(client: &Client) -> Result<Vec<String>, Error> {
 
 #[session_proxy(manager = Client, id = String)]
 pub impl Schemas {
-    #[shared(external = url())]
-    async fn start() -> Result<Client, Error> {
-        connect(&url()).await
+    #[shared(external = external_name())]
+    async fn start(cluster: Cluster) -> Result<Client, Error> {
+        connect(&cluster).await
     }
 
     #[creates(claims = name)]
@@ -48,19 +49,14 @@ pub impl Schemas {
 
 #[session_proxy(manager = Client, id = String)]
 pub impl Databases {
-    #[shared(external = url())]
-    async fn start() -> Result<Client, Error> {
-        connect(&url()).await
+    #[shared(external = external_name())]
+    async fn start(cluster: Cluster) -> Result<Client, Error> {
+        connect(&cluster).await
     }
 
-    /// Gives the URL of the new database.
     #[creates(claims = name)]
-    pub async fn create(&self, name: &str) -> Result<String, Error> {
-        self.batch_execute(&format!("CREATE DATABASE {name}"))
-            .await?;
-        let server = url();
-        let separator = if server.contains('?') { '&' } else { '?' };
-        Ok(format!("{server}{separator}dbname={name}"))
+    pub async fn create(&self, name: &str) -> Result<(), Error> {
+        self.batch_execute(&format!("CREATE DATABASE {name}")).await
     }
 
     #[closes]

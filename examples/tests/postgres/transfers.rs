@@ -7,26 +7,25 @@ use rstest::rstest;
 use session_test::prelude::*;
 use tokio_postgres::error::SqlState;
 
-use crate::server::{Schemas, connect, url};
+use crate::cluster::Cluster;
+use crate::server::{Schemas, connect};
 
 /// Names a file that these tests wait for before they end, so that a run can be caught midway.
 pub const HOLD_UNTIL: &str = "EXAMPLES_HOLD_UNTIL";
 
 #[rstest]
 #[session_test::test]
-#[cfg_attr(
-    not(postgres),
-    ignore = "needs a PostgreSQL cluster: run under .ci/postgres"
-)]
+#[cfg_attr(not(postgres), ignore = "needs PostgreSQL's initdb")]
 async fn a_transfer_never_overdraws(
     #[values(0, 1, 50, 99, 100)] balance: i32,
     #[values(0, 1, 2, 49, 50, 51, 98, 99, 100, 101)] amount: i32,
     #[ignore] schemas: Schemas,
+    #[ignore] cluster: Cluster,
     #[ignore] scope: Scope,
 ) -> Result<()> {
     let schema = scope.unique("bank");
     schemas.create(&schema).await?;
-    let bank = connect(&url()).await?;
+    let bank = connect(&cluster).await?;
     bank.batch_execute(&format!(
         "SET search_path = {schema};
          CREATE TABLE accounts (sign int, balance int CHECK (balance >= 0));

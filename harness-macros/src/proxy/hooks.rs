@@ -225,8 +225,10 @@ fn sharing(block: &Block, constructor: &Hook, options: &Sharing) -> TokenStream 
     let proxy = &block.proxy;
     let scope = local("scope");
     let mut arguments = Vec::new();
+    let mut dependencies = Vec::new();
     for PatType { ty, .. } in parameters(&constructor.function.sig) {
-        arguments.push(quote!(<#ty as #private::SharedParameter>::from_scope(&#scope)));
+        arguments.push(quote!(<#ty as #private::SharedParameter>::get(&#scope)?));
+        dependencies.push(quote!(<#ty as #private::SharedParameter>::DEPENDENCY));
     }
     let build = boxed(&invoke::constructor(block, constructor, &arguments));
     let runtime = options.runtime;
@@ -239,6 +241,7 @@ fn sharing(block: &Block, constructor: &Hook, options: &Sharing) -> TokenStream 
                 &SLOT
             },
             build: |#scope| #build,
+            dependencies: &[#(#dependencies),*],
             runtime: #runtime,
             slots: #slots,
             external: #external,

@@ -26,6 +26,7 @@ mod id;
 mod keep;
 mod levels;
 mod lookup;
+mod parameters;
 mod returned;
 mod shape;
 mod tracking;
@@ -38,11 +39,15 @@ pub use self::id::{IdOf, apply};
 pub use self::keep::Keep;
 pub use self::levels::Follow;
 pub use self::lookup::{Declares, Lookup, name_hash};
+pub use self::parameters::{RunWideParameter, SharedParameter};
 pub use self::returned::Returned;
 pub use self::shape::{Shape, cannot_fail};
 pub use self::tracking::{Cloneable, StandIn, TextOf, convertible};
-pub use self::typing::{SharedParameter, call};
+pub use self::typing::{call, erase};
 pub use self::unawaited::Unawaited;
+pub use crate::fixtures::shared::{
+    Codec, Dependency, FixtureDeclaration, Shared, SharedFixture, declare_shared,
+};
 #[cfg(feature = "interpose")]
 pub use crate::process::interpose::exports as hooks;
 pub use crate::process::state_dir::leftovers;
@@ -53,4 +58,5 @@ pub use crate::proxy::{
     set_up_per_test, set_up_shared,
 };
 pub use crate::runner::{AsParameter, Body, Flavor, Options, Parameter, ShouldPanic, run};
+pub use crate::sys::{Event, Keeper, Placement, Request};
 pub use crate::util::duration::parse as parse_duration;

@@ -1,6 +1,7 @@
-//! Items whose only job is to make the compiler infer a type, or refuse one in our words.
+//! Makes the compiler infer a type.
 
-use crate::fixtures::shared_scope::SharedScope;
+use std::any::Any;
+use std::sync::Arc;
 
 /// Gives a closure's `return` and `?` their type.
 #[inline]
@@ -8,18 +9,7 @@ pub fn call<T>(body: impl FnOnce() -> T) -> T {
     body()
 }
 
-/// What a `#[shared]` constructor may take.
-#[diagnostic::on_unimplemented(
-    message = "a `#[shared]` constructor cannot take `{Self}`",
-    label = "the manager would outlive the test that this belongs to",
-    note = "take a `SharedScope` for directories and child processes, use `session_test::now()` for time, or use `#[per_test]`"
-)]
-pub trait SharedParameter {
-    fn from_scope(scope: &SharedScope) -> Self;
-}
-
-impl SharedParameter for SharedScope {
-    fn from_scope(scope: &SharedScope) -> Self {
-        scope.clone()
-    }
+/// Refuses a fixture's value that cannot be shared, at its type.
+pub fn erase<T: Send + Sync + 'static>(value: T) -> Arc<dyn Any + Send + Sync> {
+    Arc::new(value)
 }

@@ -124,7 +124,7 @@ pub(crate) fn at_exit(
 
 /// From now on SIGINT and SIGTERM tear the run down first, unless the user handles them.
 ///
-/// If that cannot be set up, a signal acts as SIGKILL does, which the journal and the reaper cover.
+/// If that cannot be set up, a signal acts as SIGKILL does, which the journal and the keepers cover.
 pub(crate) fn guard_signals() {
     static INSTALLED: RetriedOnce<()> = RetriedOnce::new();
     let _ = INSTALLED.get_or_try_init(|| {

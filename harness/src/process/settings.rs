@@ -7,9 +7,9 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::sys;
-use crate::util::duration;
+use crate::sys::{self, Watched};
 use crate::util::error::Error;
+use crate::util::{digest, duration};
 
 const TIMEOUT: &str = "SESSION_TEST_TIMEOUT";
 const TIMEOUT_SCALE: &str = "SESSION_TEST_TIMEOUT_SCALE";
@@ -18,6 +18,11 @@ const JITTER: &str = "SESSION_TEST_JITTER";
 const STATE_DIR: &str = "SESSION_TEST_STATE_DIR";
 /// Not a setting: how a test hands itself to the process that it is isolated in.
 const ISOLATED: &str = "SESSION_TEST_ISOLATED";
+
+/// Not a setting: how a test tells a new process to host a run-wide fixture.
+const HOSTING: &str = "SESSION_TEST_HOSTING";
+
+pub(crate) const NEXTEST_RUN_ID: &str = "NEXTEST_RUN_ID";
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_TEARDOWN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -42,6 +47,14 @@ pub(crate) struct Isolated {
     pub verdict: PathBuf,
 }
 
+/// What a process that hosts a run-wide fixture is told by the test that starts it.
+#[derive(Debug)]
+pub(crate) struct Hosting {
+    /// The fixture's id.
+    pub fixture: String,
+    pub runner: Watched,
+}
+
 #[derive(Debug)]
 pub(crate) struct Settings {
     timeout: Duration,
@@ -54,7 +67,9 @@ pub(crate) struct Settings {
     pub queue_dir: PathBuf,
     /// Shared by the processes of one run, where each test has a process of its own.
     pub run_group: Option<String>,
+    pub nextest_run: Option<String>,
     pub isolated: Option<Isolated>,
+    pub hosting: Option<Hosting>,
 }
 
 /// The value of [`ISOLATED`], as JSON: the test, the run's group, and the paths of the project dir,
@@ -111,8 +126,10 @@ impl Settings {
                 .clone()
                 .unwrap_or_else(|| sys::common_temp_dir().join(&dir_name)),
             state_dir: state_dir.unwrap_or_else(|| temp_dir().join(&dir_name)),
-            run_group: env::var("NEXTEST_RUN_ID").ok(),
+            run_group: env::var(NEXTEST_RUN_ID).ok(),
+            nextest_run: env::var(NEXTEST_RUN_ID).ok(),
             isolated: None,
+            hosting: Hosting::read(),
         };
         if let Some(handover) = handover {
             settings.take_over(handover);
@@ -185,6 +202,39 @@ impl Settings {
             Err(_) => FOREVER,
         }
     }
+}
+
+impl Hosting {
+    /// `command` must have the same arguments as this process.
+    pub fn hand_over(&self, command: &mut Command) {
+        let Self { fixture, runner } = self;
+        let Watched { id, start_time } = runner;
+        let arguments = digest_of_arguments();
+        command.env(HOSTING, format!("{fixture} {id} {start_time} {arguments}"));
+    }
+
+    fn read() -> Option<Self> {
+        let text = env::var(HOSTING).ok()?;
+        let mut words = text.split(' ');
+        let hosting = Self {
+            fixture: words.next()?.to_owned(),
+            runner: Watched {
+                id: words.next()?.parse().ok()?,
+                start_time: words.next()?.parse().ok()?,
+            },
+        };
+        // The host's own children inherit the variable, and may be test binaries too.
+        if words.next()? == digest_of_arguments() {
+            Some(hosting)
+        } else {
+            None
+        }
+    }
+}
+
+fn digest_of_arguments() -> String {
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    digest::digest(&[&format!("{arguments:?}")])
 }
 
 /// An empty variable counts as unset, which is how CI systems write "no value".

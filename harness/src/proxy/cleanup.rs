@@ -75,6 +75,10 @@ impl<Id: SessionId> OwnedSessions for ProxyState<Id> {
         self.lock().ledger.note_open_sessions(self.owner);
     }
 
+    fn has_open_sessions(&self) -> bool {
+        self.lock().ledger.newest_order(self.owner).is_some()
+    }
+
     fn record_leaks(&self) {
         if let Some(record) = self.lock().ledger.record_of(self.owner)
             && let Some(failure) = describe::leaks(self.name, record)

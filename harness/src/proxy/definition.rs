@@ -2,12 +2,11 @@
 
 use std::any::{TypeId, type_name};
 use std::fmt;
-use std::sync::{Arc, LazyLock, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::sync::SetOnce;
 
 use super::enclosing::seeing_everything;
 use super::external::External;
@@ -16,12 +15,10 @@ use super::ledger::SessionId;
 use super::manager_state::ManagerState;
 use super::state::{ExistsFuture, Hooks, OwnManager, ProxyState};
 use super::track::{AnyManager, DeclaredCloses, Levels, Place, registry};
-use crate::fixtures::shared_scope::SharedScope;
+use crate::fixtures::shared::{Dependency, SharedScope, Startup};
 use crate::process::admission::{Key, Need};
-use crate::process::shared_panics::Origin;
 use crate::scope::{Fixture, Scope};
 use crate::util::digest;
-use crate::util::error::Error;
 use crate::util::future::Job;
 
 /// Implemented by the block that declares a proxy.
@@ -77,6 +74,7 @@ impl<P: Declared> AbsentRoles for P {}
 pub struct Sharing<P: Declared> {
     pub slot: fn() -> &'static SharedSlot<P>,
     pub build: fn(SharedScope) -> Job<'static, P::Manager>,
+    pub dependencies: &'static [Dependency],
     pub runtime: bool,
     pub slots: Option<fn() -> usize>,
     pub external: Option<External<P::Id>>,
@@ -84,18 +82,11 @@ pub struct Sharing<P: Declared> {
 
 /// The static in which a shared manager lives.
 pub struct SharedSlot<P: Declared> {
-    /// The start that is under way or has had a lasting result. There is none after one that failed
-    /// for want of a thread or a descriptor.
-    pub(super) start: Mutex<Option<StartResult>>,
+    pub(super) startup: Startup,
     /// Set once the constructor has succeeded, so that a further start does not run it again.
     pub(super) instance: OnceLock<Instance<P>>,
-    /// That of the latest start.
-    pub(super) scope: Mutex<Option<SharedScope>>,
-    pub(super) origin: LazyLock<Origin>,
     external_name: OnceLock<String>,
 }
-
-pub(super) type StartResult = Arc<SetOnce<Result<(), Error>>>;
 
 /// A manager, and what is recorded about it.
 pub(super) struct Instance<P: Declared> {
@@ -155,10 +146,8 @@ impl<P: Declared> SharedSlot<P> {
     #[must_use]
     pub const fn new() -> Self {
         Self {
-            start: Mutex::new(None),
+            startup: Startup::new(),
             instance: OnceLock::new(),
-            scope: Mutex::new(None),
-            origin: LazyLock::new(Origin::new_manager),
             external_name: OnceLock::new(),
         }
     }

@@ -22,7 +22,7 @@ impl<P: Declared> Fixture for Exclusive<P> {
 
     fn needs(needs: &mut Needs) {
         needs.fixture::<P>();
-        needs.add(need::<P>(true));
+        needs.add_with(|| need::<P>(true));
     }
 }
 

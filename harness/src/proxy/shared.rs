@@ -6,31 +6,28 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::SetOnce;
-
 use super::audit::SharedAudit;
-use super::definition::{Declared, Handle, Instance, SharedSlot, Sharing, StartResult, need};
+use super::definition::{Declared, Handle, Instance, SharedSlot, Sharing, need};
 use super::external::{External, Secret};
 use super::sweep;
 use super::track::registry::{self, AnyProxy};
-use crate::fixtures::shared_scope::SharedScope;
+use crate::fixtures::shared;
 use crate::process::exit::{self, HookOrder};
-use crate::process::shared_panics::Origin;
+use crate::process::settings;
 use crate::process::state_dir::journal::JournalDir;
 use crate::process::state_dir::runs::Run;
-use crate::process::{background, settings, shortage};
-use crate::scope::{Awaited, Needs, Scope};
+use crate::scope::{Needs, Scope};
 use crate::supervisor;
 use crate::util::error::{BoxError, Error};
 use crate::util::future::block_on;
-use crate::util::panic;
 
 /// Is a proxy's own part of `Fixture::needs`.
 pub fn declare_needs<P: Declared>(needs: &mut Needs) {
-    needs.add(need::<P>(false));
+    needs.add_with(|| need::<P>(false));
     let Some(sharing) = P::SHARING else { return };
+    shared::declare_dependencies(sharing.dependencies, needs);
     needs.shared_runtime |= sharing.runtime;
-    if !has_started::<P>() {
+    if !(sharing.slot)().startup.has_result() {
         // The result is kept, and an error comes out when the fixture is set up.
         needs.starts.push(|| drop(block_on(started::<P>())));
     }
@@ -38,88 +35,34 @@ pub fn declare_needs<P: Declared>(needs: &mut Needs) {
 
 /// Is `Fixture::setup` for a `#[shared]` proxy.
 pub async fn set_up_shared<P: Declared>(scope: &Scope) -> Result<P, BoxError> {
-    add_to_a_failure_report::<P>(scope);
-    let mut _awaited = None;
-    if !has_started::<P>() {
-        let start = Awaited::Other(format!("the start of {}", P::NAME));
-        _awaited = Some(scope.parts.diagnostics.waiting_on(start));
-    }
+    let sharing = sharing_of::<P>()?;
+    let startup = &(sharing.slot)().startup;
+    shared::hold_dependencies(sharing.dependencies, scope)?;
+    let read_news = Arc::new(|needs_output| startup.news(needs_output));
+    startup.add_holder(scope, P::NAME, sharing.runtime, read_news)?;
+
+    let _awaited = startup.list_as_awaited(scope, P::NAME);
     let instance = started::<P>().await?;
     Ok(P::from_handle(Handle::on_shared(scope, instance)))
 }
 
-/// A test that fails shows what has gone wrong with the manager's tasks, threads and children.
-fn add_to_a_failure_report<P: Declared>(scope: &Scope) {
-    let Some(sharing) = P::SHARING else { return };
-    let slot = (sharing.slot)();
-    let is_on_shared_runtime = sharing.runtime;
-    let diagnostics = Arc::clone(&scope.parts.diagnostics);
-    scope.parts.cleanups.add_finalizer(move |report| {
-        let report = report?;
-        diagnostics.add_shared_panics_of(Origin::SharedRuntime);
-        if slot.instance.get().is_some() {
-            diagnostics.add_shared_panics_of(*slot.origin);
-        }
-        let shared_scope = slot.scope.lock().clone();
-        if let Some(shared_scope) = shared_scope {
-            shared_scope.describe(report);
-        }
-        if !is_on_shared_runtime {
-            report.managers_off_shared_runtime.push(P::NAME);
-        }
-        None
-    });
-}
-
-fn has_started<P: Declared>() -> bool {
-    let Some(sharing) = P::SHARING else {
-        return false;
-    };
-    (sharing.slot)()
-        .start
-        .lock()
-        .as_ref()
-        .is_some_and(|start| start.initialized())
+fn sharing_of<P: Declared>() -> Result<Sharing<P>, Error> {
+    P::SHARING.ok_or_else(|| Error::new(format_args!("{} has no `#[shared]` constructor", P::NAME)))
 }
 
 /// Starts the manager unless somebody has, and waits for that.
 async fn started<P: Declared>() -> Result<&'static Instance<P>, Error> {
-    let Some(sharing) = P::SHARING else {
-        return Err(Error::new(format_args!(
-            "{} has no `#[shared]` constructor",
-            P::NAME
-        )));
-    };
-    let slot = (sharing.slot)();
-    start_once(sharing)?.wait().await.clone()?;
-    Ok(slot.instance.wait())
-}
-
-/// The start has a thread of its own, so that it goes on if the test that needed it first ends.
-fn start_once<P: Declared>(sharing: Sharing<P>) -> Result<StartResult, Error> {
+    let sharing = sharing_of::<P>()?;
     let slot = (sharing.slot)();
     let secret = Secret(sharing.external_name());
-    let mut known_start = slot.start.lock();
-    if let Some(result) = &*known_start {
-        return Ok(Arc::clone(result));
+    let start = Box::new(move || start(sharing, secret));
+    if let Err(cause) = slot.startup.once(start).await {
+        return Err(Error::new(format_args!(
+            "its shared manager failed to start: {}",
+            secret.hide_in(cause)
+        )));
     }
-    let result = Arc::new(SetOnce::new());
-    let result_of_thread = Arc::clone(&result);
-    background::spawn_uncaptured("start", move || {
-        let started = panic::catch(|| start(sharing, secret))
-            .unwrap_or_else(|caught| Err(Error::new(caught.panic)));
-        if started.as_ref().is_err_and(shortage::is_cause_of) {
-            *slot.start.lock() = None;
-        }
-        let _ = result_of_thread.set(started.map_err(|cause| {
-            Error::new(format_args!(
-                "its shared manager failed to start: {}",
-                secret.hide_in(cause)
-            ))
-        }));
-    })?;
-    *known_start = Some(Arc::clone(&result));
-    Ok(result)
+    Ok(slot.instance.wait())
 }
 
 /// Each stage is skipped if an earlier start has done it.
@@ -167,17 +110,8 @@ fn construct<P: Declared>(
     step_limit: Option<Duration>,
     secret: Secret,
 ) -> Result<&'static Instance<P>, Error> {
-    // Without it the constructor would fail for a reason that looks lasting.
-    background::runtime()?;
-    let scope = SharedScope::new(P::NAME, step_limit);
-    *slot.scope.lock() = Some(scope.clone());
-
-    let build = sharing.build;
-    let manager = supervisor::run_alone(settings::get()?.timeout(None), move |_timer| {
-        slot.origin.mark_thread();
-        build(scope)
-    });
-    let instance = Instance::new(manager.map_err(Error::new)?);
+    shared::start_dependencies(sharing.dependencies)?;
+    let instance = Instance::new(slot.startup.construct(P::NAME, sharing.build)?);
     if P::SHUTDOWN.is_some() {
         shut_down_at_exit(&instance, step_limit, secret);
     }

@@ -30,18 +30,20 @@ pub(crate) struct Report {
     /// For each shared manager, the tests that held it meanwhile.
     pub neighbours: Vec<String>,
     pub timeline: Timeline,
-    pub output: Vec<ChildOutput>,
+    /// From `Scope::on_failure`.
+    pub on_failure: Vec<Excerpt>,
+    pub output: Vec<Excerpt>,
     /// The test's shared managers that lack `#[shared(runtime)]`.
     pub managers_off_shared_runtime: Vec<&'static str>,
     pub kept: Vec<PathBuf>,
     pub rerun: String,
 }
 
-/// The last lines of a child process.
-#[derive(Debug)]
-pub(crate) struct ChildOutput {
+/// Lines that are quoted, such as a child's last.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Excerpt {
     pub heading: String,
-    pub tail: String,
+    pub text: String,
 }
 
 impl Display for Report {
@@ -55,6 +57,9 @@ impl Display for Report {
         section(f, "sessions", WIDTH, self.session_lines())?;
         section(f, "shared with", FULL_WIDTH, &self.neighbours)?;
         section(f, "timeline", WIDTH, self.timeline.lines())?;
+        for excerpt in self.on_failure.iter().take(ENTRIES) {
+            section(f, "on failure", WIDTH, excerpt.lines())?;
+        }
         for child in self.output.iter().take(ENTRIES) {
             section(f, "output", WIDTH, child.lines())?;
         }
@@ -130,10 +135,25 @@ impl Report {
     }
 }
 
-impl ChildOutput {
+impl Excerpt {
+    /// Keeps the last `most` lines of `text`.
+    pub fn last_lines(heading: &str, text: &str, most: usize) -> Self {
+        let lines: Vec<_> = text.trim_end().lines().collect();
+        let omitted = lines.len().saturating_sub(most);
+        let heading = match omitted {
+            0 => heading.to_owned(),
+            _ => format!(
+                "{heading}, without its first {}",
+                text::count(omitted, "line")
+            ),
+        };
+        let text = lines[omitted..].join("\n");
+        Self { heading, text }
+    }
+
     fn lines(&self) -> Vec<String> {
         let mut lines = vec![self.heading.clone()];
-        for line in self.tail.lines() {
+        for line in self.text.lines() {
             lines.push(format!("| {line}"));
         }
         lines

@@ -40,6 +40,8 @@ pub(crate) enum Failure {
     InOwnProcess,
     Step(StepFailure),
     EndlessTeardown,
+    /// A child that must stay up has not, as the text says.
+    Crashed(String),
     Interference {
         call: Site,
         session: String,
@@ -217,6 +219,7 @@ impl fmt::Display for Failure {
                 }
                 other => write!(f, "teardown failed: {step}: {other}"),
             },
+            Self::Crashed(crash) => write!(f, "{crash}"),
             Self::EndlessTeardown => write!(
                 f,
                 "teardown keeps adding steps to itself, so further ones were refused; \

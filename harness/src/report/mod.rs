@@ -6,7 +6,7 @@ mod failure;
 mod session;
 mod timeline;
 
-pub(crate) use self::block::{ChildOutput, OUTPUT_LINES, Report, SESSIONS};
+pub(crate) use self::block::{Excerpt, OUTPUT_LINES, Report, SESSIONS};
 pub(crate) use self::bounded::Bounded;
 pub(crate) use self::failure::{Failure, Loss, Spawned, StepError, StepFailure};
 pub use self::session::EventKind;

@@ -8,6 +8,7 @@ use super::body::{Body, Ending, Plan};
 use super::spec::{Flavor, Options, Parameter, Spec};
 use super::verdict::{self, Verdict};
 use super::{isolate, runtime, worker};
+use crate::fixtures::shared;
 use crate::process::admission::Admission;
 use crate::process::announce::announce;
 use crate::process::exit::{self, ExitGuard, StopBody};
@@ -34,7 +35,12 @@ pub fn run(
     body: fn(&Body<'_>),
 ) {
     panic_hook::install(scope::observe_panic);
-    let spec = Spec { origin, options };
+    let spec = Spec {
+        origin,
+        options,
+        parameters,
+    };
+    shared::host_if_asked(|| spec.run_wide_needs());
     let test = Test::new(&test_name(&spec));
 
     let handover = isolate::handover_for(&spec, &test);

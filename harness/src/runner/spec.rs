@@ -7,6 +7,7 @@ use futures_util::future::LocalBoxFuture;
 
 use crate::scope::{Fixture, Needs, Scope};
 use crate::util::error::Error;
+use crate::util::panic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
@@ -77,7 +78,7 @@ pub struct Parameter {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a fixture",
     label = "a test's parameters must be fixtures, taken by value",
-    note = "use `Scope`, `ProjectDir`, `Clock`, a `#[session_proxy]` type, or implement `session_test::Fixture`"
+    note = "use `Scope`, `ProjectDir`, `Clock`, a `#[session_proxy]` or `#[session_fixture]` type, or implement `session_test::Fixture`"
 )]
 pub trait AsParameter {
     const PARAMETER: Parameter;
@@ -102,9 +103,21 @@ pub(crate) struct Spec {
     /// "package flags function", in one literal because that is the least to compile.
     pub origin: &'static str,
     pub options: &'static Options,
+    pub parameters: &'static [Parameter],
 }
 
 impl Spec {
+    /// Returns the run-wide fixtures that the test needs, for a process that does not run it.
+    pub fn run_wide_needs(&self) -> Needs {
+        let mut needs = Needs::default();
+        needs.is_only_for_run_wide = true;
+        for parameter in self.parameters {
+            // The process that runs the test meets the same panic, if it is real, and reports it.
+            let _ = panic::catch(|| (parameter.declare)(&mut needs));
+        }
+        needs
+    }
+
     /// Returns the package, the flags of `cargo test` that the compiler knew, and the function.
     ///
     /// The package is empty in a build without cargo. Each flag has a space before it.

@@ -4,7 +4,7 @@ use std::panic::resume_unwind;
 
 use super::body::Ending;
 use super::rerun;
-use super::spec::{ShouldPanic, Spec};
+use super::spec::{Options, ShouldPanic, Spec};
 use crate::process::shared_panics::Origin;
 use crate::report::{Failure, Report};
 use crate::scope::Scope;
@@ -63,6 +63,17 @@ pub(super) fn conclude(
         _ => Verdict::Failed,
     };
     (verdict, report)
+}
+
+/// Whether the test would fail if teardown found nothing more.
+pub(super) fn has_failed_so_far(scope: &Scope, options: &Options, ending: Option<&Ending>) -> bool {
+    let diagnostics = &scope.parts.diagnostics;
+    let has_body_failed =
+        ending.is_some_and(|ending| body_failure(ending, options.should_panic, false).is_some());
+    has_body_failed
+        || diagnostics.has_failures()
+        || diagnostics.has_fatal_panics(options.deny_task_panics)
+        || (options.deny_leaks && scope.parts.cleanups.has_open_sessions())
 }
 
 /// Returns the report of a test that could not start.

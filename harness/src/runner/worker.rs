@@ -20,12 +20,13 @@ use tokio::runtime::Handle;
 use super::body::{self, Ending, Plan};
 use super::runtime::TestRuntime;
 use super::spec::Flavor;
+use super::verdict;
 use crate::process::{background, exit, settings};
 use crate::report::Failure;
-use crate::scope::{Scope, Teardown};
+use crate::scope::{OnFailure, Scope, Teardown};
 use crate::supervisor::{
-    self, DrivenRuntime, Driver, Duty, Executor, Incident, Lease, Phase, Replaced, Supervised,
-    Watchdog, Work,
+    self, DrivenRuntime, Driver, Duty, Executor, Incident, Lease, Phase, Replaced, Steps,
+    Supervised, Watchdog, Work,
 };
 use crate::sys;
 use crate::util::error::Error;
@@ -99,8 +100,8 @@ impl Supervised for RunningTest {
                     lease.hand_over(&supervised)
                 }
                 // Without a thread to spare, a teardown on this one is better than none.
-                Duty::Work(Phase::Tasks)
-                    if thread.has_tasks_to_drive() && lease.try_hand_over(&supervised) =>
+                Duty::Work(phase)
+                    if thread.has_tasks_to_drive(phase) && lease.try_hand_over(&supervised) =>
                 {
                     lease.duty()
                 }
@@ -162,6 +163,20 @@ impl Supervised for RunningTest {
 }
 
 impl RunningTest {
+    /// Returns `None` if there is none to run.
+    fn steps_on_failure(&self) -> Option<OnFailure> {
+        let steps = OnFailure(self.scope.clone());
+        if steps.is_empty() {
+            return None;
+        }
+        let ending = self.ending.lock();
+        if verdict::has_failed_so_far(&self.scope, self.plan.spec.options, ending.as_ref()) {
+            Some(steps)
+        } else {
+            None
+        }
+    }
+
     /// The first thread builds the runtime, and a later one may have to drive it in its place.
     fn runtime_to_drive(&self, first_duty: Duty) -> Result<Option<DrivenRuntime>, Error> {
         match first_duty {
@@ -182,9 +197,16 @@ impl TestThread<'_> {
 
     /// A task that is still alive may block the runtime as it is stopped, and a cleanup step may
     /// block on such a task. So the runtime gets a thread of its own for the rest of teardown.
-    fn has_tasks_to_drive(&self) -> bool {
-        self.driven
-            .is_some_and(|driven| driven.handle().metrics().num_alive_tasks() > 0)
+    fn has_tasks_to_drive(&self, phase: Phase) -> bool {
+        let Some(driven) = self.driven else {
+            return false;
+        };
+        let is_first_of_teardown = match phase {
+            Phase::OnFailure => self.test.steps_on_failure().is_some(),
+            Phase::Tasks => true,
+            _ => false,
+        };
+        is_first_of_teardown && driven.handle().metrics().num_alive_tasks() > 0
     }
 
     fn work(&self, phase: Phase) -> Result<(), Replaced> {
@@ -201,12 +223,17 @@ impl TestThread<'_> {
                 // Those creates began on the test's time, paused or not, and have finished on it.
                 scope.parts.time.resume_tokio();
             }
+            Phase::OnFailure => {
+                if let Some(steps) = self.test.steps_on_failure() {
+                    self.run_steps(&steps)?;
+                }
+            }
             Phase::Tasks => {
                 tasks.abort_all();
                 self.await_tasks()?;
             }
             Phase::Threads => self.await_threads()?,
-            Phase::Cleanup => self.clean_up()?,
+            Phase::Cleanup => self.run_steps(&self.test.teardown)?,
             Phase::LateThreads => {
                 // The steps may have spawned some.
                 tasks.abort_all();
@@ -280,7 +307,7 @@ impl TestThread<'_> {
         Ok(())
     }
 
-    fn clean_up(&self) -> Result<(), Replaced> {
+    fn run_steps(&self, steps: &dyn Steps) -> Result<(), Replaced> {
         // A close that sets a timer or opens a socket would hang on a runtime that has stalled.
         let spare_runtime = if self.probe_for_stall()? {
             background::runtime().ok()
@@ -288,7 +315,7 @@ impl TestThread<'_> {
             None
         };
         let _entered = spare_runtime.map(Handle::enter);
-        supervisor::run_steps(&self.test.teardown, self.lease, self.executor())
+        supervisor::run_steps(steps, self.lease, self.executor())
     }
 
     /// Returns true if the runtime cannot run a task within the grace period.

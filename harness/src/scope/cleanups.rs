@@ -34,6 +34,8 @@ pub(crate) trait OwnedSessions: Send + Sync {
     fn take_newest(self: Arc<Self>) -> Option<Step>;
     /// Takes the sessions that are open now for possible leaks.
     fn note_open_sessions(&self);
+    fn has_open_sessions(&self) -> bool;
+
     /// Records a failure if any of those has leaked. Call it after teardown.
     fn record_leaks(&self);
     fn describe(&self, report: &mut Report);
@@ -216,6 +218,14 @@ impl Cleanups {
         for sessions in &self.stack.lock().sessions {
             sessions.note_open_sessions();
         }
+    }
+
+    pub fn has_open_sessions(&self) -> bool {
+        let stack = self.stack.lock();
+        stack
+            .sessions
+            .iter()
+            .any(|sessions| sessions.has_open_sessions())
     }
 
     pub fn record_leaks(&self) {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::panic_log::{self, PanicLog, Source, When};
 use super::tasks::SpawnId;
 use crate::process::shared_panics::{self, Origin};
-use crate::report::{self, Bounded, Failure, Report, Site, Spawned, Timeline};
+use crate::report::{self, Bounded, Excerpt, Failure, Report, Site, Spawned, Timeline};
 use crate::util::panic::Panic;
 use crate::util::sorted_map::SortedMap;
 use crate::util::test::Test;
@@ -30,6 +30,7 @@ struct State {
     has_test_ended: bool,
     failures: Bounded<Failure>,
     notes: Vec<String>,
+    excerpts: Vec<Excerpt>,
     panics: PanicLog,
     events: EventLog,
     /// What the test is waiting on now, oldest first.
@@ -96,6 +97,10 @@ impl Diagnostics {
         if !notes.contains(&note) {
             notes.push(note);
         }
+    }
+
+    pub(super) fn add_excerpt(&self, excerpt: Excerpt) {
+        self.state.lock().excerpts.push(excerpt);
     }
 
     /// Adds an event to the timeline.
@@ -204,6 +209,16 @@ impl Diagnostics {
         self.state.lock().panics.mark_joined(id);
     }
 
+    /// Whether [`judge_panics`](Self::judge_panics) would fail the test if it were called now.
+    pub fn has_fatal_panics(&self, deny_task_panics: bool) -> bool {
+        let state = self.state.lock();
+        let failures = state
+            .panics
+            .clone()
+            .take_failures(deny_task_panics, state.body_ended);
+        !failures.is_empty()
+    }
+
     /// Records a failure for each panic that must fail the test. Call it once, after teardown.
     pub fn judge_panics(&self, deny_task_panics: bool) {
         let mut state = self.state.lock();
@@ -230,6 +245,7 @@ impl Diagnostics {
         report.failures = state.failures.clone();
         report.waiting_on = state.awaited_at_timeout.clone();
         report.notes.extend_from_slice(&state.notes);
+        report.on_failure = state.excerpts.clone();
         state.panics.describe(state.body_ended, report);
         state.events.describe(&mut report.timeline);
     }

@@ -1,7 +1,7 @@
 //! Fixtures: set up on first request, once for each test.
 
 use std::any::{TypeId, type_name};
-use std::future;
+use std::{future, ptr};
 
 use futures_util::future::BoxFuture;
 
@@ -18,6 +18,8 @@ use crate::util::error::{self, BoxError, Error};
 ///
 /// A test has one instance of each fixture type, and all who ask get a clone of it. So a
 /// manager's constructor and the test see the same [`Clock`](crate::Clock).
+///
+/// [`#[session_fixture]`](macro@crate::session_fixture) makes one from a function. By hand:
 ///
 /// ```test_harness
 /// use std::path::PathBuf;
@@ -44,7 +46,7 @@ use crate::util::error::{self, BoxError, Error};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a fixture",
-    note = "use `Scope`, `ProjectDir`, `Clock`, a `#[session_proxy]` type, or implement `session_test::Fixture`"
+    note = "use `Scope`, `ProjectDir`, `Clock`, a `#[session_proxy]` or `#[session_fixture]` type, or implement `session_test::Fixture`"
 )]
 pub trait Fixture: Clone + Send + 'static {
     /// Builds the test's instance. Use [`Scope::defer`] to undo what this does.
@@ -55,7 +57,8 @@ pub trait Fixture: Clone + Send + 'static {
     fn setup(scope: &Scope) -> impl Future<Output = Result<Self, BoxError>>;
 
     /// Declares the fixtures that `setup` asks for. This is required for those that need
-    /// exclusivity, a lock, a slot or the shared runtime, and harmless for the rest.
+    /// exclusivity, a lock, a slot, the shared runtime or a run-wide fixture, and harmless for the
+    /// rest.
     fn needs(needs: &mut Needs) {
         let _ = needs;
     }
@@ -171,6 +174,15 @@ async fn admit_undeclared(
     }
     if needs.shared_runtime && !granted.shared_runtime {
         return Err(refuse(scope, entry, "the shared runtime".into()));
+    }
+    for fixture in &needs.run_wide {
+        if !granted
+            .run_wide
+            .iter()
+            .any(|granted| ptr::addr_eq(granted(), fixture()))
+        {
+            return Err(refuse(scope, entry, "a start for the whole run".into()));
+        }
     }
     if needs.queued.is_empty() {
         return Ok(());

@@ -1,6 +1,6 @@
 //! What a test must be granted before it starts.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 
 use crate::process::admission::{Key, Need};
 use crate::util::digest;
@@ -16,8 +16,12 @@ pub struct Needs {
     /// What the test queues for.
     pub(crate) queued: Vec<Need>,
     pub(crate) shared_runtime: bool,
-    /// Each starts a shared manager, and returns once that has succeeded or failed.
+    /// Each starts a shared manager or fixture, and returns once that has succeeded or failed.
     pub(crate) starts: Vec<fn()>,
+    /// Each returns a run-wide fixture. Another process finds it only here.
+    pub(crate) run_wide: Vec<fn() -> &'static dyn Any>,
+    /// Set in a process that does not run the test, where the user's expressions must not run.
+    pub(crate) is_only_for_run_wide: bool,
 }
 
 impl Needs {
@@ -30,6 +34,12 @@ impl Needs {
             is_exclusive: true,
             slots: None,
         });
+    }
+
+    pub(crate) fn add_with(&mut self, need: impl FnOnce() -> Need) {
+        if !self.is_only_for_run_wide {
+            self.add(need());
+        }
     }
 
     /// Of two needs for one thing, the stronger wins.

@@ -24,7 +24,7 @@ pub(super) enum When {
     DuringCall,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct PanicLog {
     /// Those in the test's own tasks and threads, unless a failure quotes them.
     own: Bounded<Panic>,

@@ -11,6 +11,8 @@ pub(crate) enum Phase {
     Body,
     /// The scope is sealed, and creates in flight finish.
     Creates,
+    /// If the test has failed, it gathers what it wants to show.
+    OnFailure,
     /// The scope's tasks are aborted and joined.
     Tasks,
     /// The scope's threads get a moment to end.
@@ -29,13 +31,19 @@ impl Phase {
     pub fn next(self) -> Self {
         match self {
             Self::Body => Self::Creates,
-            Self::Creates => Self::Tasks,
+            Self::Creates => Self::OnFailure,
+            Self::OnFailure => Self::Tasks,
             Self::Tasks => Self::Threads,
             Self::Threads => Self::Cleanup,
             Self::Cleanup => Self::LateThreads,
             Self::LateThreads => Self::Shutdown,
             Self::Shutdown | Self::Exit => Self::Exit,
         }
+    }
+
+    /// Whether its work is steps, each of which is handed out once.
+    pub(super) fn runs_steps(self) -> bool {
+        matches!(self, Self::OnFailure | Self::Cleanup)
     }
 
     /// Returns the work that the phase starts with. So a phase has a deadline from its first

@@ -4,6 +4,7 @@
 //! thing that its platform can, or returns an error so that the caller can.
 
 #![allow(unsafe_code)]
+#![allow(missing_docs, reason = "`cargo session-test` uses the keeper")]
 
 mod exit;
 #[cfg(target_os = "linux")]
@@ -23,6 +24,9 @@ pub(crate) use self::linux::*;
 pub(crate) use self::not_linux::*;
 #[cfg(not(unix))]
 pub(crate) use self::not_unix::*;
-pub(crate) use self::types::{Change, Descendant, Stop};
+pub(crate) use self::types::Change;
+pub use self::types::{Event, Placement, Request, Signal};
+#[cfg(unix)]
+pub use self::unix::Keeper;
 #[cfg(unix)]
 pub(crate) use self::unix::*;

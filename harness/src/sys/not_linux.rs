@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::Path;
 
-use super::types::{Change, Descendant};
+use super::types::Change;
 
 #[derive(Debug)]
 pub(crate) enum Inotify {}
@@ -38,15 +38,6 @@ pub(crate) fn unshare_working_dir() -> io::Result<()> {
 }
 
 pub(crate) fn restore_working_dir() {}
-
-pub(crate) fn descendants(
-    _leader: u32,
-    _is_leader_unreaped: bool,
-    _marker: &str,
-    _known: &[Descendant],
-) -> Vec<Descendant> {
-    Vec::new()
-}
 
 pub(crate) fn parent_among(_programs: &[&str]) -> Option<String> {
     None

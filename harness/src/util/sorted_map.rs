@@ -5,7 +5,7 @@
 
 use std::ops::Index;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct SortedMap<K, V>(Vec<(K, V)>);
 
 impl<K: Ord, V> SortedMap<K, V> {

@@ -15,19 +15,18 @@ use std::{fs, thread};
 use anyhow::Result;
 use session_test::Child;
 use session_test::prelude::*;
-use session_test_tests::subject::outside;
 use session_test_tests::{Sandbox, WAIT_LIMIT, assert_has, assert_has_all};
 
-use crate::{family, sys};
+use crate::family;
 
-fn shell(scope: &Scope, script: &str) -> Child {
+pub fn shell(scope: &Scope, script: &str) -> Child {
     scope
         .spawn_child(Command::new("sh").args(["-c", script]))
         .unwrap()
 }
 
 /// Runs `script` until it prints "ready", and calls `check` once teardown has stopped it.
-async fn after_teardown(
+pub async fn after_teardown(
     scope: &Scope,
     script: &str,
     check: impl FnOnce(&Child) + Send + 'static,
@@ -147,41 +146,6 @@ fn a_missing_directory_is_named(scope: Scope) {
         .spawn_child(Command::new("true").current_dir("/no/such/dir"))
         .unwrap_err();
     assert_has(error, "its working directory /no/such/dir does not exist");
-}
-
-#[session_test]
-fn a_command_that_wants_a_session_of_its_own_is_told_how(scope: Scope) {
-    let error = scope
-        .spawn_child(sys::in_new_session(&mut Command::new("true")))
-        .unwrap_err();
-    assert_has(error, "run it through `setsid --wait`");
-}
-
-#[session_test(teardown_timeout = "1h")]
-#[ignore = "a subject"]
-fn reaps_its_child(scope: Scope) {
-    let script = "setsid sh -c 'echo $$ stray > members; echo ready; exec sleep 120' &";
-    let child = scope
-        .spawn_child(
-            Command::new("sh")
-                .args(["-c", script])
-                .current_dir(outside()),
-        )
-        .unwrap();
-    sys::reap(child.id());
-    child
-        .wait_for_line("ready")
-        .timeout(WAIT_LIMIT)
-        .blocking()
-        .unwrap();
-}
-
-#[test]
-fn one_that_the_test_has_reaped_is_not_waited_for() {
-    let sandbox = Sandbox::new();
-    let outcome = sandbox.run(&["children::reaps_its_child"]);
-    assert_has(outcome.failure(), "something else has reaped it");
-    assert_eq!(family::survivors(&sandbox.outside()), [""; 0]);
 }
 
 #[session_test]

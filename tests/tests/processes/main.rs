@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod children;
+mod daemons;
 mod endings;
 mod exits;
 mod family;
@@ -14,6 +15,7 @@ mod managers;
 mod messages;
 mod namespaces;
 mod needs;
+mod options;
 mod other_runs;
 mod queueing;
 mod shortages;
@@ -23,3 +25,4 @@ mod state;
 mod stress;
 mod sweeping;
 mod sys;
+mod terminal;

@@ -10,7 +10,6 @@ use session_test::prelude::*;
 use session_test_tests::subject::{log, outside, pause};
 use session_test_tests::{Sandbox, WAIT_LIMIT, assert_has};
 
-use crate::sys;
 
 fn check_in_namespaces(check: &str) {
     let unshare = |program: &Path| {
@@ -163,12 +162,21 @@ fn a_dead_runs_sessions_are_closed_before_its_dirs_go() {
     check_in_namespaces("sessions_go_first");
 }
 
-/// Reaps a child of its own, whose id the check then gives to a bystander.
+/// Has a child that has ended, and whose id the check then gives to a bystander. The child's own child
+/// lives on, so teardown has work to do.
 #[session_test]
 #[ignore = "a subject"]
-async fn reaps_its_child(scope: Scope) {
-    let child = scope.spawn_child(Command::new("sleep").arg("0.1")).unwrap();
-    // The second child shows when the reaper has done its work.
+async fn outlives_its_child(scope: Scope) {
+    let script = "setsid sh -c 'echo apart; exec sleep 120' &";
+    let child = scope
+        .spawn_child(Command::new("sh").args(["-c", script]))
+        .unwrap();
+    child.wait_for_exit().timeout(WAIT_LIMIT).await.unwrap();
+    wait_until("the daemon", || child.output() == "apart\n")
+        .timeout(WAIT_LIMIT)
+        .await
+        .unwrap();
+    // The second child shows when the keepers have done their work.
     let witness = scope
         .spawn_child(Command::new("sh").args(["-c", "trap '' TERM; echo deaf; exec sleep 120"]))
         .unwrap();
@@ -178,15 +186,11 @@ async fn reaps_its_child(scope: Scope) {
         .timeout(WAIT_LIMIT)
         .await
         .unwrap();
-    sys::reap(child.id());
+
     log(child.id());
     log(witness.id());
     pause("reaped").await;
-    log(child
-        .wait_for_exit()
-        .timeout(WAIT_LIMIT * 2)
-        .await
-        .unwrap_err());
+    child.kill().unwrap();
 }
 
 #[test]
@@ -196,7 +200,7 @@ fn a_reused_pid_is_spared() {
 
     for is_killed in [false, true] {
         let sandbox = Sandbox::new();
-        let run = sandbox.start(&["namespaces::reaps_its_child"]);
+        let run = sandbox.start(&["namespaces::outlives_its_child"]);
         run.wait_for("reaped");
         let pid: u32 = sandbox.log()[0].parse().unwrap();
         fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
@@ -211,8 +215,7 @@ fn a_reused_pid_is_spared() {
             run.end_by(libc::SIGKILL);
         } else {
             run.resume("reaped");
-            run.wait().failed("something else has reaped it");
-            assert_has(&sandbox.log()[2], "something else has reaped it");
+            run.wait().passed();
         }
         let witness = wait_until("the witness's end", || {
             !crate::family::is_alive(&sandbox.log()[1])

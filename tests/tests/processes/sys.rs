@@ -2,12 +2,12 @@
 
 #![allow(unsafe_code)]
 
+use std::io;
 use std::os::unix::fs::lchown;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{io, ptr};
 
 use libc::c_int;
 
@@ -53,11 +53,23 @@ pub fn in_new_session(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(leave) }
 }
 
-/// Waits for a child behind its owner's back, as a `waitpid(-1)` would.
-pub fn reap(child: u32) {
-    // SAFETY: it takes only numbers, and no place for the status.
-    let result = unsafe { libc::waitpid(child.cast_signed(), ptr::null_mut(), 0) };
-    assert_ne!(result, -1);
+/// Has the command close every descriptor but its standard streams, as careful launchers do.
+pub fn closing_descriptors(command: &mut Command) -> &mut Command {
+    let close_all = || {
+        for descriptor in 3..1024 {
+            // SAFETY: the program is about to be replaced.
+            unsafe { libc::close(descriptor) };
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only async-signal-safe calls.
+    unsafe { command.pre_exec(close_all) }
+}
+
+/// From now on the system reaps this process's children, and drops their statuses.
+pub fn ignore_sigchld() {
+    // SAFETY: ignoring a signal runs no code.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
 }
 
 /// Returns `None` in the copy, and the copy's status in the original.

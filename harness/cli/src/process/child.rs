@@ -1,24 +1,26 @@
 //! Running one program: reading its output, reaping it, and stopping whatever it leaves behind.
 
 use std::io::{self, PipeReader, Read};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, Stdio};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::process::{self, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::process::Signal;
+use session_test::__private::{Event, Keeper, Placement, Request};
+use session_test::Signal::{Interrupt, Kill, Terminate};
 
 use super::interrupt::{self, SecondCtrlC};
 use super::job::{self, Job};
-use super::orphans;
 use super::test_process::{Identity, TestProcess};
 use crate::error::{Context, Result};
 use crate::output;
 
-/// The longest that [`Child::poll`] blocks, and the pause between checks for survivors.
+/// The longest that [`Child::poll`] blocks.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
 /// Time for the descendants of a process that has exited to notice, and to clean up after it.
 const CLEANUP_WAIT: Duration = Duration::from_millis(100);
 /// Time between SIGTERM and SIGKILL, and again between SIGKILL and giving up.
@@ -40,17 +42,15 @@ pub struct Finished {
 }
 
 /// A running program. Dropping it stops the program and its descendants.
-///
-/// Only one may exist at a time, because each reaps every child of this process.
 #[derive(Debug)]
 pub struct Child {
-    pid: Pid,
-    /// `None` until the program has been reaped.
+    keeper: Keeper,
+    /// `None` once it has exited, which it does after the last descendant.
+    keeper_process: Option<process::Child>,
+    /// `None` until the program has ended.
     status: Option<ExitStatus>,
     /// `None` once every writer has closed the pipe.
     pipe: Option<PipeReader>,
-    /// Children of this process that must be left running, such as a compiler cache's server.
-    spared: Vec<Pid>,
     /// `None` if the program is in this process's own group.
     job: Option<Job>,
     second_ctrl_c: SecondCtrlC,
@@ -59,25 +59,17 @@ pub struct Child {
 impl Child {
     /// Starts a program in this process's group, where the terminal's signals reach it directly.
     pub fn spawn(command: Command, piped: Piped) -> io::Result<Self> {
-        // The children that exist already cannot be this program's descendants.
-        let spared = orphans::children();
-        Self::start(command, piped, spared, None)
+        Self::start(command, piped, Placement::Inherited)
     }
 
     /// Starts a program in a group of its own, where only [`Self::interrupt`] interrupts it.
-    pub fn spawn_in_own_group(mut command: Command, piped: Piped) -> io::Result<Self> {
-        let spared = orphans::children();
-        let job = Job::new()?;
-        command.process_group(Pid::as_raw(job.group_id()));
-        Self::start(command, piped, spared, Some(job))
+    pub fn spawn_in_own_group(command: Command, piped: Piped) -> io::Result<Self> {
+        let mut child = Self::start(command, piped, Placement::OwnGroup)?;
+        child.job = Some(Job::default());
+        Ok(child)
     }
 
-    fn start(
-        mut command: Command,
-        piped: Piped,
-        spared: Vec<Pid>,
-        job: Option<Job>,
-    ) -> io::Result<Self> {
+    fn start(mut command: Command, piped: Piped, placement: Placement) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         command.stdin(Stdio::null());
         match piped {
@@ -85,13 +77,13 @@ impl Child {
             Piped::Stderr => command.stderr(writer),
             Piped::Both => command.stdout(writer.try_clone()?).stderr(writer),
         };
-        let pid = Pid::from_child(&command.spawn()?);
+        let (keeper, keeper_process) = Keeper::spawn(&mut command, placement, Terminate)?;
         Ok(Self {
-            pid,
+            keeper,
+            keeper_process: Some(keeper_process),
             status: None,
             pipe: Some(reader),
-            spared,
-            job,
+            job: None,
             second_ctrl_c: SecondCtrlC::default(),
         })
     }
@@ -101,15 +93,22 @@ impl Child {
     ///
     /// This never waits for the end of the output, because a descendant may hold the pipe open.
     pub fn poll(&mut self, output: &mut Vec<u8>) -> Result<Option<ExitStatus>> {
-        self.read_available(POLL_INTERVAL, output)
-            .context("read a child's output")?;
-        self.reap();
-        if self.status.is_some() {
-            // The program may have written more between the first read and its exit.
-            self.read_available(Duration::ZERO, output)
-                .context("read a child's output")?;
+        let mut sources = Vec::new();
+        sources.extend(self.pipe.as_ref().map(AsFd::as_fd));
+        if self.keeper_process.is_some() {
+            sources.push(self.keeper.as_fd());
         }
-        job::suspend_if_asked(self.job.as_ref());
+        if sources.is_empty() {
+            thread::sleep(POLL_INTERVAL);
+        } else {
+            wait_until_readable(&sources, POLL_INTERVAL).context("wait for a child")?;
+        }
+
+        // The events come first, so that all that the program wrote before its exit is read.
+        self.follow_keeper(Duration::ZERO);
+        self.read_available(output)
+            .context("read a child's output")?;
+        job::suspend_if_asked(self.job.as_ref().map(|_| &self.keeper));
         Ok(self.status)
     }
 
@@ -123,9 +122,13 @@ impl Child {
         {
             return;
         }
-        // The program has not been reaped, so the id is still its own. If it may not be signalled,
-        // the drop says so.
-        let _ = rustix::process::kill_process(self.pid, signal);
+        // If the program may not be signalled, the drop says so.
+        let signal = if signal == Signal::INT {
+            Interrupt
+        } else {
+            Terminate
+        };
+        self.keeper.ask(Request::Signal(signal));
     }
 
     /// Returns whether the program, or the test binary behind it, is still there.
@@ -147,21 +150,18 @@ impl Child {
             // not be reported as a failure.
             interrupt::check()?;
             if let Some(status) = status {
-                self.spared = orphans::children();
+                self.keeper.ask(Request::Release);
                 return Ok(Finished { status, output });
             }
         }
     }
 
-    /// Reads all that the pipe holds, after waiting at most `timeout` for it to hold anything.
-    fn read_available(&mut self, timeout: Duration, output: &mut Vec<u8>) -> io::Result<()> {
+    /// Reads all that the pipe holds.
+    fn read_available(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
         let Some(pipe) = &mut self.pipe else {
-            // The sleep is short because a process closes its descriptors just before it can be
-            // reaped.
-            thread::sleep(timeout / 20);
             return Ok(());
         };
-        if !wait_until_readable(pipe, timeout)? {
+        if !wait_until_readable(&[pipe.as_fd()], Duration::ZERO)? {
             return Ok(());
         }
         let available = rustix::io::ioctl_fionread(&*pipe)?;
@@ -174,105 +174,88 @@ impl Child {
         Ok(())
     }
 
-    /// Reaps every child that has exited, and records the program's status if it is among them.
-    ///
-    /// Orphans are reaped too, or a test that checks whether a process is gone would see a zombie.
-    fn reap(&mut self) {
-        let options = WaitOptions::NOHANG | WaitOptions::UNTRACED;
-        while let Ok(Some((pid, status))) = rustix::process::wait(options) {
-            // Once the program has been reaped, an orphan may have its id.
-            let is_program = pid == self.pid && self.status.is_none();
-            if is_program && !status.stopped() {
-                self.status = Some(ExitStatus::from_raw(status.as_raw()));
+    /// Acts on the keeper's events, until there has been none for `timeout`.
+    fn follow_keeper(&mut self, timeout: Duration) {
+        while let Some(process) = &mut self.keeper_process
+            && wait_until_readable(&[self.keeper.as_fd()], timeout).unwrap_or(false)
+        {
+            if let Some(event) = self.keeper.next_event() {
+                self.act_on(event);
+                continue;
             }
-            if let Some(job) = &mut self.job {
-                if is_program {
-                    job.on_program_changed(status);
-                } else {
-                    job.on_other_child_changed(pid, status);
+            // If the keeper was killed, the program has died in the same way.
+            let status = process.wait().unwrap_or_default();
+            self.status.get_or_insert(status);
+            self.keeper_process = None;
+        }
+    }
+
+    fn act_on(&mut self, event: Event) {
+        match event {
+            Event::Exited(status) => {
+                self.status = Some(status);
+                if let Some(job) = &mut self.job {
+                    job.on_exit(status);
                 }
             }
+            Event::Suspended(signal) => {
+                if let Some(job) = &mut self.job {
+                    job.on_suspension(&self.keeper, signal);
+                }
+            }
+            Event::Unstoppable(id) => {
+                output::warn(format!("could not stop process {id}; end it yourself"));
+            }
+            Event::Signalled(_) | Event::NotSignalled(_) | Event::Stopping => {}
         }
     }
 
-    /// Returns the program's orphaned descendants, and the program itself if it is still running.
-    fn survivors(&mut self) -> Vec<Pid> {
-        self.reap();
-        let mut survivors = orphans::children();
-        survivors.retain(|pid| *pid != self.pid && !self.spared.contains(pid));
-        // The program is added separately because only Linux can list children.
-        if self.status.is_none() {
-            survivors.push(self.pid);
-        }
-        survivors
-    }
-
-    /// Waits at most `timeout` for every survivor to exit, and returns whether they all did.
-    ///
-    /// Each survivor gets `signal` once, if there is one. The survivors are listed afresh in each
-    /// round, because the death of one orphans its children. A second Ctrl-C ends any wait but
-    /// the one after SIGKILL.
-    fn wait_for_survivors(&mut self, signal: Option<Signal>, timeout: Duration) -> bool {
+    /// Waits for the program and its descendants to end, and returns whether they have.
+    fn wait_for_all(&mut self, timeout: Duration, heeds_ctrl_c: bool) -> bool {
         let deadline = Instant::now() + timeout;
-        let mut signalled = Vec::new();
         loop {
-            let survivors = self.survivors();
-            if survivors.is_empty() {
+            self.follow_keeper(POLL_INTERVAL);
+            if self.keeper_process.is_none() {
                 return true;
             }
-            if Instant::now() >= deadline {
+            if Instant::now() >= deadline || (heeds_ctrl_c && self.has_second_ctrl_c()) {
                 return false;
             }
-            if signal != Some(Signal::KILL) && self.has_second_ctrl_c() {
-                return false;
-            }
-            if let Some(signal) = signal {
-                signal_once(&survivors, signal, &mut signalled);
-            }
-            thread::sleep(POLL_INTERVAL);
         }
     }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
-        // The group's leader goes first, or it would count as a survivor.
         self.job = None;
         let has_exited = self.status.is_some();
-        if has_exited && self.wait_for_survivors(None, CLEANUP_WAIT) {
+        if has_exited && self.wait_for_all(CLEANUP_WAIT, true) {
             return;
         }
-        for signal in [Signal::TERM, Signal::KILL] {
-            if self.wait_for_survivors(Some(signal), SIGNAL_WAIT) {
-                return;
-            }
+        self.keeper.ask(Request::Stop(Terminate));
+        if self.wait_for_all(SIGNAL_WAIT, true) {
+            return;
         }
-        for pid in self.survivors() {
-            output::warn(format!("could not stop process {pid}; end it yourself"));
+        self.keeper.ask(Request::Stop(Kill));
+        if !self.wait_for_all(SIGNAL_WAIT, false) {
+            let id = self.keeper.child_id();
+            output::warn(format!(
+                "process {id}, or one that it started, survives SIGKILL"
+            ));
         }
     }
 }
 
-/// Returns whether the pipe became readable before `timeout` passed or a signal arrived.
-fn wait_until_readable(pipe: &PipeReader, timeout: Duration) -> io::Result<bool> {
+/// Returns whether a source became readable before `timeout` passed or a signal arrived.
+fn wait_until_readable(sources: &[BorrowedFd<'_>], timeout: Duration) -> io::Result<bool> {
     let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
-    let mut watched = [PollFd::new(pipe, PollFlags::IN)];
+    let mut watched = Vec::new();
+    for source in sources {
+        watched.push(PollFd::new(source, PollFlags::IN));
+    }
     match rustix::event::poll(&mut watched, Some(&timeout)) {
         Ok(ready) => Ok(ready > 0),
         Err(Errno::INTR) => Ok(false),
         Err(error) => Err(error.into()),
-    }
-}
-
-/// Sends `signal` to those of `pids` that are not yet in `signalled`, and adds them to it.
-fn signal_once(pids: &[Pid], signal: Signal, signalled: &mut Vec<Pid>) {
-    for &pid in pids {
-        if signalled.contains(&pid) {
-            continue;
-        }
-        let sent = rustix::process::kill_process(pid, signal);
-        if sent.is_ok() {
-            signalled.push(pid);
-        }
     }
 }

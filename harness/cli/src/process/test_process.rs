@@ -25,7 +25,6 @@ mod imp {
     use rustix::process::{Pid, PidfdFlags, Signal, getpid, pidfd_open, pidfd_send_signal};
 
     use super::Identity;
-    use crate::process::orphans::{parent_of, parse_pid};
 
     #[derive(Debug)]
     pub struct TestProcess {
@@ -108,6 +107,18 @@ mod imp {
             ancestor = parent_of(ancestor)?;
         }
         Some(depth)
+    }
+
+    fn parent_of(pid: Pid) -> Option<Pid> {
+        // The line reads `pid (name) state parent …`, and the name may hold any byte.
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let (_, after_name) = stat.rsplit_once(')')?;
+        parse_pid(after_name.split_whitespace().nth(1)?)
+    }
+
+    fn parse_pid(digits: &str) -> Option<Pid> {
+        Pid::from_raw(digits.parse().ok()?)
     }
 
     fn has_argument(pid: Pid, identity: Identity<'_>) -> bool {

@@ -212,7 +212,8 @@ fn sigkill_takes_the_binary_too() {
     let mut run = Run::start(&project, "");
     run.signal_group(Signal::KILL);
     run.program.wait().unwrap();
-    assert_eq!(run.last_words(), "");
+    // It gets SIGTERM first, and is killed while it waits for the line.
+    assert_eq!(run.last_words(), "tearing down\n");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What outlives a process, on disk: project dirs, journals, and the queue for locks.
 
+pub(crate) mod board;
 mod ended_runs;
 pub(crate) mod journal;
 pub(crate) mod layout;

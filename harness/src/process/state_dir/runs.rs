@@ -16,7 +16,7 @@ use crate::util::once::RetriedOnce;
 use crate::util::text;
 
 /// All the test binaries that one of these starts are one run.
-const RUNNERS: &[&str] = &["cargo", "cargo-session-test"];
+pub(crate) const RUNNERS: &[&str] = &["cargo", "cargo-session-test"];
 
 /// The most of a test's name that goes into a path. A Unix socket's path must fit in 108 bytes.
 const NAME_LENGTH: usize = 24;

@@ -10,6 +10,7 @@ use crate::process::settings::{self, Isolated, Settings};
 use crate::runner::spec::Spec;
 use crate::runner::verdict::Verdict;
 use crate::scope::Scope;
+use crate::sys;
 use crate::util::error::Error;
 use crate::util::test::Test;
 
@@ -28,6 +29,7 @@ pub(crate) fn handover_for(spec: &Spec, test: &Test) -> Option<&'static Isolated
 /// Tells the parent that the test has left the queue, by creating the verdict's file.
 pub(crate) fn begin_child(handover: &Isolated) -> Result<(), Error> {
     exit::guard_signals();
+    sys::use_terminal_from_background();
     fs::write(&handover.verdict, "").map_err(|error| Error::io("write", &handover.verdict, &error))
 }
 

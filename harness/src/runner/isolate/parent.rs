@@ -10,7 +10,8 @@ use std::{env, fs};
 use super::protocol::{decode_verdict, relay};
 use crate::fixtures::child::{DEFAULT_GRACE, Family};
 use crate::fixtures::project_dir::{self, ProjectDir};
-use crate::process::alarm::{self, Backoff};
+use crate::fixtures::shared;
+use crate::process::alarm;
 use crate::process::settings::{self, Isolated, Settings};
 use crate::process::state_dir::runs::Run;
 use crate::report::{Failure, Report};
@@ -20,10 +21,15 @@ use crate::runner::spec::{Options, Spec};
 use crate::runner::verdict::Verdict;
 use crate::scope::Scope;
 use crate::supervisor::Step;
+use crate::sys::{Placement, Signal};
 use crate::util::error::Error;
+use crate::util::future::until;
 
 /// The time for the child's own teardown, when it is the parent that is interrupted.
 const CHILD_TEARDOWN: Duration = Duration::from_secs(10);
+
+/// How often the parent looks whether the child has overrun.
+const BACKSTOP_PAUSE: Duration = Duration::from_millis(100);
 
 /// The parent needs nothing and has no timeout, because the child queues and keeps the time.
 pub(crate) fn parent_plan(spec: Spec) -> Plan {
@@ -47,17 +53,18 @@ pub(crate) fn parent_plan(spec: Spec) -> Plan {
 /// Whether the parent's report only repeats the one that the child has printed.
 pub(crate) fn child_has_said_it_all(report: &Report) -> bool {
     let mut failures = report.failures.items.iter();
-    failures.all(|failure| {
-        matches!(
-            failure,
-            Failure::InOwnProcess | Failure::Panicked(_) | Failure::DidNotPanic
-        )
-    })
+    report.output.is_empty()
+        && failures.all(|failure| {
+            matches!(
+                failure,
+                Failure::InOwnProcess | Failure::Panicked(_) | Failure::DidNotPanic
+            )
+        })
 }
 
 fn end_as_the_child_does(body: &Body<'_>) {
     let diagnostics = &body.scope.parts.diagnostics;
-    match body.block_on(pin!(run_child(body.scope, body.plan.spec.options))) {
+    match body.block_on(pin!(run_child(body.scope, &body.plan.spec))) {
         Some(Ok(Verdict::Returned)) | None => {}
         Some(Ok(Verdict::Panicked(payload))) => resume_unwind(payload),
         Some(Ok(Verdict::Failed)) => diagnostics.record(Failure::InOwnProcess),
@@ -65,7 +72,8 @@ fn end_as_the_child_does(body: &Body<'_>) {
     }
 }
 
-async fn run_child(scope: &Scope, options: &Options) -> Result<Verdict, Error> {
+async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
+    let options = spec.options;
     let settings = settings::get()?;
     let project = scope.fixture::<ProjectDir>().await?;
     let handover = Isolated {
@@ -73,15 +81,21 @@ async fn run_child(scope: &Scope, options: &Options) -> Result<Verdict, Error> {
         project: project.to_path_buf(),
         verdict: project_dir::scratch_dir(&scope.parts.cleanups)?.join("verdict"),
     };
+    shared::hand_over_run_wide(scope, &spec.run_wide_needs(), &handover.verdict).await?;
     let mut command = child_command(scope.test_name(), &project, options)?;
     settings.hand_over(&mut command, &handover, &Run::get()?.group)?;
 
-    let family = Arc::new(Family::spawn(&mut command)?);
+    let family = Family::spawn(
+        &mut command,
+        Placement::OwnGroup,
+        Signal::Terminate,
+        Arc::default(),
+    )?;
     scope
         .parts
         .cleanups
         .push(stop_step(scope, Arc::clone(&family), settings));
-    if let (Some(stdout), Some(stderr)) = family.take_output() {
+    if let (Some(stdout), Some(stderr)) = (family.take_stdout(), family.take_stderr()) {
         scope.spawn_thread(|| relay(stdout, |text| print!("{text}")));
         scope.spawn_thread(|| relay(stderr, |text| eprint!("{text}")));
     }
@@ -116,7 +130,7 @@ fn stop_step(scope: &Scope, family: Arc<Family>, settings: &Settings) -> Step {
     Step::new(
         || "stopping the test's process".into(),
         async move || {
-            family.stop_leader(limit / 2).await;
+            family.stop_child(limit / 2).await;
             family.stop(grace).await
         },
     )
@@ -135,12 +149,11 @@ async fn await_exit(
     handover: &Isolated,
     backstop: Option<Duration>,
 ) -> Result<ExitStatus, Error> {
-    let mut backoff = Backoff::new(Duration::from_millis(1), Duration::from_millis(10));
     let mut started = None;
     loop {
-        let status = family.status().map_err(|reaped| {
-            Error::new(format_args!("the test's process has ended, but {reaped}"))
-        })?;
+        let status = family
+            .status()
+            .map_err(|lost| Error::new(format_args!("the test's process was lost: {lost}")))?;
         if let Some(status) = status {
             return Ok(status);
         }
@@ -156,7 +169,8 @@ async fn await_exit(
                 "the test's process timed out after {backstop:?}, and no longer responds"
             )));
         }
-        alarm::sleep(backoff.next_pause()).await;
+        let has_ended = until(&family.changed, || family.has_ended());
+        alarm::within(Some(BACKSTOP_PAUSE), has_ended).await;
     }
 }
 

@@ -8,7 +8,7 @@
 //!    that only hangs is dropped there, and the same worker goes on.
 //! 3. If the worker has not moved on after the grace period, it has blocked its thread. A thread
 //!    cannot be stopped, so it is left behind, and a new worker starts at the next phase. In
-//!    `Cleanup` it starts at the next step.
+//!    `OnFailure` and `Cleanup` it starts at the next step.
 //!
 //! A thread that was left behind may wake up at any time. Every event names its thread, and those
 //! of a thread that is no longer the worker change nothing.
@@ -150,7 +150,8 @@ impl Life {
 
     /// The worker has done its phase.
     pub fn advance(&mut self, thread: ThreadNumber, now: Instant) {
-        if self.is_worker(thread) {
+        if let Ok(worker) = self.worker_mut(thread) {
+            worker.has_begun_a_step = false;
             self.enter(self.phase.next(), now);
         }
     }
@@ -162,9 +163,9 @@ impl Life {
         work: Work,
         now: Instant,
     ) -> Result<(), Replaced> {
-        let is_cleanup_step = self.phase == Phase::Cleanup && matches!(work, Work::Step(_));
+        let is_step = self.phase.runs_steps() && matches!(work, Work::Step(_));
         let worker = self.worker_mut(thread)?;
-        if is_cleanup_step {
+        if is_step {
             worker.has_begun_a_step = true;
         }
         self.start_clock(work, now);
@@ -301,8 +302,8 @@ impl Life {
             .worker
             .as_ref()
             .is_some_and(|worker| worker.has_begun_a_step);
-        if self.phase == Phase::Cleanup && has_begun_a_step {
-            self.enter(Phase::Cleanup, now);
+        if self.phase.runs_steps() && has_begun_a_step {
+            self.enter(self.phase, now);
         } else {
             self.enter(self.phase.next(), now);
         }
@@ -323,7 +324,7 @@ impl Life {
         let Driver::Worker { is_replaceable } = self.driver else {
             return None;
         };
-        if !is_replaceable || self.phase != Phase::Cleanup {
+        if !is_replaceable || !self.phase.runs_steps() {
             self.driver = Driver::Nobody;
             return None;
         }

@@ -6,11 +6,12 @@ mod inotify;
 mod procfs;
 mod range_lock;
 mod socket;
+pub(super) mod stat;
 mod thread_mark;
 mod working_dir;
 
 pub(crate) use self::inotify::Inotify;
-pub(crate) use self::procfs::{descendants, parent_among, parent_command_line};
+pub(crate) use self::procfs::{Watched, parent_among, parent_command_line};
 pub(crate) use self::range_lock::RangeLocks;
 pub(crate) use self::socket::probe_unix_socket;
 pub(crate) use self::thread_mark::{set_thread_mark, thread_mark};

@@ -2,9 +2,10 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{ChildStdin, Command, Stdio};
 
 use rustix::fs::Access;
 use rustix::io::Errno;
@@ -126,4 +127,10 @@ pub(crate) fn shortage_errors() -> Vec<io::Error> {
         Errno::AGAIN.into(),
         Errno::NOMEM.into(),
     ]
+}
+
+/// Returns a child's input whose reader has gone.
+pub(crate) fn closed_stdin() -> io::Result<ChildStdin> {
+    let (_reader, writer) = io::pipe()?;
+    Ok(OwnedFd::from(writer).into())
 }

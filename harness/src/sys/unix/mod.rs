@@ -1,13 +1,13 @@
 //! What every Unix has.
 
 mod files;
-mod group;
+mod keeper;
 mod remove;
 mod signals;
 mod thread;
 
 pub(crate) use self::files::*;
-pub(crate) use self::group::*;
+pub use self::keeper::Keeper;
 pub(crate) use self::remove::*;
 pub(crate) use self::signals::*;
 pub(crate) use self::thread::*;

@@ -2,10 +2,11 @@
 //!
 //! This uses libc, because rustix leaves signal handlers to the C runtime.
 
+use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::IntoRawFd;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::{mem, ptr};
@@ -111,4 +112,23 @@ pub(crate) fn signal_name(signal: c_int) -> String {
         .nth(1)
         .unwrap_or(&status)
         .to_owned()
+}
+
+/// Lets a process in the background of a terminal set its modes, where it would be suspended
+/// otherwise. A read from the terminal fails.
+pub(crate) fn use_terminal_from_background() {
+    if File::open("/dev/tty").is_err() {
+        return;
+    }
+    for signal in [libc::SIGTTOU, libc::SIGTTIN] {
+        // SAFETY: ignoring a signal runs no code.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+}
+
+/// Puts the command's process beyond the reach of signals for this process's group or terminal.
+pub(crate) fn detach(command: &mut Command) {
+    let start_session = || Ok(rustix::process::setsid().map(drop)?);
+    // SAFETY: the closure makes one system call.
+    unsafe { command.pre_exec(start_session) };
 }

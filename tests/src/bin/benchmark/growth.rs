@@ -14,10 +14,7 @@ const ROUNDS: usize = 7;
 const MOST: Option<f64> = Some(12.0);
 
 pub fn all() -> Result<()> {
-    let subjects = workspace().join("tests/benches/growth.rs");
-    let manifest = harness(&[]) + &format!("[[test]]\nname = \"subjects\"\npath = {subjects:?}\n");
-    let package = Package::new("growth", &manifest)?;
-
+    let package = subjects_package()?;
     let few = (&build_queueing_tests(&package, 80)?, 80);
     let many = (&build_queueing_tests(&package, 800)?, 800);
     let [queue] = alternate(ROUNDS, few, [many], |(binary, tests)| {
@@ -34,6 +31,38 @@ pub fn all() -> Result<()> {
     })?;
     kept.print_ratio("a run after 5,000 kept dirs, against 500", MOST);
     Ok(())
+}
+
+pub fn children() -> Result<()> {
+    let binary = subjects_package()?.build(&["--test", "subjects"])?;
+    let state = TempDir::new()?;
+    let time = |(name, size)| seconds(|| output(&mut subject(&binary, &state, size, name)));
+
+    let [many] = alternate(ROUNDS, ("owns_children", 30), [("owns_children", 300)], time)?;
+    many.print_ratio("300 children, against 30", MOST);
+
+    let against_bare = || alternate(ROUNDS, ("kills_bare_children", 100), [("owns_children", 100)], time);
+    let [owned] = against_bare()?;
+    owned.print_ratio("100 children, against spawn, kill and wait", Some(2.0));
+
+    // They stay in the process table until they are waited for.
+let mut bystanders = Vec::new();
+    for _ in 0..2_000 {
+        bystanders.push(Command::new("true").spawn()?);
+    }
+    let beside_others = against_bare();
+    for mut bystander in bystanders {
+        bystander.wait()?;
+    }
+    let [owned] = beside_others?;
+    owned.print_ratio("the same, beside 2,000 other processes", Some(2.0));
+    Ok(())
+}
+
+fn subjects_package() -> Result<Package> {
+    let subjects = workspace().join("tests/benches/growth.rs");
+    let manifest = harness(&[]) + &format!("[[test]]\nname = \"subjects\"\npath = {subjects:?}\n");
+    Package::new("growth", &manifest)
 }
 
 fn build_queueing_tests(package: &Package, tests: usize) -> Result<PathBuf> {

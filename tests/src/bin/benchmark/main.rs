@@ -13,12 +13,13 @@ use anyhow::{Result, bail};
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 9] = [
+const GROUPS: [Group; 10] = [
     ("run", suites::run),
     ("rebuild", suites::rebuild),
     ("scale", suites::scale),
     ("growth", growth::all),
-    ("cold", builds::cold),
+    ("children", growth::children),
+("cold", builds::cold),
     ("store", builds::store),
     ("micro", micro::in_process),
     ("track", micro::tracked),

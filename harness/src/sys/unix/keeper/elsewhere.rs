@@ -1,0 +1,45 @@
+//! What a keeper has on other systems than Linux. It cannot adopt orphans, so it knows only the
+//! child's group. That group's id stays taken for as long as it has a member.
+
+use std::io;
+use std::time::Duration;
+
+use libc::c_int;
+use rustix::process::{self, Pid, Signal};
+
+use super::reached::{Reached, Tally};
+
+/// Nothing tells of the end of a group, or of an owner whose socket a fork keeps open.
+pub(super) const LONGEST_WAIT: Duration = Duration::from_millis(50);
+
+pub(super) fn adopt_orphans() {}
+
+/// Returns `None` in the copy.
+pub(super) fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: this process has one thread, and both copies go on to make only system calls.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        id => Ok(Pid::from_raw(id)),
+    }
+}
+
+pub(super) fn die_with_keeper() {}
+
+pub(super) fn settle_in() {}
+
+pub(super) fn close_from(_first: c_int) -> bool {
+    false
+}
+
+pub(super) fn has_unadopted_descendants(child: Pid) -> bool {
+    process::test_kill_process_group(child).is_ok()
+}
+
+pub(super) fn signal_strays(child: Pid, reached: Reached, signal: Signal) -> Tally {
+    let mut tally = Tally::default();
+    if reached == Reached::Nobody && process::kill_process_group(child, signal).is_ok() {
+        let _ = process::kill_process_group(child, Signal::CONT);
+        tally.signalled = 1;
+    }
+    tally
+}
