@@ -29,6 +29,7 @@ pages! {
     cookbook: "docs/cookbook.md",
     crashes: "docs/crashes.md",
     files: "docs/files.md",
+    fixtures: "docs/fixtures.md",
     guarantees: "docs/guarantees.md",
     migrating: "docs/migrating.md",
     performance: "docs/performance.md",

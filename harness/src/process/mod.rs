@@ -6,6 +6,7 @@ pub(crate) mod announce;
 pub(crate) mod background;
 pub(crate) mod exit;
 pub(crate) mod interpose;
+pub(crate) mod readers;
 pub(crate) mod settings;
 pub(crate) mod shared_panics;
 pub(crate) mod shortage;

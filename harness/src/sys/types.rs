@@ -76,4 +76,6 @@ pub enum Event {
     Exited(ExitStatus),
     /// All that are left may not be signalled, so the keeper gives up. This is the id of one.
     Unstoppable(u32),
+    /// It has nothing more to do, and is about to exit.
+    Done,
 }

@@ -10,7 +10,6 @@ use session_test::prelude::*;
 use session_test_tests::subject::{log, outside, pause};
 use session_test_tests::{Sandbox, WAIT_LIMIT, assert_has};
 
-
 fn check_in_namespaces(check: &str) {
     let unshare = |program: &Path| {
         let mut command = Command::new("unshare");

@@ -206,7 +206,7 @@ impl Child {
             Event::Unstoppable(id) => {
                 output::warn(format!("could not stop process {id}; end it yourself"));
             }
-            Event::Signalled(_) | Event::NotSignalled(_) | Event::Stopping => {}
+            Event::Signalled(_) | Event::NotSignalled(_) | Event::Stopping | Event::Done => {}
         }
     }
 

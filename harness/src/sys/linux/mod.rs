@@ -2,6 +2,7 @@
 //!
 //! Sockets and threads go through libc. rustix's features for them would add a tenth to a cold build.
 
+mod epoll;
 mod inotify;
 mod procfs;
 mod range_lock;
@@ -10,6 +11,7 @@ pub(super) mod stat;
 mod thread_mark;
 mod working_dir;
 
+pub(crate) use self::epoll::Epoll;
 pub(crate) use self::inotify::Inotify;
 pub(crate) use self::procfs::{Watched, parent_among, parent_command_line};
 pub(crate) use self::range_lock::RangeLocks;

@@ -38,15 +38,27 @@ pub fn children() -> Result<()> {
     let state = TempDir::new()?;
     let time = |(name, size)| seconds(|| output(&mut subject(&binary, &state, size, name)));
 
-    let [many] = alternate(ROUNDS, ("owns_children", 30), [("owns_children", 300)], time)?;
+    let [many] = alternate(
+        ROUNDS,
+        ("owns_children", 30),
+        [("owns_children", 300)],
+        time,
+    )?;
     many.print_ratio("300 children, against 30", MOST);
 
-    let against_bare = || alternate(ROUNDS, ("kills_bare_children", 100), [("owns_children", 100)], time);
+    let against_bare = || {
+        alternate(
+            ROUNDS,
+            ("kills_bare_children", 100),
+            [("owns_children", 100)],
+            time,
+        )
+    };
     let [owned] = against_bare()?;
     owned.print_ratio("100 children, against spawn, kill and wait", Some(2.0));
 
     // They stay in the process table until they are waited for.
-let mut bystanders = Vec::new();
+    let mut bystanders = Vec::new();
     for _ in 0..2_000 {
         bystanders.push(Command::new("true").spawn()?);
     }

@@ -19,7 +19,7 @@ const GROUPS: [Group; 10] = [
     ("scale", suites::scale),
     ("growth", growth::all),
     ("children", growth::children),
-("cold", builds::cold),
+    ("cold", builds::cold),
     ("store", builds::store),
     ("micro", micro::in_process),
     ("track", micro::tracked),

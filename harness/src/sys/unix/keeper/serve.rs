@@ -64,7 +64,7 @@ pub(super) fn serve(socket: UnixStream, child: Pid, last_signal: Signal) {
         let has_message = keeper.wait();
         // This comes first, so that the owner can tell an exit from one that it has asked for.
         if !keeper.reap() {
-            return;
+            break;
         }
         if has_message {
             keeper.serve_owner();
@@ -75,6 +75,7 @@ pub(super) fn serve(socket: UnixStream, child: Pid, last_signal: Signal) {
         }
         keeper.meet_deadlines();
     }
+    keeper.tell(Event::Done);
 }
 
 impl Keeper {
