@@ -99,6 +99,17 @@ impl Parse for Argument {
     }
 }
 
+impl ToTokens for Argument {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let name = &self.name;
+        tokens.extend(match &self.value {
+            Value::None => quote!(#name),
+            Value::Assigned(value) => quote!(#name = #value),
+            Value::List(list) => quote!(#name(#list)),
+        });
+    }
+}
+
 /// Types go first, since as an expression `Map<A, B>` would end at its comma.
 fn is_whole_type(input: ParseStream<'_>) -> bool {
     let ahead = input.fork();
@@ -130,9 +141,14 @@ impl Argument {
     }
 
     pub fn list(&self, example: &str) -> syn::Result<Punctuated<Self, Token![,]>> {
+        Punctuated::parse_terminated.parse2(self.list_tokens(example)?)
+    }
+
+    /// Returns what stands in the parentheses.
+    pub fn list_tokens(&self, example: &str) -> syn::Result<TokenStream> {
         let name = &self.name;
         match &self.value {
-            Value::List(tokens) => Punctuated::parse_terminated.parse2(tokens.clone()),
+            Value::List(tokens) => Ok(tokens.clone()),
             _ => error_at(name, format!("expected a list like `{name}({example})`")),
         }
     }

@@ -135,8 +135,13 @@ pub use session_test_macros::session_proxy;
 /// | `deny_task_panics` | Any panic in the test's tasks and threads fails it, even one that is caught |
 /// | `deny_leaks` | A session that is still open when the body ends fails the test. Teardown closes it all the same |
 /// | `lock = "name"` | Keeps out other tests that name it, in any process of this user. It may repeat |
-/// | `isolate`, `env(KEY = "value")` | A process of its own, with `HOME`, `TMPDIR` and the working directory in its project dir |
+/// | `isolate = "process"` | A process of its own, and nothing else. [`Env`] changes its real environment |
+/// | `isolate` | A process of its own, with `HOME`, `TMPDIR` and the working directory in its project dir |
+/// | `env(KEY = "value", OTHER = None, "a.b" = "1")` | Sets or removes real variables. Without `isolate = "process"`, it implies `isolate` |
 /// | `crate = path` | This crate, where it is renamed or re-exported |
+///
+/// On an inline module, it makes every `#[test]`, `#[tokio::test]` and `#[session_test]` inside a
+/// session test, at any depth, with its options as their defaults. Locks and variables add up.
 ///
 /// `SESSION_TEST_TIMEOUT` replaces the default timeout (`0` turns every limit off),
 /// `SESSION_TEST_TIMEOUT_SCALE` multiplies every limit, and `SESSION_TEST_KEEP` says whose project
@@ -214,15 +219,18 @@ pub use session_test_macros::track;
 
 pub use self::fixtures::child::{Child, ChildBuilder};
 pub use self::fixtures::clock::{Clock, now};
-#[cfg(feature = "interpose")]
 pub use self::fixtures::env::Env;
 pub use self::fixtures::gate::{Gate, Pass};
+#[cfg(feature = "tracing")]
+pub use self::fixtures::logs::Logs;
 pub use self::fixtures::project_dir::ProjectDir;
 pub use self::fixtures::shared::SharedScope;
 pub use self::fixtures::wait::{
     Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until,
     wait_until_async,
 };
+#[cfg(feature = "tracing")]
+pub use self::process::logs::LogRecord;
 pub use self::proxy::{Event, Exclusive, Injection, Proxy};
 pub use self::report::EventKind;
 pub use self::scope::{Fixture, Needs, Outcome, Scope, Task, Thread};
@@ -233,6 +241,8 @@ pub use self::util::error::{BoxError, Error};
 pub mod condition {
     pub use crate::fixtures::child::FromChild;
     pub use crate::fixtures::gate::Reached;
+    #[cfg(feature = "tracing")]
+    pub use crate::fixtures::logs::Logged;
     pub use crate::fixtures::wait::{
         Answer, Condition, Containing, Content, Entries, Exists, Json, Matching, Removed, Until,
         UntilAsync,

@@ -31,6 +31,7 @@ pages! {
     files: "docs/files.md",
     fixtures: "docs/fixtures.md",
     guarantees: "docs/guarantees.md",
+    logs: "docs/logs.md",
     migrating: "docs/migrating.md",
     performance: "docs/performance.md",
     processes: "docs/processes.md",

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 
 use super::options::Options;
-use super::{expand, stacking, validate};
+use super::{expand, module, stacking, validate};
 use crate::arguments::{after_move, library_path};
 use crate::errors::Errors;
 use crate::function::Function;
@@ -15,10 +15,20 @@ pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStrea
 
     let mut errors = Errors::default();
     let options = Options::parse(arguments.clone(), &mut errors);
+    if module::is_module(&item) {
+        // Options that are in error would be so again in each test.
+        let defaults = if errors.is_empty() {
+            arguments
+        } else {
+            TokenStream::new()
+        };
+        let library = library_path(options.library.as_ref());
+        return errors.before(module::expand(item, &library, &defaults));
+    }
     let parsed = syn::parse2::<Function>(item.clone()).map_err(|error| {
         syn::Error::new(
             error.span(),
-            format!("`#[session_test]` goes on a function: {error}"),
+            format!("`#[session_test]` goes on a function or a module: {error}"),
         )
     });
     let Some(function) = errors.ok(parsed) else {

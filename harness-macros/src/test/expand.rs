@@ -12,6 +12,7 @@ use syn::{
 };
 
 use super::options::Options;
+use super::variables::Variable;
 use super::{invocation, stacking};
 use crate::arguments::library_path;
 use crate::function::{Function, cfgs, parameters};
@@ -182,12 +183,13 @@ fn option_fields(options: &Options, private: &TokenStream) -> Vec<TokenStream> {
         let locks = &options.locks;
         fields.push(quote!(locks: &[#(#locks),*]));
     }
-    if options.isolate || !options.env.is_empty() {
-        let variables = options
-            .env
-            .iter()
-            .map(|(name, value)| quote!((#name, #value)));
-        fields.push(quote!(isolate: true));
+    if options.isolation.is_some() || !options.env.is_empty() {
+        let isolation = format_ident!("{}", options.isolation.unwrap_or("Directories"));
+        let variables = options.env.iter().map(|Variable { name, value }| {
+            let value = tokens::option(value.as_ref());
+            quote!((#name, #value))
+        });
+        fields.push(quote!(isolation: #private::Isolation::#isolation));
         fields.push(quote!(env: &[#(#variables),*]));
     }
     fields

@@ -4,8 +4,10 @@ mod attribute;
 mod expand;
 mod invocation;
 mod lost_cases;
+mod module;
 mod options;
 mod stacking;
 mod validate;
+mod variables;
 
 pub(crate) use self::attribute::attribute;

@@ -2,9 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::format_ident;
-use syn::ext::IdentExt;
 use syn::{Expr, Ident, LitInt, LitStr, Path};
 
+use super::variables::{self, Variable};
 use crate::arguments::{self, Argument};
 use crate::errors::{Errors, choices, error_at};
 
@@ -22,6 +22,9 @@ const KNOWN: &[&str] = &[
     "env",
     "crate",
 ];
+
+/// The option in which a module's attribute passes its own on to each test.
+pub(super) const DEFAULTS: &str = "module_defaults";
 
 /// Each flavor, and the library's name for it.
 const FLAVORS: [(&str, &str); 4] = [
@@ -43,22 +46,56 @@ pub(super) struct Options {
     pub deny_task_panics: bool,
     pub deny_leaks: bool,
     pub locks: Vec<Expr>,
-    pub isolate: bool,
-    pub env: Vec<(String, Expr)>,
+    /// The variant of the library's `Isolation`.
+    pub isolation: Option<&'static str>,
+    pub env: Vec<Variable>,
     pub library: Option<Path>,
 }
 
 impl Options {
     /// An option that is in error is left out.
     pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let all = arguments::parse_any(tokens, errors);
+        let (defaults, own): (Vec<_>, Vec<_>) = all
+            .into_iter()
+            .partition(|argument| argument.name == DEFAULTS);
+        let own = arguments::keep_known(own, KNOWN, &["lock", "env"], errors);
+
         let mut options = Self::default();
-        for argument in arguments::parse(tokens, KNOWN, &["lock", "env"], errors) {
-            errors.ok(options.set(&argument));
+        if let Some(defaults) = defaults.first()
+            && let Some(defaults) = errors.ok(defaults.list_tokens(""))
+        {
+            options = Self::parse(defaults, errors);
+            options.yield_runtime_to(&own);
+        }
+        for argument in &own {
+            errors.ok(options.set(argument));
         }
         if errors.is_empty() {
             options.check_runtime(errors);
         }
         options
+    }
+
+    /// Drops those of a module's options that would not go with a test's own.
+    fn yield_runtime_to(&mut self, own: &[Argument]) {
+        let find = |name: &str| own.iter().find(|argument| argument.name == name);
+        let own_flavor = find("flavor").and_then(|argument| argument.value::<LitStr>("").ok());
+        let starts_paused =
+            find("start_paused").is_some_and(|argument| argument.flag().unwrap_or(false));
+        match own_flavor.map(|flavor| flavor.value()).as_deref() {
+            Some("multi_thread") => self.start_paused = None,
+            Some("shared") => {
+                self.start_paused = None;
+                self.worker_threads = None;
+            }
+            Some(_) => self.worker_threads = None,
+            None if starts_paused && !self.has_flavor("Local") => {
+                self.flavor = None;
+                self.worker_threads = None;
+            }
+            None => {}
+        }
     }
 
     fn set(&mut self, argument: &Argument) -> syn::Result<()> {
@@ -67,20 +104,18 @@ impl Options {
             "flavor" => self.flavor = Some(flavor(&argument.value("\"multi_thread\"")?)?),
             "worker_threads" => self.worker_threads = Some(worker_threads(argument.value("2")?)?),
             "start_paused" if argument.flag()? => self.start_paused = Some(name.clone()),
+            "start_paused" => self.start_paused = None,
             "name" => self.runtime_name = Some(argument.value("\"my-runtime\"")?),
             "timeout" | "teardown_timeout" => {
-                self.limits.push((name.clone(), argument.value("\"5s\"")?))
+                self.limits.retain(|(other, _)| other != name);
+                self.limits.push((name.clone(), argument.value("\"5s\"")?));
             }
             "deny_task_panics" => self.deny_task_panics = argument.flag()?,
             "deny_leaks" => self.deny_leaks = argument.flag()?,
             "lock" => self.locks.push(argument.value("\"database\"")?),
-            "isolate" => self.isolate = argument.flag()?,
-            "env" => {
-                for variable in argument.list("KEY = \"value\"")? {
-                    let name = variable.name.unraw().to_string();
-                    self.env.push((name, variable.value("\"value\"")?));
-                }
-            }
+            "isolate" => self.isolation = isolation(argument)?,
+            // Of two for one variable, the later counts.
+            "env" => self.env.extend(variables::parse(argument)?),
             "crate" => self.library = Some(argument.crate_path()?),
             _ => {}
         }
@@ -128,4 +163,17 @@ fn worker_threads(count: LitInt) -> syn::Result<LitInt> {
         return error_at(count, "`worker_threads` must be at least 1");
     }
     Ok(count)
+}
+
+fn isolation(argument: &Argument) -> syn::Result<Option<&'static str>> {
+    match argument.value::<LitStr>("") {
+        Ok(text) if text.value() == "process" => Ok(Some("Process")),
+        Ok(text) => error_at(
+            text,
+            "expected `isolate = \"process\"` for only a process of its own, \
+             or plain `isolate` to move its directory and home too",
+        ),
+        Err(_) if argument.flag()? => Ok(Some("Directories")),
+        Err(_) => Ok(None),
+    }
 }

@@ -113,7 +113,7 @@ fn is_generated_allow(attr: &Attribute) -> bool {
             .is_some_and(|text| text != "allow")
 }
 
-fn is_builtin_test(attr: &Attribute) -> bool {
+pub(super) fn is_builtin_test(attr: &Attribute) -> bool {
     let second_segment = attr.path().segments.iter().nth(1);
     let is_from_prelude = second_segment.is_some_and(|segment| segment.ident == "prelude");
     attr.path().is_ident("test") || (is_from_prelude && is_named(attr, "test"))

@@ -134,6 +134,10 @@ impl Error {
         }
     }
 
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::json!({ "kind": self.kind(), "message": self.to_string() })
+    }
+
     /// Returns a stable name for programs that read `--json`.
     pub fn kind(&self) -> &'static str {
         match self {

@@ -46,9 +46,7 @@ impl Format {
     pub fn print_error(self, cause: &Error) {
         error(cause);
         if self == Self::Json {
-            let json = serde_json::json!({
-                "error": { "kind": cause.kind(), "message": cause.to_string() },
-            });
+            let json = serde_json::json!({ "error": cause.to_json() });
             println!("{json}");
         }
     }

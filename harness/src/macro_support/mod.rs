@@ -57,6 +57,8 @@ pub use crate::proxy::{
     SharedSlot, Sharing, Shield, Shutdown, Stopped, Tracked, TrackedMethod, declare_needs,
     set_up_per_test, set_up_shared,
 };
-pub use crate::runner::{AsParameter, Body, Flavor, Options, Parameter, ShouldPanic, run};
+pub use crate::runner::{
+    AsParameter, Body, Flavor, Isolation, Options, Parameter, ShouldPanic, run,
+};
 pub use crate::sys::{Event, Keeper, Placement, Request};
 pub use crate::util::duration::parse as parse_duration;

@@ -10,6 +10,7 @@ use futures_util::future::{Either, select};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::background;
+use crate::util::real_time;
 use crate::util::sorted_map::SortedMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,7 +86,7 @@ fn wake_when_due() {
             EARLIEST_CHANGED.wait(&mut alarms);
             continue;
         };
-        if earliest.at > Instant::now() {
+        if earliest.at > real_time::now() {
             EARLIEST_CHANGED.wait_until(&mut alarms, earliest.at);
         } else if let Some(waker) = alarms.pending.remove(&earliest) {
             MutexGuard::unlocked(&mut alarms, || waker.wake());
@@ -94,12 +95,12 @@ fn wake_when_due() {
 }
 
 pub(crate) async fn sleep(period: Duration) {
-    let Some(deadline) = Instant::now().checked_add(period) else {
+    let Some(deadline) = real_time::now().checked_add(period) else {
         return future::pending().await;
     };
     let mut alarm = Alarm::default();
     future::poll_fn(|cx| {
-        if deadline <= Instant::now() {
+        if deadline <= real_time::now() {
             return Poll::Ready(());
         }
         alarm.set(deadline, cx.waker());

@@ -4,7 +4,7 @@
 //! would go to whichever test needed them first, and vanish when that has passed.
 
 use std::cell::Cell;
-use std::thread;
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
@@ -41,6 +41,8 @@ fn start_runtime() -> Result<Runtime, Error> {
         overlay::leave();
         Origin::SharedRuntime.mark_thread();
         IS_RUNTIME_THREAD.set(true);
+        #[cfg(feature = "tracing")]
+        super::logs::route_thread();
     });
     // tokio panics if it cannot start a worker.
     let cause = match panic::catch(|| builder.build()) {
@@ -59,7 +61,7 @@ pub(crate) fn is_runtime_thread() -> bool {
 }
 
 /// Starts a thread that inherits no clock, environment or directory from the calling test.
-pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<(), Error> {
+pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<Thread, Error> {
     spawn_boxed(name, Box::new(work))
 }
 
@@ -68,18 +70,18 @@ pub(crate) fn spawn_uncaptured(
     name: &str,
     work: impl FnOnce() + Send + 'static,
 ) -> Result<(), Error> {
-    uncaptured(|| spawn(name, work))
+    uncaptured(|| spawn(name, work)).map(drop)
 }
 
 /// The type is erased, so that std's `spawn` is compiled once.
-fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> Result<(), Error> {
+fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> Result<Thread, Error> {
     let builder = thread::Builder::new().name(format!("session-test-{name}"));
     let spawned = builder.spawn(|| {
         overlay::leave();
         work();
     });
     match spawned {
-        Ok(_detached) => Ok(()),
+        Ok(detached) => Ok(detached.thread().clone()),
         Err(error) => Err(Error::no_thread(&error)),
     }
 }

@@ -6,10 +6,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use tokio::sync::oneshot;
 
 use super::announce::announce;
 use super::{background, settings};
@@ -17,6 +16,7 @@ use crate::sys;
 use crate::util::answer::Answer;
 use crate::util::error::Error;
 use crate::util::once::RetriedOnce;
+use crate::util::real_time;
 use crate::util::sorted_map::SortedMap;
 use crate::util::test::{Test, TestId};
 use crate::util::{panic, text};
@@ -69,6 +69,9 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
 static TEST_ENDED: Condvar = Condvar::new();
 static IS_CUT_SHORT: AtomicBool = AtomicBool::new(false);
 
+/// Set while an isolated test runs. Its parent fails it for any exit, and names the status.
+static KEEPS_STATUS: AtomicBool = AtomicBool::new(false);
+
 /// While this lasts, an end of the process fails the run, and waits for the test's teardown.
 pub(crate) struct ExitGuard(TestId);
 
@@ -113,6 +116,11 @@ pub(crate) fn is_cut_short() -> bool {
     IS_CUT_SHORT.load(Ordering::SeqCst)
 }
 
+/// Says whether a call of `exit` ends the process with its own status, although that fails the run.
+pub(crate) fn keep_status(keeps: bool) {
+    KEEPS_STATUS.store(keeps, Ordering::SeqCst);
+}
+
 pub(crate) fn at_exit(
     order: HookOrder,
     hook: impl FnOnce() -> Result<(), String> + Send + 'static,
@@ -129,14 +137,8 @@ pub(crate) fn guard_signals() {
     static INSTALLED: RetriedOnce<()> = RetriedOnce::new();
     let _ = INSTALLED.get_or_try_init(|| {
         // The thread comes first, because a caught signal that nobody waits for would be ignored.
-        let (sender, receiver) = oneshot::channel();
-        background::spawn("signals", move || {
-            if let Ok(signals) = receiver.blocking_recv() {
-                on_signal(sys::Signals::wait(signals));
-            }
-        })?;
-        let signals = sys::Signals::catch().map_err(Error::new)?;
-        let _ = sender.send(signals);
+        let waiter = background::spawn("signals", || on_signal(sys::Signals::wait()))?;
+        sys::Signals::catch(waiter);
         Ok::<_, Error>(())
     });
 }
@@ -189,7 +191,7 @@ extern "C" fn on_exit() {
         // The signal's own thread ends the process, with the status that the sender expects.
         panic::park_forever();
     }
-    if !is_clean {
+    if !is_clean && !KEEPS_STATUS.load(Ordering::SeqCst) {
         sys::exit_now(FAILURE);
     }
 }
@@ -207,9 +209,9 @@ fn tear_down(cause: String, limit: Option<Duration>) -> bool {
         });
         answer.give(outcome.unwrap_or(false));
     };
-    let started = Instant::now();
+    let started = real_time::now();
     let mut spawned = background::spawn_uncaptured("exit", work.clone());
-    while spawned.is_err() && started.elapsed() < THREAD_WAIT {
+    while spawned.is_err() && real_time::since(started) < THREAD_WAIT {
         thread::sleep(Duration::from_millis(10));
         spawned = background::spawn_uncaptured("exit", work.clone());
     }

@@ -4,8 +4,12 @@ pub(crate) mod admission;
 pub(crate) mod alarm;
 pub(crate) mod announce;
 pub(crate) mod background;
+pub(crate) mod drift;
 pub(crate) mod exit;
 pub(crate) mod interpose;
+#[cfg(feature = "tracing")]
+pub(crate) mod logs;
+pub(crate) mod own_binary;
 pub(crate) mod readers;
 pub(crate) mod settings;
 pub(crate) mod shared_panics;

@@ -76,6 +76,7 @@ mod platform {
         background::spawn("child", move || {
             while reader.read() {}
             reader.end();
-        })
+        })?;
+        Ok(())
     }
 }

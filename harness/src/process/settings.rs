@@ -42,7 +42,8 @@ pub(crate) enum Keep {
 #[derive(Debug)]
 pub(crate) struct Isolated {
     pub test: String,
-    pub project: PathBuf,
+    /// Set if the parent has made its project dir.
+    pub project: Option<PathBuf>,
     /// The file in which the child proves that the test ran, and says how it went.
     pub verdict: PathBuf,
 }
@@ -144,7 +145,8 @@ impl Settings {
         to: &Isolated,
         group: &str,
     ) -> Result<(), Error> {
-        let paths = [&to.project, &to.verdict, &self.state_dir, &self.queue_dir];
+        let project = to.project.clone().unwrap_or_default();
+        let paths = [&project, &to.verdict, &self.state_dir, &self.queue_dir];
         let paths = paths.map(|path| path.as_os_str());
         let handover = serde_json::to_string(&(&to.test, group, paths)).map_err(Error::new)?;
         command.env(ISOLATED, handover);
@@ -161,7 +163,7 @@ impl Settings {
         if !verdict.exists() {
             self.isolated = Some(Isolated {
                 test,
-                project,
+                project: Some(project).filter(|path| !path.as_os_str().is_empty()),
                 verdict,
             });
         }

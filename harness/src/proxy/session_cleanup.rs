@@ -17,6 +17,7 @@ use crate::supervisor::{Step, StepTimer};
 use crate::util::error::Error;
 use crate::util::future::{Job, until};
 use crate::util::panic;
+use crate::util::real_time;
 
 /// How long a cleanup leaves a session to a close that is already in flight.
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
@@ -224,7 +225,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
     /// It finds `Something` only once every create that could have had the id has ended, with the
     /// id still there and not recorded for another test.
     async fn look_past_rivals(&self, timer: &StepTimer) -> Result<Found, String> {
-        let started = Instant::now();
+        let started = real_time::now();
         let mut is_decided = false;
         while self.is_still_ours() {
             let fruitless_creates = self.proxy.lock().ledger.fruitless_creates;
@@ -266,7 +267,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
             if !overdue.have_ended(&proxy.lock()) {
                 return false;
             }
-            limit = limit.map(|limit| limit.saturating_sub(started.elapsed()));
+            limit = limit.map(|limit| limit.saturating_sub(real_time::since(started)));
         } else {
             // No test waits for this cleanup, and those creates end with their tests at the latest.
             let have_ended_here = || rivals.have_ended_here(&proxy.lock());

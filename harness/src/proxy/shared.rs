@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::audit::SharedAudit;
 use super::definition::{Declared, Handle, Instance, SharedSlot, Sharing, need};
@@ -20,12 +20,14 @@ use crate::scope::{Needs, Scope};
 use crate::supervisor;
 use crate::util::error::{BoxError, Error};
 use crate::util::future::block_on;
+use crate::util::real_time;
 
 /// Is a proxy's own part of `Fixture::needs`.
 pub fn declare_needs<P: Declared>(needs: &mut Needs) {
     needs.add_with(|| need::<P>(false));
     let Some(sharing) = P::SHARING else { return };
     shared::declare_dependencies(sharing.dependencies, needs);
+    needs.has_shared = true;
     needs.shared_runtime |= sharing.runtime;
     if !(sharing.slot)().startup.has_result() {
         // The result is kept, and an error comes out when the fixture is set up.
@@ -93,7 +95,7 @@ fn start<P: Declared>(sharing: Sharing<P>, secret: Secret) -> Result<(), Error> 
             hooks: instance.hooks(),
             manager: instance.manager.clone(),
             baseline: HashSet::new(),
-            started: Instant::now(),
+            started: real_time::now(),
             manager_state: Arc::clone(&instance.state),
             journal_dir,
             limit: step_limit,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use serde_json::Value;
@@ -18,6 +18,7 @@ use crate::process::state_dir::journal::{Entry, JournalDir, JournalReader, Sweep
 use crate::report::Fate;
 use crate::scope::{Scope, ScopeConfig, Teardown};
 use crate::supervisor::{self, Steps};
+use crate::util::real_time;
 use crate::util::{panic_hook, text};
 
 /// How many runs try to close a session before it is given up on.
@@ -123,7 +124,7 @@ impl<Id: SessionId> Sweep<'_, Id> {
     }
 
     fn try_to_close(&mut self, entry: &Entry) -> SweepResult {
-        let started = Instant::now();
+        let started = real_time::now();
         let result = match self.close(&entry.id) {
             Ok(Fate::TakenByAnotherRun) => return SweepResult::Done,
             Ok(Fate::PutOff) => SweepResult::Untried,
@@ -134,7 +135,7 @@ impl<Id: SessionId> Sweep<'_, Id> {
             Err(cause) => self.tally.add_failure(entry, &self.secret.hide_in(cause)),
         };
         // The grace for a thread that has blocked does not count.
-        self.tally.time_wasted += started.elapsed().min(self.limit.unwrap_or_default());
+        self.tally.time_wasted += real_time::since(started).min(self.limit.unwrap_or_default());
         result
     }
 

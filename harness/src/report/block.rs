@@ -32,6 +32,7 @@ pub(crate) struct Report {
     pub timeline: Timeline,
     /// From `Scope::on_failure`.
     pub on_failure: Vec<Excerpt>,
+    pub logs: Vec<Excerpt>,
     pub output: Vec<Excerpt>,
     /// The test's shared managers that lack `#[shared(runtime)]`.
     pub managers_off_shared_runtime: Vec<&'static str>,
@@ -59,6 +60,9 @@ impl Display for Report {
         section(f, "timeline", WIDTH, self.timeline.lines())?;
         for excerpt in self.on_failure.iter().take(ENTRIES) {
             section(f, "on failure", WIDTH, excerpt.lines())?;
+        }
+        for excerpt in &self.logs {
+            section(f, "logs", WIDTH, excerpt.lines())?;
         }
         for child in self.output.iter().take(ENTRIES) {
             section(f, "output", WIDTH, child.lines())?;

@@ -8,26 +8,22 @@ use std::{future, vec};
 use futures_util::future::select;
 use parking_lot::Mutex;
 
-use super::spec::{Argument, Options, Parameter, Spec};
+use super::isolate::OwnProcess;
+use super::spec::{Argument, Options, Spec};
+use super::verdict::Ending;
 use crate::report::Failure;
 use crate::scope::Scope;
 use crate::supervisor::{Executor, Lease, Work};
 use crate::util::panic::{self, Caught};
 use crate::util::text::short_type_name;
 
-/// How set-up and body ended, if they ended by themselves.
-pub(super) enum Ending {
-    Returned,
-    /// A set-up failed, or the body returned a failure.
-    Failed(Failure),
-    Panicked(Caught),
-}
-
-/// What this process does for a test: what its `spec` says, or else wait for another process.
+/// A test that this process is to run.
 pub(crate) struct Plan {
     pub spec: Spec,
+    /// The spec's, with the flavor that its fixtures need.
     pub options: Options,
-    pub parameters: &'static [Parameter],
+    /// Set in the process that the test is isolated in.
+    pub own_process: Option<&'static OwnProcess>,
     pub body: fn(&Body<'_>),
 }
 
@@ -114,8 +110,8 @@ impl Body<'_> {
     }
 
     async fn set_up(&self) -> Result<Vec<Argument>, Failure> {
-        let mut arguments = Vec::with_capacity(self.plan.parameters.len());
-        for parameter in self.plan.parameters {
+        let mut arguments = Vec::with_capacity(self.plan.spec.parameters.len());
+        for parameter in self.plan.spec.parameters {
             match panic::catch_async((parameter.set_up)(self.scope)).await {
                 Ok(Ok(argument)) => arguments.push(argument),
                 Ok(Err(error)) => return Err(Failure::SetUpFailed(error)),

@@ -1,19 +1,21 @@
 //! What libtest's thread does for a test: it queues, supervises the test's threads, and reports.
 
 use std::sync::Arc;
-use std::thread;
 use std::time::Duration;
+use std::{mem, thread};
 
-use super::body::{Body, Ending, Plan};
-use super::spec::{Flavor, Options, Parameter, Spec};
-use super::verdict::{self, Verdict};
-use super::{isolate, runtime, worker};
+use super::body::{Body, Plan};
+use super::isolate::{self, OwnProcess};
+use super::spec::{Flavor, Isolation, Options, Parameter, Spec};
+use super::verdict::{self, Ending, Verdict};
+use super::{runtime, worker};
 use crate::fixtures::shared;
 use crate::process::admission::Admission;
 use crate::process::announce::announce;
+use crate::process::drift::Witness;
 use crate::process::exit::{self, ExitGuard, StopBody};
 use crate::process::interpose::overlay::Overlay;
-use crate::process::settings::{self, Isolated, Settings};
+use crate::process::settings::{self, Settings};
 use crate::process::{alarm, streams};
 use crate::report::{Failure, Report};
 use crate::scope::{self, Needs, Scope, ScopeConfig};
@@ -21,7 +23,7 @@ use crate::supervisor::{Limits, Phase, Watchdog};
 use crate::util::error::Error;
 use crate::util::future::block_on;
 use crate::util::test::Test;
-use crate::util::{digest, panic, panic_hook, text};
+use crate::util::{digest, panic, panic_hook};
 
 /// How long a test queues before it says so.
 const QUEUE_NOTICE_AFTER: Duration = Duration::from_secs(10);
@@ -40,29 +42,31 @@ pub fn run(
         options,
         parameters,
     };
-    shared::host_if_asked(|| spec.run_wide_needs());
+    shared::host_if_asked(|| spec.needs_from_outside());
     let test = Test::new(&test_name(&spec));
 
-    let handover = isolate::handover_for(&spec, &test);
-    let plan = if options.isolate && handover.is_none() {
-        isolate::parent_plan(spec)
+    let own_process = OwnProcess::of(&spec, &test);
+
+    let verdict = if options.isolation != Isolation::None && own_process.is_none() {
+        isolate::run_in_own_process(&test, &spec)
     } else {
-        Plan {
+        let plan = Plan {
             spec,
             options: *options,
-            parameters,
+            own_process,
             body,
-        }
+        };
+        run_plan(&test, plan)
     };
-    let verdict = run_plan(&test, plan, handover).unwrap_or_else(|error| {
+    let verdict = verdict.unwrap_or_else(|error| {
         eprint!(
             "{}",
             verdict::report_of_refusal(&test.name, &spec, Failure::Harness(error))
         );
         Verdict::Failed
     });
-    match handover {
-        Some(handover) => isolate::exit_child(handover, &verdict),
+    match own_process {
+        Some(own_process) => own_process.exit(&verdict),
         None => verdict.deliver(options.should_panic),
     }
 }
@@ -78,9 +82,9 @@ fn test_name(spec: &Spec) -> String {
     function.to_owned()
 }
 
-/// `handover` is set in the process that the test is isolated in. An error means that the test
-/// could not start.
-fn run_plan(test: &Test, mut plan: Plan, handover: Option<&Isolated>) -> Result<Verdict, Error> {
+/// An error means that the test could not start.
+fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
+    let own_process = plan.own_process;
     let settings = settings::get()?;
     let exit_guard = ExitGuard::new(test);
     let needs = needs_of(&plan)?;
@@ -92,9 +96,13 @@ fn run_plan(test: &Test, mut plan: Plan, handover: Option<&Isolated>) -> Result<
     for start_shared_manager in &needs.starts {
         start_shared_manager();
     }
-    if let Some(handover) = handover {
-        isolate::begin_child(handover)?;
-    }
+    let witness = match own_process {
+        Some(own_process) => {
+            own_process.begin()?;
+            None
+        }
+        None => Some(Witness::new(test)),
+    };
 
     // The test's time starts here.
     let limits = Limits {
@@ -117,31 +125,33 @@ fn run_plan(test: &Test, mut plan: Plan, handover: Option<&Isolated>) -> Result<
         } else {
             Overlay::new()
         },
-        inherited_dir: handover.map(|handover| handover.project.as_path().into()),
+        is_isolated: own_process.is_some(),
+        inherited_dir: own_process.and_then(OwnProcess::project_dir),
         stop_body,
         needs,
     });
-    if let Some(handover) = handover {
-        isolate::report_project_dir(&scope, handover, settings);
+    if let Some(own_process) = own_process {
+        own_process.add_to_a_failure_report(&scope, settings);
     }
 
     let spec = plan.spec;
     let ending = run_watching_panics(&scope, plan, &watchdog);
-    let (verdict, report) = verdict::conclude(&scope, &spec, ending);
-    drop(admission);
-
-    if exit::is_cut_short() {
-        if let Some(report) = &report {
-            announce_failures(report);
-        }
-        drop(exit_guard);
-        // libtest must not announce a result, nor exit with its own status.
-        panic::park_forever();
-    }
-    let is_parent = spec.options.isolate && handover.is_none();
-    if let Some(report) = report
-        && !(is_parent && isolate::child_has_said_it_all(&report))
+    let (verdict, mut report) = verdict::conclude(&scope, &spec, ending);
+    if let Some(report) = &mut report
+        && let Some(witness) = &witness
     {
+        report.notes.extend(witness.notes());
+    }
+    drop(witness);
+    if own_process.is_some_and(OwnProcess::has_lost_descriptors) {
+        // Its files are closed already, and std aborts at a second close.
+        mem::forget(admission);
+    } else {
+        drop(admission);
+    }
+
+    let exit_guard = verdict::unless_cut_short(report.as_ref(), exit_guard);
+    if let Some(report) = report {
         print_report(&report, limits, exit_guard);
     }
     Ok(verdict)
@@ -184,7 +194,7 @@ fn needs_of(plan: &Plan) -> Result<Needs, Error> {
     for name in plan.options.locks {
         needs.lock(name);
     }
-    for parameter in plan.parameters {
+    for parameter in plan.spec.parameters {
         // This runs the user's code, whose panic must not pass for the one that a test expects.
         if let Err(caught) = panic::catch(|| (parameter.declare)(&mut needs)) {
             return Err(Error::new(format_args!(
@@ -232,17 +242,4 @@ fn queue(test: &Test, needs: &Needs, settings: &Settings) -> Result<Option<Admis
 fn stopper(watchdog: &Arc<Watchdog>) -> StopBody {
     let watchdog = Arc::clone(watchdog);
     Arc::new(move || watchdog.stop_body())
-}
-
-/// Captured output is lost when the process ends, so what else went wrong is said directly.
-fn announce_failures(report: &Report) {
-    for failure in &report.failures.items {
-        if !matches!(failure, Failure::Interrupted) {
-            announce(format_args!(
-                "`{}`: {}",
-                report.test,
-                text::line(&failure.to_string(), 400)
-            ));
-        }
-    }
 }

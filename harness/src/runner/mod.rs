@@ -21,4 +21,4 @@ mod worker;
 
 pub use self::body::Body;
 pub use self::entry::run;
-pub use self::spec::{AsParameter, Flavor, Options, Parameter, ShouldPanic};
+pub use self::spec::{AsParameter, Flavor, Isolation, Options, Parameter, ShouldPanic};

@@ -24,6 +24,15 @@ pub enum ShouldPanic {
     Containing(&'static str),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Isolation {
+    None,
+    /// `isolate = "process"`
+    Process,
+    /// `isolate`, which also moves the working directory, `HOME` and `TMPDIR`.
+    Directories,
+}
+
 /// The attribute's options. Generated code names those that differ from `ASYNC` or `SYNC`.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -38,8 +47,9 @@ pub struct Options {
     pub deny_task_panics: bool,
     pub deny_leaks: bool,
     pub locks: &'static [&'static str],
-    pub isolate: bool,
-    pub env: &'static [(&'static str, &'static str)],
+    pub isolation: Isolation,
+    /// `None` removes the variable.
+    pub env: &'static [(&'static str, Option<&'static str>)],
 }
 
 impl Options {
@@ -55,7 +65,7 @@ impl Options {
         deny_task_panics: false,
         deny_leaks: false,
         locks: &[],
-        isolate: false,
+        isolation: Isolation::None,
         env: &[],
     };
     pub const SYNC: &Self = &Self {
@@ -107,10 +117,10 @@ pub(crate) struct Spec {
 }
 
 impl Spec {
-    /// Returns the run-wide fixtures that the test needs, for a process that does not run it.
-    pub fn run_wide_needs(&self) -> Needs {
+    /// Returns the test's fixtures, for a process that does not run it.
+    pub fn needs_from_outside(&self) -> Needs {
         let mut needs = Needs::default();
-        needs.is_only_for_run_wide = true;
+        needs.is_seen_from_outside = true;
         for parameter in self.parameters {
             // The process that runs the test meets the same panic, if it is real, and reports it.
             let _ = panic::catch(|| (parameter.declare)(&mut needs));

@@ -2,13 +2,23 @@
 
 use std::panic::resume_unwind;
 
-use super::body::Ending;
 use super::rerun;
 use super::spec::{Options, ShouldPanic, Spec};
+use crate::process::announce::announce;
+use crate::process::exit::{self, ExitGuard};
 use crate::process::shared_panics::Origin;
 use crate::report::{Failure, Report};
 use crate::scope::Scope;
-use crate::util::panic::{self, Payload, RecordedFailure};
+use crate::util::panic::{self, Caught, Payload, RecordedFailure};
+use crate::util::text;
+
+/// How set-up and body ended, if they ended by themselves.
+pub(super) enum Ending {
+    Returned,
+    /// A set-up failed, or the body returned a failure.
+    Failed(Failure),
+    Panicked(Caught),
+}
 
 /// What libtest is to be told.
 pub(crate) enum Verdict {
@@ -74,6 +84,29 @@ pub(super) fn has_failed_so_far(scope: &Scope, options: &Options, ending: Option
         || diagnostics.has_failures()
         || diagnostics.has_fatal_panics(options.deny_task_panics)
         || (options.deny_leaks && scope.parts.cleanups.has_open_sessions())
+}
+
+/// Never returns if the process began to end during the test. libtest must then neither announce a
+/// result, nor exit with its own status.
+pub(super) fn unless_cut_short(report: Option<&Report>, exit_guard: ExitGuard) -> ExitGuard {
+    if !exit::is_cut_short() {
+        return exit_guard;
+    }
+    if let Some(report) = report {
+        announce_failures(report);
+    }
+    drop(exit_guard);
+    panic::park_forever()
+}
+
+/// Captured output is lost when the process ends, so what else went wrong is said directly.
+fn announce_failures(report: &Report) {
+    for failure in &report.failures.items {
+        if !matches!(failure, Failure::Interrupted) {
+            let failure = text::line(&failure.to_string(), 400);
+            announce(format_args!("`{}`: {failure}", report.test));
+        }
+    }
 }
 
 /// Returns the report of a test that could not start.

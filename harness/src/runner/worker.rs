@@ -12,15 +12,17 @@
 //! | Either, with a sync body or with tasks alive at teardown | The first thread, which hands the work over | No change |
 //! | `multi_thread`, `shared` | Its own threads | No change |
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::thread;
 
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
-use super::body::{self, Ending, Plan};
+use super::body::{self, Plan};
+use super::isolate::OwnProcess;
 use super::runtime::TestRuntime;
 use super::spec::Flavor;
-use super::verdict;
+use super::verdict::{self, Ending};
 use crate::process::{background, exit, settings};
 use crate::report::Failure;
 use crate::scope::{OnFailure, Scope, Teardown};
@@ -39,6 +41,8 @@ struct RunningTest {
     plan: Plan,
     runtime: TestRuntime,
     ending: Mutex<Option<Ending>>,
+    /// The first dedicated driver.
+    driver: OnceLock<sys::ThreadId>,
 }
 
 /// One of those threads.
@@ -64,6 +68,7 @@ pub(super) fn run(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option
         plan,
         runtime: TestRuntime::default(),
         ending: Mutex::new(None),
+        driver: OnceLock::new(),
     });
     watchdog.supervise(&(test.clone() as Arc<dyn Supervised>));
     // No worker has done this if none could start.
@@ -110,6 +115,7 @@ impl Supervised for RunningTest {
                     Err(Replaced) => Duty::Leave,
                 },
                 Duty::Drive => {
+                    let _ = self.driver.set(sys::ThreadId::current());
                     thread.executor().block_on(lease.dismissed());
                     Duty::Leave
                 }
@@ -276,7 +282,33 @@ impl TestThread<'_> {
             }
             _ => self.executor(),
         };
+        // A sync test in a process of its own may close every descriptor, as a daemon does at its start.
+        // That takes the runtime's too. Its driver survives only if it is asleep, and is never woken.
+        let own_process = plan
+            .own_process
+            .filter(|_| self.lease.driver() == Driver::Dedicated);
+        if own_process.is_some() {
+            self.await_sleep_of_driver();
+        }
         body::run(scope, plan, self.lease, executor, ending);
+        if own_process.is_some_and(OwnProcess::has_lost_descriptors) {
+            scope.parts.tasks.set_runtime(None);
+            self.lease.abandon_driver();
+        }
+    }
+
+    fn await_sleep_of_driver(&self) {
+        for _look in 0..10_000 {
+            if self
+                .test
+                .driver
+                .get()
+                .is_some_and(|driver| driver.is_asleep())
+            {
+                return;
+            }
+            thread::yield_now();
+        }
     }
 
     fn await_tasks(&self) -> Result<(), Replaced> {

@@ -70,6 +70,8 @@ pub(crate) struct Entered {
     outer_flags: Flags,
     /// `None` if the same scope was current already.
     outer_scope: Option<Option<Scope>>,
+    #[cfg(feature = "tracing")]
+    _routed: Option<crate::process::logs::Routed>,
 }
 
 impl Scope {
@@ -122,6 +124,8 @@ impl Scope {
         self.parts.time.follow_tokio();
         Entered {
             outer_flags,
+            #[cfg(feature = "tracing")]
+            _routed: outer_scope.as_ref().and_then(|_| self.parts.logs.route()),
             outer_scope,
         }
     }
@@ -132,6 +136,8 @@ impl Scope {
         if let Some(overlay) = self.parts.config.overlay {
             overlay.enter();
         }
+        #[cfg(feature = "tracing")]
+        self.parts.logs.route_thread();
         let current = Some(self.parts.config.test.id);
         FLAGS.set(Flags {
             current,

@@ -13,6 +13,7 @@ use super::tasks::SpawnId;
 use crate::process::shared_panics::{self, Origin};
 use crate::report::{self, Bounded, Excerpt, Failure, Report, Site, Spawned, Timeline};
 use crate::util::panic::Panic;
+use crate::util::real_time;
 use crate::util::sorted_map::SortedMap;
 use crate::util::test::Test;
 
@@ -109,14 +110,14 @@ impl Diagnostics {
         let has_body_ended = state.body_ended.is_some();
         state
             .events
-            .push(self.started.elapsed(), event.into(), has_body_ended);
+            .push(real_time::since(self.started), event.into(), has_body_ended);
     }
 
     pub(super) fn mark_body_ended(&self) {
         self.state
             .lock()
             .body_ended
-            .get_or_insert_with(Instant::now);
+            .get_or_insert_with(real_time::now);
     }
 
     pub fn waiting_on(self: &Arc<Self>, awaited: Awaited) -> AwaitedGuard {
@@ -232,7 +233,7 @@ impl Diagnostics {
 
     /// Returns an empty report, whose timeline is centred on the end of the body.
     pub fn new_report(&self) -> Report {
-        let body_ended = self.state.lock().body_ended.unwrap_or_else(Instant::now);
+        let body_ended = self.state.lock().body_ended.unwrap_or_else(real_time::now);
         Report {
             test: self.test.name.to_string(),
             timeline: Timeline::around(body_ended - self.started),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fmt, thread};
 
 use tokio::runtime::Handle;
@@ -22,6 +22,7 @@ use crate::process::interpose::overlay::Overlay;
 use crate::report::{Failure, Report};
 use crate::util::error::Error;
 use crate::util::panic::{self, RecordedFailure};
+use crate::util::real_time;
 use crate::util::test::Test;
 
 /// Everything that one test owns. When the test ends, however it ends, all of it is undone, newest
@@ -56,6 +57,8 @@ pub(crate) struct Parts {
     pub diagnostics: Arc<Diagnostics>,
     pub time: TestTime,
     pub extensions: Extensions,
+    #[cfg(feature = "tracing")]
+    pub logs: super::log_capture::LogCapture,
 }
 
 /// What is settled before a test starts.
@@ -65,6 +68,8 @@ pub(crate) struct ScopeConfig {
     pub needs: Needs,
     pub step_limit: Option<Duration>,
     pub overlay: Option<Overlay>,
+    /// Whether this process runs no other test.
+    pub is_isolated: bool,
     /// In an isolated test's process, the project dir that its parent made.
     pub inherited_dir: Option<Arc<Path>>,
     pub stop_body: StopBody,
@@ -78,6 +83,7 @@ impl ScopeConfig {
             needs: Needs::default(),
             step_limit,
             overlay: None,
+            is_isolated: false,
             inherited_dir: None,
             stop_body: Arc::new(|| {}),
         }
@@ -105,7 +111,7 @@ impl Scope {
     }
 
     pub(crate) fn new(config: ScopeConfig) -> Self {
-        let started = Instant::now();
+        let started = real_time::now();
         let parts = Parts {
             seal: Seal::default(),
             cleanups: Cleanups::new(Arc::clone(&config.test.name), config.step_limit),
@@ -114,6 +120,8 @@ impl Scope {
             diagnostics: Arc::new(Diagnostics::new(config.test.clone(), started)),
             time: TestTime::new(started),
             extensions: Extensions::default(),
+            #[cfg(feature = "tracing")]
+            logs: super::log_capture::LogCapture::new(config.needs.captures_logs),
             config,
         };
         Self {

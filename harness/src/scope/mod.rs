@@ -23,6 +23,8 @@ mod fixture;
 mod fixture_set;
 mod handle;
 mod late;
+#[cfg(feature = "tracing")]
+mod log_capture;
 mod names;
 mod needs;
 mod observer;

@@ -16,12 +16,16 @@ pub struct Needs {
     /// What the test queues for.
     pub(crate) queued: Vec<Need>,
     pub(crate) shared_runtime: bool,
+    /// Whether it holds a shared manager or fixture.
+    pub(crate) has_shared: bool,
+    #[cfg(feature = "tracing")]
+    pub(crate) captures_logs: bool,
     /// Each starts a shared manager or fixture, and returns once that has succeeded or failed.
     pub(crate) starts: Vec<fn()>,
     /// Each returns a run-wide fixture. Another process finds it only here.
     pub(crate) run_wide: Vec<fn() -> &'static dyn Any>,
     /// Set in a process that does not run the test, where the user's expressions must not run.
-    pub(crate) is_only_for_run_wide: bool,
+    pub(crate) is_seen_from_outside: bool,
 }
 
 impl Needs {
@@ -37,7 +41,7 @@ impl Needs {
     }
 
     pub(crate) fn add_with(&mut self, need: impl FnOnce() -> Need) {
-        if !self.is_only_for_run_wide {
+        if !self.is_seen_from_outside {
             self.add(need());
         }
     }

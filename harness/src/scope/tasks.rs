@@ -41,7 +41,7 @@ struct RunningTask {
 }
 
 impl Tasks {
-    pub(super) fn set_runtime(&self, runtime: Option<Handle>) {
+    pub fn set_runtime(&self, runtime: Option<Handle>) {
         self.state.lock().runtime = runtime;
     }
 

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use crate::util::future::spawn_marker_task;
+use crate::util::real_time;
 use crate::util::timebase::{self, Timebase};
 use crate::util::tokio_clock;
 
@@ -99,7 +100,7 @@ impl TestTime {
     /// Returns the present. It neither starts the wall clock nor advances it.
     #[inline]
     pub fn stamp(&self) -> Stamp {
-        let elapsed = self.started.elapsed().as_nanos() as u64;
+        let elapsed = real_time::since(self.started).as_nanos() as u64;
         let Some(clock) = self.clock.get() else {
             return Stamp {
                 elapsed,
@@ -118,6 +119,23 @@ impl TestTime {
         stamp
             .time
             .unwrap_or_else(|| self.started_at + Duration::from_nanos(stamp.elapsed))
+    }
+
+    /// The monotonic clock has jumped, and the runtime may be asleep until a time that has passed.
+    pub fn wake_timers(&self, jump: Duration) {
+        let Some(runtime) = self.tokio.lock().runtime.clone() else {
+            return;
+        };
+        let _entered = runtime.enter();
+        if tokio_clock::is_paused() {
+            return;
+        }
+        // A new timer wakes it if that is the earliest, and yet is after the time that it last saw.
+        if let Some(before_jump) = tokio::time::Instant::now().checked_sub(jump) {
+            runtime.spawn(tokio::time::sleep_until(
+                before_jump + Duration::from_millis(1),
+            ));
+        }
     }
 
     /// Lets tokio's clock run for the rest of the test.

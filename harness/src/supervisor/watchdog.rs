@@ -20,6 +20,7 @@ use super::thread_exit;
 use crate::process::exit;
 use crate::sys;
 use crate::util::error::Error;
+use crate::util::real_time;
 
 /// The watchdog checks at least this often, so that new work seldom has to wake it.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
@@ -70,7 +71,7 @@ pub(crate) struct Lease {
 impl Watchdog {
     /// Starts the clock of the first phase. Call it on the thread that is going to supervise.
     pub fn new(first_phase: Phase, limits: Limits, driver: Driver) -> Arc<Self> {
-        let now = Instant::now();
+        let now = real_time::now();
         let (life, first_worker) = Life::new(first_phase, limits, driver, now);
         let state = State {
             life,
@@ -91,7 +92,7 @@ impl Watchdog {
         self.start_thread(supervised, self.first_worker);
         loop {
             let mut state = self.state.lock();
-            let now = Instant::now();
+            let now = real_time::now();
             match state.life.check(now) {
                 Order::Wait(deadline) => Self::sleep(state, deadline, now),
                 Order::Cancel(incident) => {
@@ -144,7 +145,7 @@ impl Watchdog {
             self.state
                 .lock()
                 .life
-                .start_failed(thread, error, Instant::now());
+                .start_failed(thread, error, real_time::now());
             self.thread.unpark();
         }
     }
@@ -187,7 +188,7 @@ impl Watchdog {
 
     fn thread_ended(&self, thread: ThreadNumber) {
         let mut state = self.state.lock();
-        state.life.thread_ended(thread, Instant::now());
+        state.life.thread_ended(thread, real_time::now());
         state.wake_threads();
         drop(state);
         self.thread.unpark();
@@ -238,7 +239,7 @@ impl Lease {
     pub fn advance(&self) -> Duty {
         self.exit_if_forked(false);
         let mut state = self.watchdog.state.lock();
-        state.life.advance(self.thread, Instant::now());
+        state.life.advance(self.thread, real_time::now());
         self.watchdog.wake_if_deadline_is_earlier(&state);
         state.life.duty(self.thread)
     }
@@ -246,7 +247,7 @@ impl Lease {
     /// Starts the clock for `work`.
     pub fn begin(&self, work: Work) -> Result<(), Replaced> {
         let mut state = self.watchdog.state.lock();
-        state.life.begin(self.thread, work, Instant::now())?;
+        state.life.begin(self.thread, work, real_time::now())?;
         self.watchdog.wake_if_deadline_is_earlier(&state);
         Ok(())
     }
@@ -259,7 +260,7 @@ impl Lease {
         let was_in_time = state.life.is_in_time(self.thread);
         state
             .life
-            .begin(self.thread, Work::Bookkeeping, Instant::now())?;
+            .begin(self.thread, Work::Bookkeeping, real_time::now())?;
         Ok(was_in_time)
     }
 
@@ -287,6 +288,13 @@ impl Lease {
             life.take_back(self.thread, driver);
         }
         has_started
+    }
+
+    /// Leaves the dedicated driver asleep for good.
+    pub fn abandon_driver(&self) {
+        let mut state = self.watchdog.state.lock();
+        state.life.abandon_driver();
+        state.driver_waker = None;
     }
 
     /// Returns the future's output, or `None` if the time for the present work is up first.

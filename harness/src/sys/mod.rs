@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 #![allow(missing_docs, reason = "`cargo session-test` uses the keeper")]
 
+mod environment;
 mod exit;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -17,6 +18,7 @@ mod types;
 #[cfg(unix)]
 mod unix;
 
+pub(crate) use self::environment::change_variable;
 pub(crate) use self::exit::{at_exit, exit_now};
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::*;

@@ -10,6 +10,7 @@ pub(crate) mod json;
 pub(crate) mod once;
 pub(crate) mod panic;
 pub(crate) mod panic_hook;
+pub(crate) mod real_time;
 pub(crate) mod sorted_map;
 pub(crate) mod test;
 pub(crate) mod text;

@@ -9,6 +9,7 @@ use std::{fmt, thread};
 
 use futures_util::FutureExt;
 
+use super::real_time;
 use super::test::TestId;
 
 pub(crate) type Payload = Box<dyn Any + Send>;
@@ -87,7 +88,7 @@ impl Panic {
         let recorded = payload.downcast_ref::<RecordedFailure>();
         Self {
             id: PanicId(NEXT.fetch_add(1, Ordering::Relaxed)),
-            at: Instant::now(),
+            at: real_time::now(),
             recorded_by: recorded.map(|failure| failure.test),
             message: message.to_owned(),
             location,

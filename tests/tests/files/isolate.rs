@@ -95,11 +95,7 @@ mod subjects {
     #[ignore = "a subject"]
     fn prints(project: ProjectDir) {
         begin(&project);
-        fs::write(
-            outside().join("parent"),
-            std::os::unix::process::parent_id().to_string(),
-        )
-        .unwrap();
+        fs::write(outside().join("process"), process::id().to_string()).unwrap();
         println!("on stdout");
         eprintln!("on stderr");
         print!("unfinished line");
@@ -174,7 +170,7 @@ mod subjects {
     #[session_test(isolate)]
     #[ignore = "a subject"]
     fn exits() {
-        process::exit(0);
+        process::exit(2);
     }
 
     #[session_test(isolate)]
@@ -221,8 +217,8 @@ fn the_body_runs_once_in_another_process_and_only_its_own_output_is_shown() -> R
     ] {
         assert_eq!(outcome.stdout.matches(once).count(), 1, "{once}\n{outcome}");
     }
-    let parent = fs::read_to_string(sandbox.outside().join("parent"))?;
-    assert_eq!(parent, id.to_string());
+    let own = fs::read_to_string(sandbox.outside().join("process"))?;
+    assert_ne!(own, id.to_string());
     assert!(!sandbox.outside().join("project").exists());
     Ok(())
 }
@@ -246,7 +242,7 @@ fn an_ignored_test_stays_ignored() -> Result<()> {
 #[case("fails_in_teardown", &["cannot drop the table"])]
 #[case("aborts", &["before the end", "SIGABRT"])]
 #[case("is_killed", &["SIGKILL"])]
-#[case("exits", &["in the middle of the test"])]
+#[case("exits", &["in the middle of the test", "exit status: 2"])]
 #[case("exits_without_hooks", &["in the middle of the test", "exit status: 0"])]
 #[case("is_not_listed_by_its_name", &["never ran `unlisted`"])]
 fn a_failure_is_carried_over_and_spares_the_neighbour(

@@ -3,7 +3,10 @@
 #![cfg(target_os = "linux")]
 
 mod clock;
+mod drift;
+mod inheritance;
 mod isolate;
+mod modules;
 mod project;
 mod sys;
 mod waits;

@@ -71,3 +71,21 @@ pub fn exit_at_once(status: libc::c_int) -> ! {
     // SAFETY: it takes only a number.
     unsafe { libc::_exit(status) }
 }
+
+/// Closes all but the standard streams, as a daemon does at its start.
+pub fn close_descriptors() {
+    for descriptor in 3..1024 {
+        // SAFETY: the test that calls this has a process of its own, and is about what follows.
+        unsafe { libc::close(descriptor) };
+    }
+}
+
+/// Changes a variable for the whole process. Only a subject may.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it is the mistake that is to be found"
+)]
+pub fn set_real_variable(name: &str, value: &str) {
+    // SAFETY: its run has one test at a time.
+    unsafe { std::env::set_var(name, value) };
+}

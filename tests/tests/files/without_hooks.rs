@@ -15,6 +15,18 @@ fn intercepts(clock: Clock) {
     clock.intercept();
 }
 
+#[session_test]
+#[ignore = "a subject"]
+fn intercepts_instants(clock: Clock) {
+    clock.intercept_monotonic();
+}
+
+#[test]
+fn instants_need_their_own_line() {
+    let run = Sandbox::new().run(&["without_hooks::intercepts_instants"]);
+    run.failed("needs `session_test::interpose!(monotonic);`");
+}
+
 #[test]
 fn env_and_intercept_name_the_missing_line() {
     let env = "without_hooks::takes_env";

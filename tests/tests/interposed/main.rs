@@ -5,9 +5,11 @@
 mod clock;
 mod environment;
 mod hooks;
+mod monotonic;
 mod reach;
+mod real;
 mod refusals;
 mod sys;
 mod view;
 
-session_test::interpose!();
+session_test::interpose!(monotonic);

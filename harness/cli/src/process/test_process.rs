@@ -24,6 +24,8 @@ mod imp {
 
     use rustix::process::{Pid, PidfdFlags, Signal, getpid, pidfd_open, pidfd_send_signal};
 
+    use session_test::__private::Keeper;
+
     use super::Identity;
 
     #[derive(Debug)]
@@ -90,6 +92,7 @@ mod imp {
                 && let Ok(handle) = pidfd_open(pid, PidfdFlags::empty())
                 && let Some(depth) = depth_below_this_process(pid)
                 && has_argument(pid, identity)
+                && !Keeper::is_one(pid.as_raw_pid().cast_unsigned())
             {
                 found.push((depth, TestProcess { pid, handle }));
             }

@@ -177,3 +177,53 @@ fn copes_with_more_names_than_fit_in_an_argument_list() {
         limited("-s 512").exits(3).remarks("limit on arguments");
     }
 }
+
+#[test]
+fn names_a_polluter_that_strikes_one_time_in_forty() {
+    let strike = "store(calls() % 40 == 1";
+    let source = ORDER.replacen("store(true", strike, 1) + COUNTER;
+    let report = Project::new(&source).run("bisect m_victim b_pollutes --json");
+    assert_eq!(report.exits(0).json()["culprits"], json!(["b_pollutes"]));
+}
+
+#[test]
+fn suspects_only_what_the_filters_leave() {
+    let project = Project::new(ORDER);
+    let outcome = project.run("bisect m_victim b_poll").exits(0);
+    outcome.remarks("against 1 other test");
+    project
+        .run("bisect m_victim --skip pollutes --attempts 10")
+        .exits(5);
+    project
+        .run("bisect m_victim b_polutes")
+        .exits(2)
+        .remarks("did you mean `b_pollutes`?");
+}
+
+#[test]
+fn says_what_it_knows_when_it_is_interrupted() {
+    // The polluter's second run interrupts the program, which is the parent of its keeper.
+    let interrupt = r#"if calls() % 2 == 0 {
+        let script = "read -r _ _ _ keeper _ </proc/$PPID/stat; read -r _ _ _ program _ </proc/$keeper/stat; kill $program; sleep 600";
+        std::process::Command::new("sh").args(["-c", script]).status().unwrap();
+    }"#;
+    let source = ORDER.replacen(
+        "DIRTY.store(true",
+        &format!("{interrupt} DIRTY.store(true"),
+        1,
+    ) + COUNTER;
+    let project = Project::new(&source);
+
+    let outcome = project.run("bisect m_victim").exits(143);
+    outcome
+        .prints("in 1 of 1 in company")
+        .prints("    b_pollutes\n")
+        .prints(REPRODUCE);
+
+    let report = project
+        .run("bisect m_victim b_pollutes --json")
+        .exits(143)
+        .json();
+    assert_eq!(report["suspects"], json!(["b_pollutes"]));
+    assert_eq!(report["error"]["kind"], "interrupted");
+}

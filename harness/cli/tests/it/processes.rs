@@ -92,7 +92,10 @@ fn a_signal_to_the_program_alone_leaves_no_child() {
     let terminate = |pid| kill_process(pid, Signal::TERM).unwrap();
     let Interrupted { code, stdout } = interrupt(&["bisect", "hangs"], terminate);
     assert_eq!(code, Some(143));
-    assert_eq!(stdout, "");
+    assert_eq!(
+        stdout,
+        "Interrupted. `hangs` failed in 0 of 0 trials alone, and in 0 of 0 in company.\n"
+    );
 }
 
 #[test]

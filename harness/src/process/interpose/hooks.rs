@@ -11,79 +11,23 @@
 )]
 
 use std::cell::UnsafeCell;
-use std::ffi::CStr;
+use std::ffi::{CStr, OsStr};
 use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
 use std::ptr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub use libc::{
-    c_char, c_int, c_void, clockid_t, pthread_attr_t, pthread_t, time_t, timespec, timeval,
+    c_char, c_int, c_long, c_void, clockid_t, pthread_attr_t, pthread_t, time_t, timespec, timeval,
 };
 
+use super::monotonic;
 use super::next;
 pub use super::next::{Start, resolve};
 use super::overlay::{CURRENT, HOOKED, Overlay};
+use crate::process::drift;
 use crate::util::timebase::SECOND;
-
-/// Gives each test of this binary a wall clock, environment and working directory of its own,
-/// in code that knows nothing of the harness.
-///
-/// Call it once, at the top level of a test binary. It defines `clock_gettime`, `gettimeofday`,
-/// `time`, `timespec_get`, `getenv`, `secure_getenv` and `pthread_create`, which answer from the
-/// test's [`Clock::intercept`](crate::Clock::intercept) and [`Env`](crate::Env), and otherwise pass
-/// the call on to libc.
-///
-/// ```test_harness
-/// use std::time::{Duration, SystemTime};
-/// use session_test::{Env, prelude::*};
-///
-/// session_test::interpose!();
-///
-/// #[session_test]
-/// fn tomorrow_in_france(clock: Clock, env: Env) {
-///     clock.intercept();
-///     clock.advance(Duration::from_hours(24));
-///     env.set("LANG", "fr_FR");
-///
-///     assert_eq!(SystemTime::now(), clock.now());
-///     assert_eq!(std::env::var("LANG").unwrap(), "fr_FR");
-/// }
-/// ```
-#[macro_export]
-macro_rules! interpose {
-    () => {
-        const _: () = {
-            use $crate::__private::hooks as c;
-
-            #[used]
-            #[unsafe(link_section = ".init_array")]
-            static RESOLVE: extern "C" fn() = c::resolve;
-
-            $crate::interpose!(@define c:
-                fn clock_gettime(id: c::clockid_t, out: *mut c::timespec) -> c::c_int;
-                fn gettimeofday(out: *mut c::timeval, zone: *mut c::c_void) -> c::c_int;
-                fn time(out: *mut c::time_t) -> c::time_t;
-                fn timespec_get(out: *mut c::timespec, base: c::c_int) -> c::c_int;
-                fn getenv(name: *const c::c_char) -> *mut c::c_char;
-                fn secure_getenv(name: *const c::c_char) -> *mut c::c_char;
-                fn pthread_create(
-                    thread: *mut c::pthread_t,
-                    attributes: *const c::pthread_attr_t,
-                    start: c::Start,
-                    argument: *mut c::c_void
-                ) -> c::c_int;
-            );
-        };
-    };
-    (@define $hooks:ident: $(fn $name:ident($($parameter:ident: $type:ty),*) -> $output:ty;)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($parameter: $type),*) -> $output {
-            // SAFETY: the hook's contract is that of the libc function, which our caller keeps.
-            unsafe { $hooks::$name($($parameter),*) }
-        }
-    )*};
-}
 
 /// Returns the calling test's time, if it intercepts the clock.
 #[inline]
@@ -106,12 +50,17 @@ pub unsafe fn clock_gettime(id: clockid_t, out: *mut timespec) -> c_int {
         unsafe { out.write(now) };
         return 0;
     }
-    match next::CLOCK_GETTIME.get() {
+    let result = match next::CLOCK_GETTIME.get() {
         // SAFETY: it has the same contract as this.
         Some(next) => unsafe { next(id, out) },
         // SAFETY: the system call has the same contract as this.
         None => unsafe { libc::syscall(libc::SYS_clock_gettime, id, out) as c_int },
+    };
+    if result == 0 {
+        // SAFETY: the call has just filled it in.
+        monotonic::add_lead(id, unsafe { &mut *out });
     }
+    result
 }
 
 #[inline]
@@ -206,6 +155,36 @@ pub unsafe fn getenv(name: *const c_char) -> *mut c_char {
     }
 }
 
+/// Unlike the others this allocates and locks, as libc's own does.
+pub unsafe fn setenv(name: *const c_char, value: *const c_char, replace: c_int) -> c_int {
+    // SAFETY: `name` is a C string or null by the contract, and the next has the same contract.
+    unsafe {
+        note_writer(name);
+        next::SETENV
+            .get_or_resolve()
+            .map_or(-1, |next| next(name, value, replace))
+    }
+}
+
+pub unsafe fn unsetenv(name: *const c_char) -> c_int {
+    // SAFETY: `name` is a C string or null by the contract, and the next has the same contract.
+    unsafe {
+        note_writer(name);
+        next::UNSETENV
+            .get_or_resolve()
+            .map_or(-1, |next| next(name))
+    }
+}
+
+/// `name` is a C string, or null.
+unsafe fn note_writer(name: *const c_char) {
+    if !name.is_null() {
+        // SAFETY: it is not null.
+        let name = unsafe { CStr::from_ptr(name) };
+        drift::note_writer(OsStr::from_bytes(name.to_bytes()));
+    }
+}
+
 /// Does what libc's `getenv` does, under the same contract.
 #[cold]
 unsafe fn search_environ(name: *const c_char) -> *mut c_char {
@@ -290,11 +269,8 @@ pub unsafe fn pthread_create(
     argument: *mut c_void,
 ) -> c_int {
     HOOKED.store(true, Relaxed);
-    if next::PTHREAD_CREATE.get().is_none() {
-        // There is no system call to fall back on, and whoever starts threads can allocate.
-        next::PTHREAD_CREATE.resolve();
-    }
-    let Some(next) = next::PTHREAD_CREATE.get() else {
+    // There is no system call to fall back on, and whoever starts threads can allocate.
+    let Some(next) = next::PTHREAD_CREATE.get_or_resolve() else {
         return libc::EAGAIN;
     };
     let Some(overlay) = CURRENT.get() else {

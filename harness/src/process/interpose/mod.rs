@@ -11,7 +11,23 @@ pub(crate) mod overlay;
     target_pointer_width = "64",
     not(target_feature = "crt-static")
 ))]
+mod define;
+#[cfg(all(
+    feature = "interpose",
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64",
+    not(target_feature = "crt-static")
+))]
 pub mod hooks;
+#[cfg(all(
+    feature = "interpose",
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64",
+    not(target_feature = "crt-static")
+))]
+mod monotonic;
 
 #[cfg(all(
     feature = "interpose",
@@ -32,7 +48,7 @@ mod next;
 )))]
 #[macro_export]
 macro_rules! interpose {
-    () => {
+    ($(monotonic)?) => {
         ::core::compile_error!(
             "`interpose!()` needs 64-bit Linux with a dynamically linked glibc; on this target, \
              give the test a process of its own with `#[session_test(isolate)]` or \
@@ -50,5 +66,5 @@ pub mod exports {
         target_pointer_width = "64",
         not(target_feature = "crt-static")
     ))]
-    pub use super::hooks::*;
+    pub use super::{hooks::*, monotonic::*};
 }

@@ -80,6 +80,8 @@ definitions! {
     TIME = fn time(*mut time_t) -> time_t;
     TIMESPEC_GET = fn timespec_get(*mut timespec, c_int) -> c_int;
     GETENV = fn getenv(*const c_char) -> *mut c_char;
+    SETENV = fn setenv(*const c_char, *const c_char, c_int) -> c_int;
+    UNSETENV = fn unsetenv(*const c_char) -> c_int;
     PTHREAD_CREATE =
         fn pthread_create(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
 }
@@ -105,6 +107,14 @@ impl<F> Next<F> {
             address = unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()) };
         }
         self.address.store(address, Relaxed);
+    }
+
+    /// It may allocate.
+    pub fn get_or_resolve(&self) -> Option<F> {
+        if self.get().is_none() {
+            self.resolve();
+        }
+        self.get()
     }
 
     /// Returns `None` until the definition has been looked up.

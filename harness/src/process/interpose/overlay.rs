@@ -17,6 +17,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::time::Duration;
 use std::{env, io, ptr};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -26,6 +27,12 @@ use crate::util::timebase::Timebase;
 
 /// Set by the `pthread_create` hook, which libtest has called before any test starts.
 pub(super) static HOOKED: AtomicBool = AtomicBool::new(false);
+/// Set before `main` by `interpose!(monotonic)`.
+pub(crate) static IS_MONOTONIC_HOOKED: AtomicBool = AtomicBool::new(false);
+
+/// Set in a process that runs one test, where a change of directory is for every thread.
+static HAS_ONE_WORKING_DIR: AtomicBool = AtomicBool::new(false);
+
 static FREE: Mutex<Vec<&'static Storage>> = Mutex::new(Vec::new());
 // These are never read. They keep what is never freed reachable, or a leak checker would fail
 // the run.
@@ -47,6 +54,9 @@ pub(crate) struct Overlay {
 struct Storage {
     generation: AtomicU64,
     clock: AtomicPtr<Timebase>,
+    is_monotonic_intercepted: AtomicBool,
+    /// How far the monotonic clock is ahead, in nanoseconds.
+    monotonic_lead: AtomicU64,
     newest: AtomicPtr<Variable>,
     /// Serialises writers. The hooks never take it.
     working_dir: Mutex<WorkingDir>,
@@ -71,9 +81,16 @@ struct Value {
     c: CString,
 }
 
+pub(crate) fn keep_one_working_dir() {
+    HAS_ONE_WORKING_DIR.store(true, Relaxed);
+}
+
 /// Takes this thread out of the test that it may have been started in.
 pub(crate) fn leave() {
-    if CURRENT.take().is_some() && sys::unshare_working_dir().is_ok() {
+    if CURRENT.take().is_some()
+        && !HAS_ONE_WORKING_DIR.load(Relaxed)
+        && sys::unshare_working_dir().is_ok()
+    {
         sys::restore_working_dir();
     }
 }
@@ -101,6 +118,9 @@ impl Overlay {
             return;
         }
         CURRENT.set(Some(self));
+        if HAS_ONE_WORKING_DIR.load(Relaxed) {
+            return;
+        }
         let Some(mut dir) = self.lock() else { return };
         if let Err(error) = sys::unshare_working_dir() {
             dir.denied = Some(error);
@@ -115,6 +135,8 @@ impl Overlay {
         self.storage.generation.fetch_add(1, Release);
         self.storage.clock.store(ptr::null_mut(), Release);
         self.storage.newest.store(ptr::null_mut(), Release);
+        self.storage.is_monotonic_intercepted.store(false, Release);
+        self.storage.monotonic_lead.store(0, Release);
         *dir = WorkingDir::default();
         FREE.lock().push(self.storage);
     }
@@ -126,6 +148,32 @@ impl Overlay {
             let kept = Arc::as_ptr(clock);
             self.storage.clock.store(kept.cast_mut(), Release);
         }
+    }
+
+    pub fn intercept_monotonic(self) {
+        if let Some(_writer) = self.lock() {
+            self.storage.is_monotonic_intercepted.store(true, Release);
+        }
+    }
+
+    /// Returns false if the monotonic clock is not intercepted.
+    pub fn advance_monotonic(self, by: Duration) -> bool {
+        let Some(_writer) = self.lock() else {
+            return false;
+        };
+        if !self.storage.is_monotonic_intercepted.load(Acquire) {
+            return false;
+        }
+        let by = u64::try_from(by.as_nanos()).unwrap_or(u64::MAX);
+        let lead = self.monotonic_lead().saturating_add(by);
+        self.storage.monotonic_lead.store(lead, Release);
+        true
+    }
+
+    #[inline]
+    pub(super) fn monotonic_lead(self) -> u64 {
+        let lead = self.storage.monotonic_lead.load(Acquire);
+        if self.is_live() { lead } else { 0 }
     }
 
     /// Sets or removes a variable. It fails if the value holds a NUL.

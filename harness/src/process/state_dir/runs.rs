@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
 use super::ended_runs::{EXTENSION, HEADER, sweep};
@@ -83,6 +84,14 @@ impl Run {
         let prefix = format!("{}-", file_name(test));
         sys::create_unique_private_dir(&self.dir, &prefix)
             .map_err(|error| io_error("create a directory in", &self.dir, &error))
+    }
+
+    /// Returns a path that nothing has, for a file of the harness's own.
+    pub fn scratch_file(&self) -> PathBuf {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+
+        let number = NEXT.fetch_add(1, Ordering::Relaxed);
+        self.dir.join(format!("scratch-{number}"))
     }
 
     /// Spares one of this run's directories from the sweep.

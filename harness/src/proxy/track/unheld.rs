@@ -4,7 +4,6 @@
 //! whoever had it before.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::creators::{self, Creator};
 use super::method::TrackedMethod;
@@ -16,6 +15,7 @@ use crate::proxy::method::Ids;
 use crate::proxy::state::ProxyState;
 use crate::report::Site;
 use crate::scope::Scope;
+use crate::util::real_time;
 
 pub(super) struct Unheld<Id: SessionId> {
     pub method: &'static TrackedMethod,
@@ -97,7 +97,7 @@ impl<Id: SessionId> Unheld<Id> {
         let creator = self.test.take().map(|test| Creator {
             test,
             call: self.site,
-            at: Instant::now(),
+            at: real_time::now(),
         });
         if creator.is_some() || !creators::is_empty() {
             creators::add(self.receiver, Box::new(id), creator);

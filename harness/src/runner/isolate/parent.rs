@@ -1,139 +1,218 @@
 //! The side of the process that libtest was started in.
 
+use std::any::TypeId;
 use std::panic::resume_unwind;
-use std::pin::pin;
-use std::process::{Command, ExitStatus, Stdio};
+use std::path::Path;
+use std::process::ExitStatus;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{fs, io};
 
-use super::protocol::{decode_verdict, relay};
+use tokio::sync::Notify;
+
+use super::command;
+use super::protocol::{decode_verdict, note_of_move};
+use super::relay::Relay;
 use crate::fixtures::child::{DEFAULT_GRACE, Family};
-use crate::fixtures::project_dir::{self, ProjectDir};
+use crate::fixtures::project_dir::ProjectDir;
 use crate::fixtures::shared;
 use crate::process::alarm;
+use crate::process::exit::ExitGuard;
 use crate::process::settings::{self, Isolated, Settings};
 use crate::process::state_dir::runs::Run;
 use crate::report::{Failure, Report};
-use crate::runner::body::{Body, Plan};
-use crate::runner::rerun;
-use crate::runner::spec::{Options, Spec};
-use crate::runner::verdict::Verdict;
-use crate::scope::Scope;
-use crate::supervisor::Step;
+use crate::runner::spec::{Isolation, Options, Spec};
+use crate::runner::verdict::{self, Ending, Verdict};
+use crate::scope::{Scope, ScopeConfig};
 use crate::sys::{Placement, Signal};
 use crate::util::error::Error;
-use crate::util::future::until;
-
-/// The time for the child's own teardown, when it is the parent that is interrupted.
-const CHILD_TEARDOWN: Duration = Duration::from_secs(10);
+use crate::util::future::{block_on, until};
+use crate::util::test::Test;
+use crate::util::{panic, real_time};
 
 /// How often the parent looks whether the child has overrun.
-const BACKSTOP_PAUSE: Duration = Duration::from_millis(100);
+const BACKSTOP_PAUSE: Duration = Duration::from_millis(200);
 
-/// The parent needs nothing and has no timeout, because the child queues and keeps the time.
-pub(crate) fn parent_plan(spec: Spec) -> Plan {
-    let options = Options {
-        should_panic: spec.options.should_panic,
-        timeout: Some(Duration::ZERO),
-        teardown_timeout: spec
-            .options
-            .teardown_timeout
-            .map(|limit| limit.saturating_add(CHILD_TEARDOWN)),
-        ..*Options::ASYNC
-    };
-    Plan {
+/// How long it waits for the end of the output, once the processes have ended.
+const OUTPUT_WAIT: Duration = Duration::from_secs(1);
+
+struct Parent<'a> {
+    scope: Scope,
+    spec: &'a Spec,
+    settings: &'a Settings,
+    /// Is notified of output, of the child's end, and of an interruption.
+    changed: Arc<Notify>,
+    is_interrupted: Arc<AtomicBool>,
+}
+
+/// An error means that the test could not start.
+pub(crate) fn run_in_own_process(test: &Test, spec: &Spec) -> Result<Verdict, Error> {
+    let settings = settings::get()?;
+    let exit_guard = ExitGuard::new(test);
+    let parent = Parent {
+        scope: Scope::new(ScopeConfig::new(
+            &test.name,
+            settings.teardown_timeout(None),
+        )),
         spec,
-        options,
-        parameters: &[],
-        body: end_as_the_child_does,
+        settings,
+        changed: Arc::default(),
+        is_interrupted: Arc::default(),
+    };
+
+    let diagnostics = &parent.scope.parts.diagnostics;
+    let mut ending = None;
+    match block_on(parent.run(test, &exit_guard)) {
+        Ok(Verdict::Returned) => ending = Some(Ending::Returned),
+        Ok(Verdict::Panicked(payload)) => {
+            ending = panic::catch(|| resume_unwind(payload))
+                .err()
+                .map(Ending::Panicked)
+        }
+        Ok(Verdict::Failed) => diagnostics.record(Failure::InOwnProcess),
+        Err(_) if parent.is_interrupted.load(Ordering::SeqCst) => {
+            diagnostics.record(Failure::Interrupted)
+        }
+        Err(error) => diagnostics.record(Failure::Harness(error)),
     }
+    let (verdict, report) = verdict::conclude(&parent.scope, spec, ending);
+    let _exit_guard = verdict::unless_cut_short(report.as_ref(), exit_guard);
+    if let Some(report) = report
+        && !has_child_said_it_all(&report)
+    {
+        eprint!("{report}");
+    }
+    Ok(verdict)
 }
 
 /// Whether the parent's report only repeats the one that the child has printed.
-pub(crate) fn child_has_said_it_all(report: &Report) -> bool {
-    let mut failures = report.failures.items.iter();
-    report.output.is_empty()
-        && failures.all(|failure| {
-            matches!(
-                failure,
-                Failure::InOwnProcess | Failure::Panicked(_) | Failure::DidNotPanic
-            )
-        })
-}
-
-fn end_as_the_child_does(body: &Body<'_>) {
-    let diagnostics = &body.scope.parts.diagnostics;
-    match body.block_on(pin!(run_child(body.scope, &body.plan.spec))) {
-        Some(Ok(Verdict::Returned)) | None => {}
-        Some(Ok(Verdict::Panicked(payload))) => resume_unwind(payload),
-        Some(Ok(Verdict::Failed)) => diagnostics.record(Failure::InOwnProcess),
-        Some(Err(error)) => diagnostics.record(Failure::Harness(error)),
-    }
-}
-
-async fn run_child(scope: &Scope, spec: &Spec) -> Result<Verdict, Error> {
-    let options = spec.options;
-    let settings = settings::get()?;
-    let project = scope.fixture::<ProjectDir>().await?;
-    let handover = Isolated {
-        test: scope.test_name().to_owned(),
-        project: project.to_path_buf(),
-        verdict: project_dir::scratch_dir(&scope.parts.cleanups)?.join("verdict"),
+fn has_child_said_it_all(report: &Report) -> bool {
+    let is_from_child = |failure: &Failure| {
+        matches!(
+            failure,
+            Failure::InOwnProcess | Failure::Panicked(_) | Failure::DidNotPanic
+        )
     };
-    shared::hand_over_run_wide(scope, &spec.run_wide_needs(), &handover.verdict).await?;
-    let mut command = child_command(scope.test_name(), &project, options)?;
-    settings.hand_over(&mut command, &handover, &Run::get()?.group)?;
+    report.output.is_empty() && report.failures.items.iter().all(is_from_child)
+}
 
-    let family = Family::spawn(
-        &mut command,
-        Placement::OwnGroup,
-        Signal::Terminate,
-        Arc::default(),
-    )?;
-    scope
-        .parts
-        .cleanups
-        .push(stop_step(scope, Arc::clone(&family), settings));
-    if let (Some(stdout), Some(stderr)) = (family.take_stdout(), family.take_stderr()) {
-        scope.spawn_thread(|| relay(stdout, |text| print!("{text}")));
-        scope.spawn_thread(|| relay(stderr, |text| eprint!("{text}")));
+impl Parent<'_> {
+    async fn run(&self, test: &Test, exit_guard: &ExitGuard) -> Result<Verdict, Error> {
+        let options = self.spec.options;
+        let needs = self.spec.needs_from_outside();
+        let run_wide = shared::start_run_wide(&self.scope, &needs).await?;
+
+        let changed = Arc::clone(&self.changed);
+        let is_interrupted = Arc::clone(&self.is_interrupted);
+        let interrupt = move || {
+            is_interrupted.store(true, Ordering::SeqCst);
+            changed.notify_waiters();
+        };
+        exit_guard.begin(test, Arc::new(interrupt));
+
+        // The dir is the parent's, so that it is kept and named even if the child crashes.
+        let mut project = None;
+        if options.isolation == Isolation::Directories
+            || needs.has_fixture(TypeId::of::<ProjectDir>())
+        {
+            project = Some(ProjectDir::create_for(&self.scope)?);
+        }
+        if options.isolation == Isolation::Directories
+            && let Some(project) = &project
+        {
+            self.scope.parts.diagnostics.note(note_of_move(project));
+        }
+        let handover = Isolated {
+            test: test.name.to_string(),
+            project: project.as_deref().map(Path::to_owned),
+            verdict: Run::get()?.scratch_file(),
+        };
+        let handed_over = run_wide.hand_over(&handover.verdict)?;
+
+        let status = self.run_child(&handover, project.as_ref()).await;
+        let verdict = status.and_then(|status| read_verdict(&handover, status));
+        for file in handed_over.iter().chain([&handover.verdict]) {
+            let _ = fs::remove_file(file);
+        }
+        verdict
     }
-    let status = await_exit(&family, &handover, backstop(settings, options)).await?;
-    read_verdict(&handover, status)
-}
 
-fn child_command(test: &str, project: &ProjectDir, options: &Options) -> Result<Command, Error> {
-    let binary = env::current_exe().map_err(|error| {
-        Error::new(format_args!(
-            "cannot run the test in a process of its own: {error}"
-        ))
-    })?;
-    let mut command = Command::new(binary);
-    command.args(rerun::ignored_flags());
-    command.args(["--exact", "--nocapture", "--test-threads=1", "--", test]);
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    project.confine(&mut command);
-    command.envs(project.child(".home").lay_out_as_home());
-    command.env("TMPDIR", project.child(".tmp"));
-    command.envs(options.env.iter().copied());
-    Ok(command)
-}
+    /// Returns when the child and all that it has started have ended.
+    async fn run_child(
+        &self,
+        handover: &Isolated,
+        project: Option<&ProjectDir>,
+    ) -> Result<ExitStatus, Error> {
+        let no_pipe = |error| Error::new(format_args!("cannot make a pipe for the test: {error}"));
+        let (reader, writer) = io::pipe().map_err(no_pipe)?;
+        let mut relay = Relay::start(reader, Arc::clone(&self.changed))?;
+        let mut command = command::for_test(&handover.test, self.spec.options, project, writer)?;
+        self.settings
+            .hand_over(&mut command, handover, &Run::get()?.group)?;
+        let changed = Arc::clone(&self.changed);
+        let family = Family::spawn(
+            &mut command,
+            Placement::OwnGroup,
+            Signal::Terminate,
+            changed,
+        )?;
+        // It holds the writing end of the output.
+        drop(command);
 
-/// The child is asked first, so that it can tear its test down in order.
-fn stop_step(scope: &Scope, family: Arc<Family>, settings: &Settings) -> Step {
-    let limit = scope.parts.cleanups.step_limit.unwrap_or(Duration::MAX);
-    let grace = settings.scaled(DEFAULT_GRACE).min(limit / 4);
-    Step::new(
-        || "stopping the test's process".into(),
-        async move || {
-            family.stop_child(limit / 2).await;
-            family.stop(grace).await
-        },
-    )
+        let status = self.await_exit(&family, &mut relay, handover).await;
+        let stopped = self.stop(&family).await;
+        alarm::within(
+            Some(OUTPUT_WAIT),
+            until(&self.changed, || relay.has_ended()),
+        )
+        .await;
+        relay.finish();
+        let status = status?;
+        stopped
+            .map_err(|cause| Error::new(format_args!("cannot stop the test's process: {cause}")))?;
+        Ok(status)
+    }
+
+    async fn await_exit(
+        &self,
+        family: &Family,
+        relay: &mut Relay,
+        handover: &Isolated,
+    ) -> Result<ExitStatus, Error> {
+        let backstop = backstop(self.settings, self.spec.options);
+        let mut started = None;
+        loop {
+            let is_over = until(&self.changed, || {
+                relay.print_lines();
+                family.has_ended() || self.is_interrupted.load(Ordering::SeqCst)
+            });
+            if alarm::within(Some(BACKSTOP_PAUSE), is_over).await.is_some() {
+                let lost = |lost| Error::new(format_args!("the test's process was lost: {lost}"));
+                let status = family.status().map_err(lost)?;
+                return status.ok_or_else(|| Error::new(Failure::Interrupted));
+            }
+            // Its time starts when it has left the queue, which is when it creates the file.
+            if started.is_none() && handover.verdict.exists() {
+                started = Some(real_time::now());
+            }
+            if let Some(started) = started
+                && let Some(backstop) = backstop
+                && real_time::since(started) > backstop
+            {
+                return Err(Error::new(format_args!(
+                    "the test's process timed out after {backstop:?}, and no longer responds"
+                )));
+            }
+        }
+    }
+
+    /// The child is asked first, and gets as long as any run does to tear down after a signal.
+    async fn stop(&self, family: &Family) -> Result<(), String> {
+        let limit = self.settings.teardown_timeout(None);
+        family.stop_child(limit.unwrap_or(Duration::MAX)).await;
+        family.stop(self.settings.scaled(DEFAULT_GRACE)).await
+    }
 }
 
 /// Returns how long the child may take before it counts as unable to end its own test, as when it
@@ -142,36 +221,6 @@ fn backstop(settings: &Settings, options: &Options) -> Option<Duration> {
     let body = settings.timeout(options.timeout)?;
     let step = settings.teardown_timeout(options.teardown_timeout)?;
     Some(body + step * 3 + settings.scaled(Duration::from_secs(5)))
-}
-
-async fn await_exit(
-    family: &Family,
-    handover: &Isolated,
-    backstop: Option<Duration>,
-) -> Result<ExitStatus, Error> {
-    let mut started = None;
-    loop {
-        let status = family
-            .status()
-            .map_err(|lost| Error::new(format_args!("the test's process was lost: {lost}")))?;
-        if let Some(status) = status {
-            return Ok(status);
-        }
-        // Its time starts when it has left the queue, which is when it creates the file.
-        if started.is_none() && handover.verdict.exists() {
-            started = Some(Instant::now());
-        }
-        if let Some(started) = started
-            && let Some(backstop) = backstop
-            && started.elapsed() > backstop
-        {
-            return Err(Error::new(format_args!(
-                "the test's process timed out after {backstop:?}, and no longer responds"
-            )));
-        }
-        let has_ended = until(&family.changed, || family.has_ended());
-        alarm::within(Some(BACKSTOP_PAUSE), has_ended).await;
-    }
 }
 
 fn read_verdict(handover: &Isolated, status: ExitStatus) -> Result<Verdict, Error> {

@@ -1,13 +1,13 @@
 //! What the child tells its parent.
 
-use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use crate::runner::verdict::Verdict;
 use crate::util::panic;
 
-/// The child prints this on both streams. What comes before it is libtest's, and not the test's.
+/// The child prints this first. What comes before it is libtest's, and not the test's.
 pub(super) const START_MARK: &str = "\u{1e}session-test: the test starts here\n";
 
 pub(super) fn encode_verdict(verdict: &Verdict) -> String {
@@ -33,21 +33,11 @@ pub(super) fn decode_verdict(bytes: &[u8]) -> Option<Verdict> {
     }
 }
 
-/// Prints a stream from the mark on, or all of it if the child never got that far.
-pub(super) fn relay(stream: impl Read, print: fn(&str)) {
-    let mut stream = BufReader::new(stream);
-    let mut before_mark = Some(String::new());
-    let mut line = Vec::new();
-    while let Ok(1..) = stream.read_until(b'\n', &mut line) {
-        let text = String::from_utf8_lossy(&line);
-        match &mut before_mark {
-            Some(_) if text.ends_with(START_MARK) => before_mark = None,
-            Some(before_mark) => before_mark.push_str(&text),
-            None => print(&text),
-        }
-        line.clear();
-    }
-    if let Some(before_mark) = before_mark {
-        print(&before_mark);
-    }
+/// Returns the note for the report of a test whose working directory `isolate` has moved.
+pub(super) fn note_of_move(project: &Path) -> String {
+    format!(
+        "this test ran in {}, with `HOME` and `TMPDIR` there too; if it looks for files where the others do, \
+         write `isolate = \"process\"`",
+        project.display()
+    )
 }

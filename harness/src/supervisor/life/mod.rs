@@ -189,6 +189,12 @@ impl Life {
         }
     }
 
+    /// The dedicated driver must never be woken, so nothing waits for it.
+    pub fn abandon_driver(&mut self) {
+        self.driver = Driver::Nobody;
+        self.driver_thread = None;
+    }
+
     /// The body is to end although its time is not up.
     pub fn stop(&mut self) {
         self.is_stopping = true;

@@ -1,7 +1,9 @@
-//! What `/proc` says about this process's ancestors.
+//! What `/proc` says about this process and its ancestors.
 
-use std::fs;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::parent_id;
+use std::{env, fs};
 
 use super::stat::Stat;
 
@@ -67,4 +69,38 @@ fn has_in_environment(id: i32, entry: &str) -> bool {
     let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
     let mut entries = environment.split(|byte| *byte == 0);
     entries.any(|found| found == entry.as_bytes())
+}
+
+/// If this program was started as an argument of its dynamic loader, returns the loader's arguments,
+/// which end in the program's path. The loader is then what `current_exe` names.
+pub(crate) fn loader_words() -> Vec<OsString> {
+    // SAFETY: it takes only a number.
+    let has_loader_of_its_own = unsafe { libc::getauxval(libc::AT_BASE) } != 0;
+    if has_loader_of_its_own {
+        return Vec::new();
+    }
+    let line = fs::read("/proc/self/cmdline").unwrap_or_default();
+    let line = line.strip_suffix(&[0]).unwrap_or(&line);
+    let all: Vec<_> = line.split(|byte| *byte == 0).collect();
+    let count = all.len().saturating_sub(env::args_os().len());
+    let words = all.into_iter().skip(1).take(count);
+    words
+        .map(|word| OsStr::from_bytes(word).to_owned())
+        .collect()
+}
+
+/// A thread of this process.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ThreadId(i32);
+
+impl ThreadId {
+    pub fn current() -> Self {
+        // SAFETY: it takes nothing.
+        Self(unsafe { libc::syscall(libc::SYS_gettid) } as i32)
+    }
+
+    /// When that cannot be told, it is.
+    pub fn is_asleep(self) -> bool {
+        Stat::of(self.0).is_none_or(|stat| stat.is_asleep)
+    }
 }

@@ -18,6 +18,7 @@ pub(in crate::sys) struct Stat {
     /// Tells it from a later process with the same id.
     pub start_time: u64,
     pub is_alive: bool,
+    pub is_asleep: bool,
     pub is_keeper: bool,
 }
 
@@ -67,6 +68,7 @@ impl Stat {
             session: field(SESSION)?.parse().ok()?,
             start_time: field(START_TIME)?.parse().ok()?,
             is_alive: !is_zombie || field(THREADS)? != "1",
+            is_asleep: field(STATE)? == "S",
             is_keeper: name == KEEPER_NAME.to_bytes(),
         })
     }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -133,4 +134,34 @@ pub(crate) fn shortage_errors() -> Vec<io::Error> {
 pub(crate) fn closed_stdin() -> io::Result<ChildStdin> {
     let (_reader, writer) = io::pipe()?;
     Ok(OwnedFd::from(writer).into())
+}
+
+/// A file that stays open, and notices if other code closes its descriptor.
+#[derive(Debug)]
+pub(crate) struct GuardedFile {
+    /// It is never closed, since the number may be another file's by then.
+    file: ManuallyDrop<File>,
+    identity: (u64, u64),
+}
+
+impl GuardedFile {
+    pub fn new(file: File) -> io::Result<Self> {
+        let identity = identity(&file)?;
+        let file = ManuallyDrop::new(file);
+        Ok(Self { file, identity })
+    }
+
+    /// Returns `None` if its descriptor has been closed.
+    pub fn get(&self) -> Option<&File> {
+        if identity(&self.file).ok()? == self.identity {
+            Some(&self.file)
+        } else {
+            None
+        }
+    }
+}
+
+fn identity(file: &File) -> io::Result<(u64, u64)> {
+    let metadata = file.metadata()?;
+    Ok((metadata.dev(), metadata.ino()))
 }

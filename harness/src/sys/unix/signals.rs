@@ -3,12 +3,12 @@
 //! This uses libc, because rustix leaves signal handlers to the C runtime.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Read};
-use std::os::fd::IntoRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::thread::{self, Thread};
 use std::{mem, ptr};
 
 use libc::c_int;
@@ -19,18 +19,18 @@ use crate::sys::exit::exit_now;
 static ARRIVED: AtomicI32 = AtomicI32::new(0);
 /// Until this is set, further signals count as copies of the first.
 static IS_NEXT_URGENT: AtomicBool = AtomicBool::new(false);
-/// The descriptor through which the handler wakes [`Signals::wait`].
-static PIPE: AtomicI32 = AtomicI32::new(-1);
+/// The thread in [`Signals::wait`]. A pipe would not do to wake it, as a test may close every descriptor.
+static WAITER: OnceLock<Thread> = OnceLock::new();
+
 /// The process that installed the handler, as opposed to a fork of it.
 static OWNER: AtomicI32 = AtomicI32::new(0);
 
-pub(crate) struct Signals(PipeReader);
+pub(crate) struct Signals;
 
 impl Signals {
-    /// Catches those of the two that nobody handles or ignores.
-    pub fn catch() -> io::Result<Self> {
-        let (reader, writer) = io::pipe()?;
-        PIPE.store(writer.into_raw_fd(), SeqCst);
+    /// Catches those of the two that nobody handles or ignores. `waiter` is to call [`wait`](Self::wait).
+    pub fn catch(waiter: Thread) {
+        let _ = WAITER.set(waiter);
         OWNER.store(std::process::id().cast_signed(), SeqCst);
         for signal in [libc::SIGINT, libc::SIGTERM] {
             if disposition(signal) == libc::SIG_DFL {
@@ -38,14 +38,12 @@ impl Signals {
                 unsafe { libc::signal(signal, our_handler()) };
             }
         }
-        Ok(Self(reader))
     }
 
-    pub fn wait(mut self) -> c_int {
-        // The other end is never closed, so this returns only for the handler's byte.
-        self.0
-            .read_exact(&mut [0])
-            .expect("the signal pipe was closed");
+    pub fn wait() -> c_int {
+        while !Self::arrived() {
+            thread::park();
+        }
         ARRIVED.load(SeqCst)
     }
 
@@ -72,10 +70,11 @@ fn our_handler() -> libc::sighandler_t {
         if ARRIVED.compare_exchange(0, signal, SeqCst, SeqCst).is_err() {
             return;
         }
-        // SAFETY: it writes one byte that outlives the call, to a descriptor that stays open.
-        unsafe { libc::write(PIPE.load(SeqCst), [0_u8].as_ptr().cast(), 1) };
+        // On Linux, macOS and the BSDs this takes no lock.
+        if let Some(waiter) = WAITER.get() {
+            waiter.unpark();
+        }
     }
-
     handler as extern "C" fn(c_int) as libc::sighandler_t
 }
 

@@ -4,6 +4,7 @@
 
 mod builds;
 mod growth;
+mod isolation;
 mod micro;
 mod pairs;
 mod scratch;
@@ -13,12 +14,13 @@ use anyhow::{Result, bail};
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 10] = [
+const GROUPS: [Group; 11] = [
     ("run", suites::run),
     ("rebuild", suites::rebuild),
     ("scale", suites::scale),
     ("growth", growth::all),
     ("children", growth::children),
+    ("isolation", isolation::all),
     ("cold", builds::cold),
     ("store", builds::store),
     ("micro", micro::in_process),

@@ -21,7 +21,7 @@ use crate::libtest::HangTimeout;
 use crate::setup::{TestSet, Threads};
 use crate::suite::{self, Selection, Suite};
 use crate::text::{count, excerpt};
-use crate::{cargo, output};
+use crate::{cargo, output, suggest};
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -29,6 +29,14 @@ pub struct Args {
     /// The full name of the test that fails, as `cargo test` prints it
     #[arg(value_name = "TEST")]
     victim: String,
+
+    /// Suspect only the tests whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    filters: Vec<String>,
+
+    /// Do not suspect the tests whose names contain this
+    #[arg(long, value_name = "FILTER")]
+    skip: Vec<String>,
 
     #[command(flatten)]
     search: SearchOptions,
@@ -52,6 +60,7 @@ pub fn execute(args: &Args) -> Result<BisectReport> {
     let suite = suite_with_test(victim, &suites, &args.cargo)?;
     let mut others = suite.select(&args.selection);
     others.remove(victim);
+    filter_suspects(&mut others, args)?;
 
     let target = &suite.binary.target;
     let company = count(others.len(), "other test");
@@ -75,6 +84,24 @@ pub fn execute(args: &Args) -> Result<BisectReport> {
     drop(executor);
     print_closing_status(&finding, &report);
     Ok(report)
+}
+
+/// A filter that matches nothing is an error, or the search would clear the victim for no reason.
+fn filter_suspects(suspects: &mut TestSet<'_>, args: &Args) -> Result<()> {
+    for filter in &args.filters {
+        if !suspects.iter().any(|test| test.contains(filter)) {
+            return Err(Error::NoMatch {
+                filter: filter.clone(),
+                suggestions: suggest::similar_names(filter, suspects.iter().copied()),
+                list_command: args.cargo.shell_command("--list"),
+            });
+        }
+    }
+    let matches =
+        |test: &str, filters: &[String]| filters.iter().any(|filter| test.contains(filter));
+    suspects.retain(|test| args.filters.is_empty() || matches(test, &args.filters));
+    suspects.retain(|test| !matches(test, &args.skip));
+    Ok(())
 }
 
 /// Returns the one suite that has a test with this name.
@@ -125,6 +152,19 @@ fn conclusion<'a>(
             reproduce: suite.explicit_command(&executor.setup(&Scenario::ALONE)),
         },
         Finding::NeverFails => Conclusion::NeverFails,
+        Finding::Interrupted { signal, failing } => {
+            let failing = failing
+                .as_ref()
+                .map(|scenario| scenario.minus(&executor.left_out));
+            Conclusion::Interrupted {
+                signal: *signal,
+                error: Error::Interrupted { signal: *signal }.to_json(),
+                suspects: failing
+                    .as_ref()
+                    .map(|scenario| to_strings(&scenario.company)),
+                reproduce: failing.map(|scenario| suite.short_command(&executor.setup(&scenario))),
+            }
+        }
         Finding::Inconclusive(scenario) => Conclusion::Inconclusive {
             suspects: to_strings(&scenario.minus(&executor.left_out).company),
             reproduce: suite.short_command(&executor.setup(scenario)),
@@ -151,7 +191,7 @@ fn print_closing_status(finding: &Finding<'_>, report: &BisectReport) {
             "Hint",
             "raise --max-trials, or try another --seed for a set-up that fails more often",
         ),
-        Finding::FailsAlone { .. } => {}
+        Finding::FailsAlone { .. } | Finding::Interrupted { .. } => {}
     }
     output::status("Finished", format!("in {}", count(report.trials, "trial")));
 }

@@ -10,6 +10,8 @@ use crate::error::Exit;
 use crate::output::{BAD, BOLD, Report};
 use crate::text::count;
 
+const NAMED_SUSPECTS: usize = 20;
+
 #[derive(Debug, Serialize)]
 pub struct BisectReport {
     pub test: String,
@@ -47,6 +49,15 @@ pub enum Conclusion {
         suspects: Vec<String>,
         reproduce: String,
     },
+    Interrupted {
+        #[serde(skip)]
+        signal: u8,
+        /// As for any command that is interrupted.
+        error: serde_json::Value,
+        /// The smallest company in which the test failed, if it did.
+        suspects: Option<Vec<String>>,
+        reproduce: Option<String>,
+    },
 }
 
 /// When the culprits must run.
@@ -64,6 +75,7 @@ impl Report for BisectReport {
             Conclusion::FailsAlone { .. } => Exit::FailsAlone,
             Conclusion::NeverFails => Exit::NeverFails,
             Conclusion::Inconclusive { .. } => Exit::Inconclusive,
+            Conclusion::Interrupted { signal, .. } => Exit::Signal(signal),
         }
     }
 }
@@ -85,6 +97,16 @@ impl fmt::Display for BisectReport {
                 write_command(f, reproduce)
             }
             Conclusion::NeverFails => self.write_never_fails(f),
+            Conclusion::Interrupted {
+                suspects,
+                reproduce,
+                ..
+            } => {
+                self.write_interrupted(f, suspects.as_deref().unwrap_or_default())?;
+                reproduce
+                    .as_ref()
+                    .map_or(Ok(()), |command| write_command(f, command))
+            }
             Conclusion::Inconclusive {
                 suspects,
                 reproduce,
@@ -139,6 +161,26 @@ impl BisectReport {
             count(self.alone.trials, "trial"),
             self.in_company.trials,
         )
+    }
+
+    fn write_interrupted(&self, f: &mut fmt::Formatter<'_>, suspects: &[String]) -> fmt::Result {
+        writeln!(
+            f,
+            "Interrupted. `{}` failed in {} trials alone, and in {} in company.",
+            self.test, self.alone, self.in_company
+        )?;
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let company = count(suspects.len(), "test");
+        writeln!(f, "The smallest company in which it failed was {company}:")?;
+        for suspect in suspects.iter().take(NAMED_SUSPECTS) {
+            writeln!(f, "    {suspect}")?;
+        }
+        if suspects.len() > NAMED_SUSPECTS {
+            writeln!(f, "    and {} more", suspects.len() - NAMED_SUSPECTS)?;
+        }
+        Ok(())
     }
 
     fn write_inconclusive(&self, f: &mut fmt::Formatter<'_>, suspects: &[String]) -> fmt::Result {

@@ -33,10 +33,10 @@ const ROUGH_SAMPLE: SampleSize = SampleSize {
     failures: 3,
     max_trials: 60,
 };
-/// The sample that confirms a result.
+/// The sample that confirms a result. Only `--max-trials` limits it.
 const THOROUGH_SAMPLE: SampleSize = SampleSize {
     failures: 8,
-    max_trials: 200,
+    max_trials: usize::MAX,
 };
 /// How many times to look for a smaller set among the tests that are left.
 const MAX_FURTHER_SEARCHES: usize = 3;
@@ -95,8 +95,13 @@ pub enum Finding<'a> {
         lasting: bool,
     },
     NeverFails,
-    /// The cause is uncertain. This is the smallest scenario in which the victim was seen to fail.
+    /// `--max-trials` ran out. This is the smallest scenario in which the victim was seen to fail.
     Inconclusive(Scenario<'a>),
+    Interrupted {
+        signal: u8,
+        /// The smallest scenario in which the victim was seen to fail, if it was.
+        failing: Option<Scenario<'a>>,
+    },
 }
 
 /// The trials that confirmed a set of culprits.
@@ -152,6 +157,21 @@ impl<'a, 'e, E: Executor<'a>> Search<'a, 'e, E> {
 
     /// Looks for the culprits among `others`.
     pub fn run(&mut self, others: TestSet<'a>) -> Result<Finding<'a>> {
+        match self.search(others) {
+            Err(Error::Interrupted { signal }) => {
+                let mut failing = None;
+                if self.alone.failures > 0 {
+                    failing = Some(Scenario::ALONE);
+                } else if self.in_company.failures > 0 {
+                    failing = Some(self.smallest_failing.clone());
+                }
+                Ok(Finding::Interrupted { signal, failing })
+            }
+            other => other,
+        }
+    }
+
+    fn search(&mut self, others: TestSet<'a>) -> Result<Finding<'a>> {
         for _ in 0..FIRST_TRIALS_ALONE {
             let failed = self.run_trial(&Scenario::ALONE)?;
             if failed {
@@ -337,9 +357,7 @@ impl<'a, 'e, E: Executor<'a>> Search<'a, 'e, E> {
         loop {
             let with_culprits = self.sample(&scenario, THOROUGH_SAMPLE)?;
             let culprits = scenario.company.len();
-            let Some(passes) = statistics::passes_to_confirm(with_culprits, culprits) else {
-                return Ok(Finding::Inconclusive(scenario));
-            };
+            let passes = statistics::passes_to_confirm(with_culprits, culprits);
             if let Some(smaller) = self.drop_needless_test(&scenario, passes)? {
                 // The evidence so far was about the larger set, so it is gathered again.
                 scenario = smaller;

@@ -21,7 +21,6 @@ const MISS_CHANCE: f64 = 0.05;
 const MAX_PASSES_TO_CLEAR: usize = 50;
 /// The accepted chance of naming a test that makes no difference.
 const FALSE_BLAME_CHANCE: f64 = 0.001;
-const MAX_PASSES_TO_CONFIRM: usize = 400;
 
 /// Returns how many passes in a row clear a set, if a set with the culprits fails as `observed`.
 pub fn passes_to_clear(observed: FailureCount) -> usize {
@@ -36,11 +35,14 @@ pub fn passes_to_clear(observed: FailureCount) -> usize {
     (passes.ceil() as usize).clamp(2, MAX_PASSES_TO_CLEAR)
 }
 
-/// Returns how many passes without each culprit confirm that all of them are needed, or `None` if
-/// the failure is too rare for any affordable number to do so.
-pub fn passes_to_confirm(with_culprits: FailureCount, culprits: usize) -> Option<usize> {
-    (1..=MAX_PASSES_TO_CONFIRM)
-        .find(|&passes| false_blame_chance(with_culprits, culprits, passes) <= FALSE_BLAME_CHANCE)
+/// Returns how many passes without each culprit confirm that all of them are needed. There must have
+/// been a failure with them.
+pub fn passes_to_confirm(with_culprits: FailureCount, culprits: usize) -> usize {
+    let mut passes = 1;
+    while false_blame_chance(with_culprits, culprits, passes) > FALSE_BLAME_CHANCE {
+        passes += 1;
+    }
+    passes
 }
 
 /// Returns a bound on the chance of naming a test that makes no difference, if the victim passed

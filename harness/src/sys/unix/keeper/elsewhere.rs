@@ -12,6 +12,10 @@ use super::reached::{Reached, Tally};
 /// Nothing tells of the end of a group, or of an owner whose socket a fork keeps open.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
+pub(super) fn is_keeper(_id: u32) -> bool {
+    false
+}
+
 pub(super) fn adopt_orphans() {}
 
 /// Returns `None` in the copy.

@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
 
 use super::message::Message;
+use super::platform;
 use super::split::{self, Plan};
 use crate::sys::types::{Event, Placement, Request, Signal};
 
@@ -49,6 +50,12 @@ impl Keeper {
                 Err(error)
             }
         }
+    }
+
+    /// Whether the process is a keeper. Its program and arguments are those of its owner.
+    #[must_use]
+    pub fn is_one(id: u32) -> bool {
+        platform::is_keeper(id)
     }
 
     #[must_use]

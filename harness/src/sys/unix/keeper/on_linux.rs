@@ -28,6 +28,10 @@ enum Kinship {
     KeptByAnother,
 }
 
+pub(super) fn is_keeper(id: u32) -> bool {
+    Stat::of(id.cast_signed()).is_some_and(|stat| stat.is_keeper)
+}
+
 pub(super) fn adopt_orphans() {
     let _ = process::set_child_subreaper(Some(process::getpid()));
 }

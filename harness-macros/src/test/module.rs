@@ -1,0 +1,178 @@
+//! `#[session_test(…)]` on a module.
+//!
+//! Each test inside gets the attribute, with the module's options in one option of its own. The module
+//! stays tokens, so that this also reaches the tests that a macro is given or will write.
+
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use quote::{ToTokens, TokenStreamExt, format_ident, quote};
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Meta, Token, Visibility, parse_quote};
+
+use super::options::DEFAULTS;
+use super::stacking::{is_builtin_test, is_from};
+use crate::arguments::Argument;
+use crate::function::is_named;
+use crate::tokens::is_punct;
+
+struct Rewriter<'a> {
+    library: &'a TokenStream,
+    /// The option that carries the module's.
+    defaults: TokenStream,
+}
+
+pub(super) fn is_module(item: &TokenStream) -> bool {
+    let begins_as_one = |input: ParseStream<'_>| {
+        input.call(Attribute::parse_outer)?;
+        input.parse::<Visibility>()?;
+        input.parse::<Token![mod]>()?;
+        input.parse::<TokenStream>()
+    };
+    begins_as_one.parse2(item.clone()).is_ok()
+}
+
+pub(super) fn expand(
+    module: TokenStream,
+    library: &TokenStream,
+    options: &TokenStream,
+) -> TokenStream {
+    let name = format_ident!("{DEFAULTS}");
+    let defaults = quote!(#name(#options));
+    Rewriter { library, defaults }.rewrite(module)
+}
+
+impl Rewriter<'_> {
+    fn rewrite(&self, tokens: TokenStream) -> TokenStream {
+        let mut rewritten = TokenStream::new();
+        let mut attrs = Vec::new();
+        // A test's body stays as it is, and an inner module with our attribute rewrites itself.
+        let mut keeps_next_block = false;
+        let mut trees = tokens.into_iter().peekable();
+        while let Some(tree) = trees.next() {
+            if let Some(attr) = outer_attribute(&tree, trees.peek()) {
+                trees.next();
+                attrs.push(attr);
+                continue;
+            }
+            keeps_next_block |= self.make_session_test(&mut attrs);
+            rewritten.append_all(attrs.drain(..));
+            match tree {
+                TokenTree::Group(block) if keeps_next_block => {
+                    keeps_next_block = block.delimiter() != Delimiter::Brace;
+                    rewritten.append(block);
+                }
+                TokenTree::Group(group) => {
+                    let mut inner = Group::new(group.delimiter(), self.rewrite(group.stream()));
+                    inner.set_span(group.span());
+                    rewritten.append(inner);
+                }
+                other => rewritten.append(other),
+            }
+        }
+        self.make_session_test(&mut attrs);
+        rewritten.append_all(attrs);
+        rewritten
+    }
+
+    /// Changes the attributes of one item. Returns false if they are not those of a test.
+    fn make_session_test(&self, attrs: &mut Vec<Attribute>) -> bool {
+        let Self { library, defaults } = self;
+        if attrs.iter().any(is_ours) {
+            attrs.retain(|attr| !is_builtin_test(attr));
+            for attr in attrs.iter_mut().filter(|attr| is_ours(attr)) {
+                let path = attr.path();
+                let own = arguments_of(attr);
+                attr.meta = parse_quote!(#path(#defaults, #own));
+            }
+            return true;
+        }
+        for attr in attrs
+            .iter_mut()
+            .filter(|attr| attr.path().is_ident("cfg_attr"))
+        {
+            self.rewrite_conditional(attr);
+        }
+
+        let is_replaced = |attr: &Attribute| is_builtin_test(attr) || is_tokio_test(attr);
+        let is_test = attrs
+            .iter()
+            .any(|attr| is_replaced(attr) || makes_tests(attr));
+        if !is_test || attrs.iter().any(needs_another_harness) {
+            return false;
+        }
+        let own = attrs
+            .iter()
+            .find(|attr| is_tokio_test(attr))
+            .map(tokio_options);
+        attrs.retain(|attr| !is_replaced(attr));
+        attrs.insert(0, parse_quote!(#[#library::session_test(#defaults, #own)]));
+        true
+    }
+
+    /// Rewrites a test attribute that stands in `#[cfg_attr(condition, …)]`.
+    fn rewrite_conditional(&self, attr: &mut Attribute) {
+        let parsed = attr.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
+        let mut metas = parsed.into_iter().flatten();
+        let Some(condition) = metas.next() else {
+            return;
+        };
+        let mut attrs = metas.map(|meta| parse_quote!(#[#meta])).collect();
+        if self.make_session_test(&mut attrs) {
+            let metas = attrs.iter().map(|attr| &attr.meta);
+            attr.meta = parse_quote!(cfg_attr(#condition, #(#metas),*));
+        }
+    }
+}
+
+/// Returns the attribute that these two trees are, if they are one.
+fn outer_attribute(pound: &TokenTree, brackets: Option<&TokenTree>) -> Option<Attribute> {
+    if !is_punct(pound, '#') {
+        return None;
+    }
+    let tokens = quote!(#pound #brackets);
+    Attribute::parse_outer.parse2(tokens).ok()?.pop()
+}
+
+fn is_ours(attr: &Attribute) -> bool {
+    is_named(attr, "session_test") || (is_from(attr, "session_test") && is_named(attr, "test"))
+}
+
+fn is_tokio_test(attr: &Attribute) -> bool {
+    is_from(attr, "tokio") && is_named(attr, "test")
+}
+
+/// These add a `#[test]` of their own unless they find one.
+fn makes_tests(attr: &Attribute) -> bool {
+    let is_test_log = is_from(attr, "test_log") && matches!(attr.meta, Meta::Path(_));
+    is_test_log
+        || ["rstest", "test_case", "test_matrix"]
+            .iter()
+            .any(|name| is_named(attr, name))
+}
+
+/// Whether the function is a template for tests, or a test on another runtime.
+fn needs_another_harness(attr: &Attribute) -> bool {
+    let is_known = is_builtin_test(attr) || is_tokio_test(attr) || makes_tests(attr);
+    is_named(attr, "template")
+        || is_named(attr, "test_attr")
+        || (is_named(attr, "test") && !is_known)
+}
+
+fn arguments_of(attr: &Attribute) -> TokenStream {
+    match &attr.meta {
+        Meta::List(list) => list.tokens.clone(),
+        _ => TokenStream::new(),
+    }
+}
+
+/// They are ours too, but for `crate`, which names tokio.
+fn tokio_options(attr: &Attribute) -> TokenStream {
+    let written = arguments_of(attr);
+    let Ok(all) = Punctuated::<Argument, Token![,]>::parse_terminated.parse2(written.clone())
+    else {
+        return written;
+    };
+    let kept = all.iter().filter(|argument| argument.name != "crate");
+    let kept = kept.map(ToTokens::to_token_stream);
+    quote!(#(#kept),*)
+}

@@ -1,0 +1,88 @@
+//! The macro that puts the hooks in a test binary.
+
+/// Gives each test of this binary a wall clock, environment and working directory of its own,
+/// in code that knows nothing of the harness.
+///
+/// Call it once, at the top level of a test binary. It defines `clock_gettime`, `gettimeofday`,
+/// `time`, `timespec_get`, `getenv`, `secure_getenv` and `pthread_create`, which answer from the
+/// test's [`Clock::intercept`](crate::Clock::intercept) and [`Env`](crate::Env), and otherwise pass
+/// the call on to libc. Its `setenv` and `unsetenv` only note who has called, for reports.
+///
+/// `interpose!(monotonic)` also defines `syscall`, which
+/// [`Clock::intercept_monotonic`](crate::Clock::intercept_monotonic) needs.
+///
+/// ```test_harness
+/// use std::time::{Duration, SystemTime};
+/// use session_test::{Env, prelude::*};
+///
+/// session_test::interpose!();
+///
+/// #[session_test]
+/// fn tomorrow_in_france(clock: Clock, env: Env) {
+///     clock.intercept();
+///     clock.advance(Duration::from_hours(24));
+///     env.set("LANG", "fr_FR");
+///
+///     assert_eq!(SystemTime::now(), clock.now());
+///     assert_eq!(std::env::var("LANG").unwrap(), "fr_FR");
+/// }
+/// ```
+#[macro_export]
+macro_rules! interpose {
+    () => {
+        const _: () = {
+            use $crate::__private::hooks as c;
+
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static RESOLVE: extern "C" fn() = c::resolve;
+
+            $crate::interpose!(@define c:
+                fn clock_gettime(id: c::clockid_t, out: *mut c::timespec) -> c::c_int;
+                fn gettimeofday(out: *mut c::timeval, zone: *mut c::c_void) -> c::c_int;
+                fn time(out: *mut c::time_t) -> c::time_t;
+                fn timespec_get(out: *mut c::timespec, base: c::c_int) -> c::c_int;
+                fn getenv(name: *const c::c_char) -> *mut c::c_char;
+                fn secure_getenv(name: *const c::c_char) -> *mut c::c_char;
+                fn setenv(name: *const c::c_char, value: *const c::c_char, replace: c::c_int) -> c::c_int;
+                fn unsetenv(name: *const c::c_char) -> c::c_int;
+                fn pthread_create(
+                    thread: *mut c::pthread_t,
+                    attributes: *const c::pthread_attr_t,
+                    start: c::Start,
+                    argument: *mut c::c_void
+                ) -> c::c_int;
+            );
+        };
+    };
+    (monotonic) => {
+        $crate::interpose!();
+
+        const _: () = {
+            use $crate::__private::hooks as c;
+
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static ANNOUNCE: extern "C" fn() = c::announce_monotonic;
+
+            $crate::interpose!(@define c:
+                fn syscall(
+                    number: c::c_long,
+                    first: c::c_long,
+                    second: c::c_long,
+                    third: c::c_long,
+                    fourth: c::c_long,
+                    fifth: c::c_long,
+                    sixth: c::c_long
+                ) -> c::c_long;
+            );
+        };
+    };
+    (@define $hooks:ident: $(fn $name:ident($($parameter:ident: $type:ty),*) -> $output:ty;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name($($parameter: $type),*) -> $output {
+            // SAFETY: the hook's contract is that of the libc function, which our caller keeps.
+            unsafe { $hooks::$name($($parameter),*) }
+        }
+    )*};
+}
