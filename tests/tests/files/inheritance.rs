@@ -117,10 +117,7 @@ fn a_report_says_whether_the_directory_has_moved() {
 #[session_test(isolate, lock = "descriptors")]
 #[ignore = "a subject"]
 fn closes_every_descriptor(scope: Scope) {
-    scope.defer(async {
-        tokio::time::sleep(std::time::Duration::from_millis(1)).await;
-        log("undone");
-    });
+    scope.defer(async { log("undone") });
     sys::close_descriptors();
     // These take the numbers that the harness had.
     let files: Vec<_> = (0..20).map(|_| fs::File::open("/dev/null")).collect();

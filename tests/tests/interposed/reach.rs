@@ -91,11 +91,16 @@ impl Shared {
     }
 }
 
-#[session_test(isolate)]
-async fn nothing_shared_takes_after_the_test_that_starts_it(
-    scope: Scope,
-    Disguise(view): Disguise,
-) -> Result<()> {
+#[test]
+fn nothing_shared_takes_after_the_test_that_starts_it() {
+    session_test_tests::Sandbox::new()
+        .run(&["reach::starts_a_shared_manager"])
+        .passed();
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn starts_a_shared_manager(scope: Scope, Disguise(view): Disguise) -> Result<()> {
     let shared = scope.fixture::<Shared>().await?;
     shared.at_start.assert_real();
     shared.worker.run(View::here).assert_real();

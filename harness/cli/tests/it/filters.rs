@@ -51,7 +51,7 @@ fn arguments_that_are_refused_run_nothing() {
         ("-- --skip", 3, "Argument to option 'skip' missing"),
         ("-- -h", 2, "`-h` cannot be passed on"),
         ("stress -- -- name", 2, "unexpected argument 'name'"),
-        ("bisect -- -- name", 2, "unexpected argument 'name'"),
+        ("bisect -- -- name", 2, "there is no test named `--`"),
     ] {
         project.run(args).exits(code).remarks(message);
         assert_eq!(take_ran(&project), "", "with {args}");
