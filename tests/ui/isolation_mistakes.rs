@@ -18,4 +18,10 @@ mod reported_once {
     fn second() {}
 }
 
+#[session_test(isolate = "process")]
+mod on_another_runtime {
+    #[test_log::test(tokio::test)]
+    async fn would_not_be_isolated() {}
+}
+
 fn main() {}

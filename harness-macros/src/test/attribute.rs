@@ -23,7 +23,9 @@ pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStrea
             TokenStream::new()
         };
         let library = library_path(options.library.as_ref());
-        return errors.before(module::expand(item, &library, &defaults));
+        let keeps_tests_apart = options.keeps_tests_apart();
+        let module = module::expand(item, &library, &defaults, keeps_tests_apart, &mut errors);
+        return errors.before(module);
     }
     let parsed = syn::parse2::<Function>(item.clone()).map_err(|error| {
         syn::Error::new(

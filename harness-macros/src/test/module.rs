@@ -12,6 +12,7 @@ use syn::{Attribute, Meta, Token, Visibility, parse_quote};
 use super::options::DEFAULTS;
 use super::stacking::{is_builtin_test, is_from};
 use crate::arguments::Argument;
+use crate::errors::Errors;
 use crate::function::is_named;
 use crate::tokens::is_punct;
 
@@ -19,6 +20,9 @@ struct Rewriter<'a> {
     library: &'a TokenStream,
     /// The option that carries the module's.
     defaults: TokenStream,
+    /// Whether those keep tests apart, so that a test which they do not reach is a danger.
+    keeps_tests_apart: bool,
+    errors: &'a mut Errors,
 }
 
 pub(super) fn is_module(item: &TokenStream) -> bool {
@@ -35,18 +39,27 @@ pub(super) fn expand(
     module: TokenStream,
     library: &TokenStream,
     options: &TokenStream,
+    keeps_tests_apart: bool,
+    errors: &mut Errors,
 ) -> TokenStream {
     let name = format_ident!("{DEFAULTS}");
     let defaults = quote!(#name(#options));
-    Rewriter { library, defaults }.rewrite(module)
+    let mut rewriter = Rewriter {
+        library,
+        defaults,
+        keeps_tests_apart,
+        errors,
+    };
+    rewriter.rewrite(module)
 }
 
 impl Rewriter<'_> {
-    fn rewrite(&self, tokens: TokenStream) -> TokenStream {
+    fn rewrite(&mut self, tokens: TokenStream) -> TokenStream {
         let mut rewritten = TokenStream::new();
         let mut attrs = Vec::new();
         // A test's body stays as it is, and an inner module with our attribute rewrites itself.
         let mut keeps_next_block = false;
+        let mut is_after_fn = false;
         let mut trees = tokens.into_iter().peekable();
         while let Some(tree) = trees.next() {
             if let Some(attr) = outer_attribute(&tree, trees.peek()) {
@@ -54,11 +67,19 @@ impl Rewriter<'_> {
                 attrs.push(attr);
                 continue;
             }
-            keeps_next_block |= self.make_session_test(&mut attrs);
+            if self.make_session_test(&mut attrs) {
+                keeps_next_block = true;
+                is_after_fn = false;
+            }
+            if let TokenTree::Ident(word) = &tree {
+                is_after_fn |= word == "fn";
+                // In a macro's definition, the test before may have had `$body` for its block.
+                keeps_next_block &= !(is_after_fn && word == "mod");
+            }
             rewritten.append_all(attrs.drain(..));
             match tree {
                 TokenTree::Group(block) if keeps_next_block => {
-                    keeps_next_block = block.delimiter() != Delimiter::Brace;
+                    keeps_next_block = !is_block(&block);
                     rewritten.append(block);
                 }
                 TokenTree::Group(group) => {
@@ -75,8 +96,9 @@ impl Rewriter<'_> {
     }
 
     /// Changes the attributes of one item. Returns false if they are not those of a test.
-    fn make_session_test(&self, attrs: &mut Vec<Attribute>) -> bool {
-        let Self { library, defaults } = self;
+    fn make_session_test(&mut self, attrs: &mut Vec<Attribute>) -> bool {
+        let library = self.library;
+        let defaults = self.defaults.clone();
         if attrs.iter().any(is_ours) {
             attrs.retain(|attr| !is_builtin_test(attr));
             for attr in attrs.iter_mut().filter(|attr| is_ours(attr)) {
@@ -93,11 +115,15 @@ impl Rewriter<'_> {
             self.rewrite_conditional(attr);
         }
 
+        if let Some(foreign) = attrs.iter().find(|attr| is_foreign_test(attr)) {
+            self.check_foreign_test(foreign);
+            return false;
+        }
         let is_replaced = |attr: &Attribute| is_builtin_test(attr) || is_tokio_test(attr);
         let is_test = attrs
             .iter()
             .any(|attr| is_replaced(attr) || makes_tests(attr));
-        if !is_test || attrs.iter().any(needs_another_harness) {
+        if !is_test || attrs.iter().any(|attr| is_named(attr, "template")) {
             return false;
         }
         let own = attrs
@@ -109,8 +135,18 @@ impl Rewriter<'_> {
         true
     }
 
+    fn check_foreign_test(&mut self, attr: &Attribute) {
+        if self.keeps_tests_apart {
+            self.errors.push(syn::Error::new_spanned(
+                attr,
+                "the module's options cannot reach a test with this attribute, so it would run \
+                 beside the others; write `#[tokio::test]`, or move it out of the module",
+            ));
+        }
+    }
+
     /// Rewrites a test attribute that stands in `#[cfg_attr(condition, …)]`.
-    fn rewrite_conditional(&self, attr: &mut Attribute) {
+    fn rewrite_conditional(&mut self, attr: &mut Attribute) {
         let parsed = attr.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
         let mut metas = parsed.into_iter().flatten();
         let Some(condition) = metas.next() else {
@@ -121,6 +157,14 @@ impl Rewriter<'_> {
             let metas = attrs.iter().map(|attr| &attr.meta);
             attr.meta = parse_quote!(cfg_attr(#condition, #(#metas),*));
         }
+    }
+}
+
+/// A macro's `$body` comes wrapped in a group that has no delimiters.
+fn is_block(group: &Group) -> bool {
+    match (group.delimiter(), group.stream().into_iter().next()) {
+        (Delimiter::None, Some(TokenTree::Group(inner))) => is_block(&inner),
+        (delimiter, _) => delimiter == Delimiter::Brace,
     }
 }
 
@@ -150,12 +194,12 @@ fn makes_tests(attr: &Attribute) -> bool {
             .any(|name| is_named(attr, name))
 }
 
-/// Whether the function is a template for tests, or a test on another runtime.
-fn needs_another_harness(attr: &Attribute) -> bool {
-    let is_known = is_builtin_test(attr) || is_tokio_test(attr) || makes_tests(attr);
-    is_named(attr, "template")
-        || is_named(attr, "test_attr")
-        || (is_named(attr, "test") && !is_known)
+/// Whether it makes a test that runs on another runtime or harness.
+fn is_foreign_test(attr: &Attribute) -> bool {
+    // The built-in attribute takes no arguments, so `#[test(…)]` is an imported one.
+    let is_builtin = is_builtin_test(attr) && matches!(attr.meta, Meta::Path(_));
+    let is_known = is_builtin || is_tokio_test(attr) || makes_tests(attr);
+    is_named(attr, "test_attr") || (is_named(attr, "test") && !is_known)
 }
 
 fn arguments_of(attr: &Attribute) -> TokenStream {

@@ -53,6 +53,10 @@ pub(super) struct Options {
 }
 
 impl Options {
+    pub fn keeps_tests_apart(&self) -> bool {
+        self.isolation.is_some() || !self.env.is_empty() || !self.locks.is_empty()
+    }
+
     /// An option that is in error is left out.
     pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
         let all = arguments::parse_any(tokens, errors);

@@ -106,9 +106,9 @@ pub(crate) fn note_writer(variable: &OsStr) {
     if watcher != 0 && watcher != std::process::id() {
         return;
     }
+    let mut writers = WRITERS.lock();
+    writers.retain(|(other, _)| other != variable);
     if let Some(name) = thread::current().name() {
-        let mut writers = WRITERS.lock();
-        writers.retain(|(other, _)| other != variable);
         writers.push((variable.to_owned(), name.to_owned()));
     }
 }

@@ -3,6 +3,7 @@
 use std::env;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use crate::sys;
 use crate::util::error::Error;
@@ -28,4 +29,12 @@ pub(crate) fn command() -> Result<Command, Error> {
         command.args(loader_words).arg(first_dir.join(program));
     }
     Ok(command)
+}
+
+/// Returns the error for a second run of the binary that is stuck before our attribute.
+pub(crate) fn did_not_reach_test(process: &str, limit: Duration) -> Error {
+    Error::new(format_args!(
+        "{process} did not reach the test within {limit:?}; another attribute around the test runs \
+         there too, so if one takes a lock between processes, write `lock = \"name\"` in its place"
+    ))
 }

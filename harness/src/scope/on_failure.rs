@@ -59,6 +59,7 @@ impl Scope {
         let pending = self.parts.extensions.get::<Pending>();
         pending.0.lock().push(step);
         // A future that has not run may own a session's handle, and so is dropped in its turn.
+        // Cleanups run newest first, so this pops the step above, or nothing if the steps have run.
         self.parts.cleanups.push(Step::new(
             || "dropping a future for `on_failure`".into(),
             async move || {

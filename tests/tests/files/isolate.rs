@@ -289,3 +289,18 @@ fn a_process_that_the_test_leaves_is_stopped() -> Result<()> {
     assert!(stat.is_empty() || stat.contains(") Z "), "{stat}");
     Ok(())
 }
+
+/// The parent holds this lock, and the child waits for it.
+#[session_test(isolate = "process")]
+#[serial_test::file_serial]
+#[ignore = "a subject"]
+fn is_wrapped_in_a_file_lock() {}
+
+#[test]
+fn a_process_that_never_reaches_its_test_is_given_up() {
+    let outcome = Sandbox::new()
+        .launch(&["isolate::is_wrapped_in_a_file_lock"])
+        .env("SESSION_TEST_TIMEOUT_SCALE", "0.05")
+        .run();
+    assert_has_all(outcome.failure(), &["did not reach the test", "`lock = "]);
+}

@@ -90,6 +90,22 @@ mod all {
 
     generate!(generated);
 
+    macro_rules! generate_with_body {
+        ($body:block) => {
+            #[test]
+            fn before_a_module() $body
+
+            mod after_a_body {
+                #[test]
+                fn plain() {
+                    super::assert_mode("outer");
+                }
+            }
+        };
+    }
+
+    generate_with_body!({ assert_mode("outer") });
+
     mod deep {
         #[test]
         fn plain() {
@@ -111,5 +127,5 @@ fn each_is_listed_once() {
     let mut command = Command::new(env::current_exe().unwrap());
     let listed = command.args(["--list", "modules::all::"]).output().unwrap();
     let listed = String::from_utf8(listed.stdout).unwrap();
-    assert!(listed.ends_with("\n12 tests, 0 benchmarks\n"), "{listed}");
+    assert!(listed.ends_with("\n14 tests, 0 benchmarks\n"), "{listed}");
 }

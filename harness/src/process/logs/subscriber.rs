@@ -20,10 +20,12 @@ pub(super) const PROBE: &str = "session_test::probe";
 
 pub(super) static HAS_SEEN_PROBE: AtomicBool = AtomicBool::new(false);
 
-/// A new subscriber is announced a moment before it becomes the global one.
-const LOOKS_AFTER_NEWS: u32 = 16;
+/// tracing announces a new subscriber before it becomes the global one. So [`global`] looks at each of
+/// the first few calls after that, and then now and again.
+const EAGER_LOOKS: u32 = 16;
+const CALLS_BETWEEN_LATER_LOOKS: u32 = 256;
 
-static LOOKS_LEFT: AtomicU32 = AtomicU32::new(0);
+static CALLS_SINCE_NEW_SUBSCRIBER: AtomicU32 = AtomicU32::new(0);
 
 /// With only one subscriber in the process, tracing asks the current thread's whether an event is of
 /// interest, and keeps the answer. A plain thread would thus turn events off for all. So there are two.
@@ -50,8 +52,7 @@ pub(crate) fn route_thread() {
 fn global() -> Option<&'static Dispatch> {
     static GLOBAL: OnceLock<Dispatch> = OnceLock::new();
 
-    let take_a_look = |left: u32| left.checked_sub(1);
-    if GLOBAL.get().is_none() && LOOKS_LEFT.fetch_update(SeqCst, SeqCst, take_a_look).is_ok() {
+    if GLOBAL.get().is_none() && is_time_to_look() {
         let looker = thread::Builder::new().spawn(|| dispatcher::get_default(Dispatch::clone));
         let found = looker.ok()?.join().ok()?;
         if !found.is::<NoSubscriber>() {
@@ -61,14 +62,19 @@ fn global() -> Option<&'static Dispatch> {
     GLOBAL.get()
 }
 
+fn is_time_to_look() -> bool {
+    let calls = CALLS_SINCE_NEW_SUBSCRIBER.fetch_add(1, SeqCst);
+    calls < EAGER_LOOKS || calls.is_multiple_of(CALLS_BETWEEN_LATER_LOOKS)
+}
+
 impl Subscriber for Router {
     fn register_callsite(&self, _: &'static Metadata<'static>) -> Interest {
         Interest::sometimes()
     }
 
-    /// tracing asks this whenever a subscriber is made.
+    /// tracing asks this whenever a subscriber is made, and gives no other notice of that.
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        LOOKS_LEFT.store(LOOKS_AFTER_NEWS, SeqCst);
+        CALLS_SINCE_NEW_SUBSCRIBER.store(0, SeqCst);
         Some(LevelFilter::TRACE)
     }
 

@@ -17,10 +17,10 @@ use super::relay::Relay;
 use crate::fixtures::child::{DEFAULT_GRACE, Family};
 use crate::fixtures::project_dir::ProjectDir;
 use crate::fixtures::shared;
-use crate::process::alarm;
 use crate::process::exit::ExitGuard;
 use crate::process::settings::{self, Isolated, Settings};
 use crate::process::state_dir::runs::Run;
+use crate::process::{alarm, own_binary};
 use crate::report::{Failure, Report};
 use crate::runner::spec::{Isolation, Options, Spec};
 use crate::runner::verdict::{self, Ending, Verdict};
@@ -181,6 +181,7 @@ impl Parent<'_> {
         handover: &Isolated,
     ) -> Result<ExitStatus, Error> {
         let backstop = backstop(self.settings, self.spec.options);
+        let spawned = real_time::now();
         let mut started = None;
         loop {
             let is_over = until(&self.changed, || {
@@ -192,12 +193,20 @@ impl Parent<'_> {
                 let status = family.status().map_err(lost)?;
                 return status.ok_or_else(|| Error::new(Failure::Interrupted));
             }
+            let Some(backstop) = backstop else {
+                continue;
+            };
+            if !relay.has_seen_mark() && real_time::since(spawned) > backstop {
+                return Err(own_binary::did_not_reach_test(
+                    "the test's process",
+                    backstop,
+                ));
+            }
             // Its time starts when it has left the queue, which is when it creates the file.
             if started.is_none() && handover.verdict.exists() {
                 started = Some(real_time::now());
             }
             if let Some(started) = started
-                && let Some(backstop) = backstop
                 && real_time::since(started) > backstop
             {
                 return Err(Error::new(format_args!(

@@ -46,6 +46,11 @@ impl Relay {
         })
     }
 
+    /// Whether the child has got as far as our attribute.
+    pub fn has_seen_mark(&self) -> bool {
+        self.has_seen_mark
+    }
+
     pub fn has_ended(&self) -> bool {
         self.inbox.lock().has_ended
     }

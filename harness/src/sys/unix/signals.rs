@@ -125,6 +125,14 @@ pub(crate) fn use_terminal_from_background() {
     }
 }
 
+/// Undoes that in a new process, which would inherit it.
+pub(super) fn restore_job_control() {
+    for signal in [libc::SIGTTOU, libc::SIGTTIN] {
+        // SAFETY: the default action runs no code.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+}
+
 /// Puts the command's process beyond the reach of signals for this process's group or terminal.
 pub(crate) fn detach(command: &mut Command) {
     let start_session = || Ok(rustix::process::setsid().map(drop)?);

@@ -22,7 +22,7 @@ const PAUSE_BEFORE_SEARCH: Duration = Duration::from_millis(20);
 const GRACE_WITHOUT_OWNER: Duration = Duration::from_secs(1);
 
 /// What survives this many searches for SIGKILL is stuck in the kernel, or hidden from `/proc`.
-const MOST_KILLS: u32 = 1_500;
+const MOST_KILL_ROUNDS: u32 = 1_500;
 
 struct Keeper {
     socket: UnixStream,
@@ -34,7 +34,7 @@ struct Keeper {
     last_signal: Signal,
     search: Option<Search>,
     kill_at: Option<Instant>,
-    kills: u32,
+    kill_rounds: u32,
     is_done: bool,
 }
 
@@ -57,7 +57,7 @@ pub(super) fn serve(socket: UnixStream, child: Pid, last_signal: Signal) {
         last_signal,
         search: None,
         kill_at: None,
-        kills: 0,
+        kill_rounds: 0,
         is_done: false,
     };
     while !keeper.is_done {
@@ -173,7 +173,8 @@ impl Keeper {
     }
 
     fn stop(&mut self, signal: Signal) {
-        if self.kills > 0 {
+        // Once SIGKILL has begun, no gentler signal replaces it.
+        if self.kill_rounds > 0 {
             return;
         }
         let reached = self.signal_group(signal);
@@ -202,8 +203,8 @@ impl Keeper {
             self.tell(Event::Unstoppable(refused.as_raw_pid().cast_unsigned()));
             self.is_done = true;
         }
-        self.kills += 1;
-        self.is_done |= self.kills >= MOST_KILLS;
+        self.kill_rounds += 1;
+        self.is_done |= self.kill_rounds >= MOST_KILL_ROUNDS;
         // A process may fork as it is killed.
         let due = Instant::now() + PAUSE_BEFORE_SEARCH;
         self.search = Some(Search { due, ..search });

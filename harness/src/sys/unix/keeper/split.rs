@@ -19,6 +19,7 @@ use super::message::Message;
 use super::{platform, serve};
 use crate::sys::exit::exit_now;
 use crate::sys::types::{Placement, Signal};
+use crate::sys::unix::signals;
 
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
@@ -30,7 +31,7 @@ pub(super) struct Plan {
 
 /// What a fork of this thread is to do next.
 #[derive(Clone, Copy)]
-enum Turn {
+enum StepAfterFork {
     /// It is some other fork, such as a later spawn of the same command.
     Nothing,
     Split(Plan),
@@ -38,7 +39,7 @@ enum Turn {
 }
 
 thread_local! {
-    static TURN: Cell<Turn> = const { Cell::new(Turn::Nothing) };
+    static NEXT_STEP: Cell<StepAfterFork> = const { Cell::new(StepAfterFork::Nothing) };
 }
 
 /// What the keeper has changed for itself, and the child must get back.
@@ -57,18 +58,18 @@ pub(super) fn spawn(command: &mut Command, plan: Plan) -> io::Result<Child> {
     // SAFETY: so does this. That there is a closure at all makes std fork.
     unsafe { command.pre_exec(place_child) };
 
-    TURN.set(Turn::Split(plan));
+    NEXT_STEP.set(StepAfterFork::Split(plan));
     let spawned = command.spawn();
-    TURN.set(Turn::Nothing);
+    NEXT_STEP.set(StepAfterFork::Nothing);
     spawned
 }
 
 /// Returns only in the child.
 extern "C" fn split() {
-    let Turn::Split(plan) = TURN.get() else {
+    let StepAfterFork::Split(plan) = NEXT_STEP.get() else {
         return;
     };
-    TURN.set(Turn::PlaceChild(plan.placement));
+    NEXT_STEP.set(StepAfterFork::PlaceChild(plan.placement));
     let inherited = take_signals();
     if plan.placement == Placement::NewSession {
         let _ = process::setsid();
@@ -83,14 +84,17 @@ extern "C" fn split() {
 
 /// Is the command's last `pre_exec`.
 fn place_child() -> io::Result<()> {
-    // Where there is no fork handler, this is the first chance.
+    // On Linux the fork handler has split already, and this returns at once.
     split();
-    let Turn::PlaceChild(placement) = TURN.get() else {
+    let StepAfterFork::PlaceChild(placement) = NEXT_STEP.get() else {
         return Ok(());
     };
     if placement != Placement::Inherited {
         // It fails only if the command has started a session, and so leads a group already.
         let _ = process::setpgid(None, None);
+    }
+    if placement == Placement::NewSession {
+        signals::restore_job_control();
     }
     platform::die_with_keeper();
     Ok(())
