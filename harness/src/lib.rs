@@ -154,8 +154,8 @@ pub use session_test_macros::session_proxy;
 /// #[session_test(start_paused = true, timeout = "5s")]
 /// async fn a_day_passes_at_once(clock: Clock) {
 ///     let start = clock.now();
-///     tokio::time::sleep(Duration::from_hours(24)).await;
-///     assert_eq!(clock.now(), start + Duration::from_hours(24));
+///     tokio::time::sleep(Duration::from_secs(24 * 3600)).await;
+///     assert_eq!(clock.now(), start + Duration::from_secs(24 * 3600));
 /// }
 /// ```
 pub use session_test_macros::session_test;

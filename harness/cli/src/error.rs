@@ -101,7 +101,7 @@ pub enum Error {
 
     #[error(
         "the names of the tests to run in {binary} exceed the system's limit on arguments\n\
-         help: raise the hard limit of `ulimit -s` to 24 MiB, or split the tests between binaries"
+         help: split the tests between binaries, or on Linux raise the hard limit of `ulimit -s` to 24 MiB"
     )]
     TooManyNames { binary: String },
 

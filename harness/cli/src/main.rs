@@ -11,9 +11,6 @@
 //! | `process` | Children that cannot outlive their run |
 //! | `output`, `error`, `shell`, `suggest`, `text` | What the user reads |
 
-#[cfg(not(unix))]
-compile_error!("cargo-session-test needs Unix signals; on Windows, install it under WSL");
-
 mod cargo;
 mod cli;
 mod commands;

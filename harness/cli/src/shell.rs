@@ -1,4 +1,4 @@
-//! Commands for the user to paste into a POSIX shell. Nothing here is ever executed.
+//! Commands for the user to paste into a shell. Nothing here is ever executed.
 
 use std::env;
 
@@ -13,6 +13,8 @@ fn quote(word: &str) -> String {
     // A leading `=` needs quotes because it is a command lookup in zsh.
     if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
         word.to_owned()
+    } else if cfg!(windows) {
+        format!("\"{}\"", word.replace('"', "\\\""))
     } else {
         format!("'{}'", word.replace('\'', r"'\''"))
     }
@@ -57,10 +59,11 @@ pub fn this_program() -> Vec<String> {
 
 fn is_installed() -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path).any(|dir| dir.join(env!("CARGO_BIN_NAME")).is_file())
+    let file = [env!("CARGO_BIN_NAME"), env::consts::EXE_SUFFIX].concat();
+    env::split_paths(&path).any(|dir| dir.join(&file).is_file())
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::process::Command;
 

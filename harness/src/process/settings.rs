@@ -24,11 +24,13 @@ const HOSTING: &str = "SESSION_TEST_HOSTING";
 
 pub(crate) const NEXTEST_RUN_ID: &str = "NEXTEST_RUN_ID";
 
+const LONGEST_TEMP_DIR: usize = 40;
+
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_TEARDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 const GRACE: Duration = Duration::from_secs(1);
 /// A longer limit is no limit, which keeps every deadline clear of overflow.
-const FOREVER: Duration = Duration::from_hours(24 * 365 * 30);
+const FOREVER: Duration = Duration::from_secs(24 * 365 * 30 * 3600);
 
 /// Which tests' project dirs stay on disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +64,7 @@ pub(crate) struct Settings {
     scale: f64,
     pub keep: Keep,
     pub jitter: Option<u64>,
-    /// Holds project dirs and journals.
+    /// Holds journals, and unless it is too long, project dirs.
     pub state_dir: PathBuf,
     /// Holds the queue for locks. It ignores `TMPDIR`, as all of a user's processes must meet.
     pub queue_dir: PathBuf,
@@ -166,6 +168,17 @@ impl Settings {
                 project: Some(project).filter(|path| !path.as_os_str().is_empty()),
                 verdict,
             });
+        }
+    }
+
+    /// Returns where project dirs go. A Unix socket's path has room for about 100 bytes, and macOS's
+    /// temporary directory would take up more than half of them.
+    pub fn runs_dir(&self) -> &Path {
+        let temp_dir = self.state_dir.parent().unwrap_or(&self.state_dir);
+        if temp_dir.as_os_str().len() > LONGEST_TEMP_DIR {
+            &self.queue_dir
+        } else {
+            &self.state_dir
         }
     }
 

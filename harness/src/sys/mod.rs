@@ -1,34 +1,34 @@
 //! System calls, behind safe functions.
 //!
-//! `not_linux` and `not_unix` have the same items as `linux` and `unix`. Each does the nearest
+//! `windows` has the same items as `unix`, and `not_linux` the same as `linux`. Each does the nearest
 //! thing that its platform can, or returns an error so that the caller can.
 
 #![allow(unsafe_code)]
 #![allow(missing_docs, reason = "`cargo session-test` uses the keeper")]
 
 mod environment;
-mod exit;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod not_linux;
-#[cfg(not(unix))]
-mod not_unix;
 mod types;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 pub(crate) use self::environment::change_variable;
-pub(crate) use self::exit::{at_exit, exit_now};
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::*;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use self::not_linux::*;
-#[cfg(not(unix))]
-pub(crate) use self::not_unix::*;
-pub(crate) use self::types::Change;
+pub(crate) use self::types::{Change, Watched};
 pub use self::types::{Event, Placement, Request, Signal};
 #[cfg(unix)]
 pub use self::unix::Keeper;
 #[cfg(unix)]
 pub(crate) use self::unix::*;
+#[cfg(windows)]
+pub use self::windows::Keeper;
+#[cfg(windows)]
+pub(crate) use self::windows::*;

@@ -1,8 +1,10 @@
 //! Stand-ins for what only Linux has.
 
+use std::cell::Cell;
+use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::types::Change;
 
@@ -39,14 +41,72 @@ pub(crate) fn unshare_working_dir() -> io::Result<()> {
 
 pub(crate) fn restore_working_dir() {}
 
+#[cfg(unix)]
 pub(crate) fn parent_among(_programs: &[&str]) -> Option<String> {
     None
 }
 
-pub(crate) fn set_thread_mark(_mark: u16) {}
+/// Other processes' variables and names cannot be read, so the parent is taken for the runner.
+#[cfg(unix)]
+impl super::types::Watched {
+    pub fn runner(_variable: &str, _value: &str, _program: &str) -> Option<Self> {
+        let id = std::os::unix::process::parent_id();
+        // The first process adopts orphans, and never ends.
+        if id == 1 {
+            None
+        } else {
+            Some(Self { id, start_time: 0 })
+        }
+    }
+
+    pub fn is_alive(&self) -> bool {
+        use rustix::process::{Pid, test_kill_process};
+
+        Pid::from_raw(self.id.cast_signed())
+            .is_some_and(|id| test_kill_process(id) != Err(rustix::io::Errno::SRCH))
+    }
+}
+
+thread_local! {
+    /// No thread that this one starts inherits it.
+    static MARK: Cell<Option<u16>> = const { Cell::new(None) };
+}
+
+pub(crate) fn set_thread_mark(mark: u16) {
+    MARK.set(Some(mark));
+}
 
 pub(crate) fn thread_mark() -> Option<u16> {
+    MARK.get()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ThreadId;
+
+impl ThreadId {
+    pub fn current() -> Self {
+        Self
+    }
+
+    pub fn is_asleep(self) -> bool {
+        true
+    }
+}
+
+pub(crate) fn loader_words() -> Vec<OsString> {
+    Vec::new()
+}
+
+pub(crate) fn first_working_dir() -> Option<PathBuf> {
     None
+}
+
+pub(crate) fn first_variables() -> Option<Vec<(OsString, OsString)>> {
+    None
+}
+
+pub(crate) fn are_variables_untouched() -> bool {
+    false
 }
 
 #[derive(Debug)]

@@ -14,7 +14,18 @@ pub(crate) enum Change {
     Unknown,
 }
 
+/// A process that is watched from outside.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Watched {
+    pub id: u32,
+    /// Tells it from a later process with the same id.
+    pub start_time: u64,
+}
+
 /// A signal for a [`Child`](crate::Child).
+///
+/// On Windows, `Kill` ends the process, `Interrupt` and `Terminate` are Ctrl-Break, and the others are
+/// errors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Signal {

@@ -56,7 +56,7 @@ pub const fn parse(text: &str) -> Option<Duration> {
         }
         rest = tail.trim_ascii_start();
         if rest.is_empty() {
-            return Some(Duration::from_nanos_u128(nanos));
+            return Some(from_nanos(nanos));
         }
     }
 }
@@ -115,6 +115,12 @@ const fn unit(name: &[u8]) -> Option<u128> {
         units = others;
     }
     None
+}
+
+/// The seconds must fit in a `u64`.
+pub(crate) const fn from_nanos(nanos: u128) -> Duration {
+    const SECOND: u128 = 1_000_000_000;
+    Duration::new((nanos / SECOND) as u64, (nanos % SECOND) as u32)
 }
 
 #[cfg(test)]

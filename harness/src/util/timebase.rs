@@ -45,7 +45,9 @@ impl Timebase {
             return self.peek();
         }
         let add_step = |sum: u64| sum.saturating_add(step);
-        let before = self.auto_advanced.update(SeqCst, SeqCst, add_step);
+        let (Ok(before) | Err(before)) = self
+            .auto_advanced
+            .fetch_update(SeqCst, SeqCst, |sum| Some(add_step(sum)));
         self.at(add_step(before))
     }
 
@@ -121,7 +123,7 @@ pub(crate) fn to_nanos(time: SystemTime) -> Nanos {
 }
 
 pub(crate) fn to_system_time(nanos: Nanos) -> SystemTime {
-    let distance = Duration::from_nanos_u128(nanos.unsigned_abs());
+    let distance = super::duration::from_nanos(nanos.unsigned_abs());
     if nanos < 0 {
         UNIX_EPOCH - distance
     } else {

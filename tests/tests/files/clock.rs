@@ -15,7 +15,7 @@ use session_test_tests::{assert_has, assert_has_all};
 use crate::panic_message;
 
 const SECOND: Duration = Duration::from_secs(1);
-const HOUR: Duration = Duration::from_hours(1);
+const HOUR: Duration = Duration::from_secs(3600);
 
 #[session_test]
 fn starts_frozen_at_the_present_on_a_whole_second(clock: Clock) -> Result<()> {

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use crate::view::View;
 
-const HOUR: Duration = Duration::from_hours(1);
+const HOUR: Duration = Duration::from_secs(3600);
 
 #[session_test]
 fn nothing_is_intercepted_until_it_is_asked_for(clock: Clock) {

@@ -10,8 +10,8 @@ use session_test_tests::subject::{log, wait_for_log};
 use ttl_cache::TtlCache;
 
 const BRIEF: Duration = Duration::from_millis(5);
-const HOUR: Duration = Duration::from_hours(1);
-const DAY: Duration = Duration::from_hours(24);
+const HOUR: Duration = Duration::from_secs(3600);
+const DAY: Duration = Duration::from_secs(24 * 3600);
 
 #[session_test]
 fn only_advance_moves_it_and_only_once_asked(clock: Clock) {

@@ -53,8 +53,8 @@ async fn the_local_flavor_spawns_what_is_not_send(Local(from_set_up): Local) {
 #[session_test(start_paused = true)]
 async fn paused_time_skips_ahead() {
     let start = tokio::time::Instant::now();
-    tokio::time::sleep(Duration::from_hours(9)).await;
-    assert_eq!(start.elapsed(), Duration::from_hours(9));
+    tokio::time::sleep(Duration::from_secs(9 * 3600)).await;
+    assert_eq!(start.elapsed(), Duration::from_secs(9 * 3600));
 }
 
 #[session_test]

@@ -10,6 +10,10 @@ mod sanitizers;
 mod stacking;
 
 #[test]
+#[cfg_attr(
+    not(snapshot_toolchain),
+    ignore = "the compiler's messages are those of Rust 1.95"
+)]
 fn bad_use_is_a_clear_compile_error() {
     trybuild::TestCases::new().compile_fail("ui/*.rs");
 }

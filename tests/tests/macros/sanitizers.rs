@@ -15,7 +15,7 @@ session_test::interpose!();
 #[session_test]
 fn sound(clock: Clock, env: Env) {
     clock.intercept();
-    clock.advance(Duration::from_hours(24));
+    clock.advance(Duration::from_secs(24 * 3600));
     env.set("EDITOR", "ed");
     assert_eq!(thread::spawn(SystemTime::now).join().unwrap(), clock.now());
     assert_eq!(thread::spawn(|| env::var("EDITOR")).join().unwrap().unwrap(), "ed");

@@ -11,7 +11,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
@@ -102,7 +101,8 @@ fn cargo_test_with_probe(
     let as_array = json!(probe);
     if users_runners.values().all(Vec::is_empty) {
         let every_platform = BTreeSet::from(["'cfg(all())'".to_owned()]);
-        return Ok(cargo_test_with_runner(options, &every_platform, &as_string));
+        let runner = if cfg!(windows) { &as_array } else { &as_string };
+        return Ok(cargo_test_with_runner(options, &every_platform, runner));
     }
 
     // Only a platform's own key overrides another runner, and only with a value of the same type.
@@ -175,10 +175,20 @@ fn host_triple() -> Result<Option<String>> {
 /// A temporary link to this program. Its path has no spaces, since cargo splits the runner at them.
 struct LinkToSelf {
     path: PathBuf,
-    _dir: TempDir,
+    _dir: Option<TempDir>,
 }
 
 impl LinkToSelf {
+    /// A link takes a privilege here, so this is the program's own path, which may have spaces.
+    #[cfg(windows)]
+    fn new() -> io::Result<Self> {
+        Ok(Self {
+            path: env::current_exe()?,
+            _dir: None,
+        })
+    }
+
+    #[cfg(unix)]
     fn new() -> io::Result<Self> {
         let temp_dir = env::temp_dir();
         let parent = match temp_dir.to_str() {
@@ -187,7 +197,10 @@ impl LinkToSelf {
         };
         let dir = tempfile::tempdir_in(parent)?;
         let path = dir.path().join("probe");
-        symlink(env::current_exe()?, &path)?;
-        Ok(Self { path, _dir: dir })
+        std::os::unix::fs::symlink(env::current_exe()?, &path)?;
+        Ok(Self {
+            path,
+            _dir: Some(dir),
+        })
     }
 }

@@ -9,6 +9,7 @@
 //! ```
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -62,7 +63,13 @@ fn take_command(text: &mut &str) -> Option<Vec<String>> {
     let mut words = vec![program.to_owned()];
     while let Some(after_space) = rest.strip_prefix(' ') {
         rest = after_space;
-        words.push(take_argument(&mut rest)?);
+        // In an MSYS shell, cargo quotes as it does on Unix.
+        let word = if cfg!(windows) && env::var_os("MSYSTEM").is_none() {
+            take_windows_argument(&mut rest)
+        } else {
+            take_argument(&mut rest)
+        };
+        words.push(word?);
     }
     *text = rest.strip_prefix('`')?;
     Some(words)
@@ -102,6 +109,50 @@ fn take_argument(text: &mut &str) -> Option<String> {
                 return Some(word);
             }
             _ => word.push(character),
+        }
+    }
+}
+
+/// Takes one word, which is quoted for Windows, from the start of `text`.
+fn take_windows_argument(text: &mut &str) -> Option<String> {
+    let Some(quoted) = text.strip_prefix('"') else {
+        let (word, rest) = text.split_at(text.find([' ', '`'])?);
+        *text = rest;
+        return Some(word.to_owned());
+    };
+    let mut word = String::new();
+    for (index, character) in quoted.char_indices() {
+        if character != '"' {
+            word.push(character);
+            continue;
+        }
+        // Backslashes before a quote are doubled, and one more makes the quote a part of the word.
+        let backslashes = word.len() - word.trim_end_matches('\\').len();
+        word.truncate(word.len() - backslashes.div_ceil(2));
+        if backslashes.is_multiple_of(2) {
+            *text = &quoted[index + 1..];
+            return Some(word);
+        }
+        word.push('"');
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_that_are_quoted_for_windows_are_read_back() {
+        for (written, word) in [
+            (r"C:\target\suite.exe", r"C:\target\suite.exe"),
+            (r#""C:\my project\\""#, r"C:\my project\"),
+            (r#""say \"hi\"""#, r#"say "hi""#),
+        ] {
+            let line = format!("{written}`");
+            let mut rest = line.as_str();
+            assert_eq!(take_windows_argument(&mut rest).as_deref(), Some(word));
+            assert_eq!(rest, "`");
         }
     }
 }

@@ -7,7 +7,8 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use rustix::process::Signal;
+use session_test::Signal;
+use signal_hook::consts::SIGINT;
 use tempfile::NamedTempFile;
 
 use super::incident::Ending;
@@ -146,7 +147,11 @@ impl<'a> Invocation<'a> {
         let ending = loop {
             let status = self.poll(&mut child, &mut output)?;
             if let Err(Error::Interrupted { signal }) = interrupt::check() {
-                let to_pass_on = Signal::from_named_raw(signal.into()).unwrap_or(Signal::TERM);
+                let to_pass_on = if i32::from(signal) == SIGINT {
+                    Signal::Interrupt
+                } else {
+                    Signal::Terminate
+                };
                 self.stop(&mut child, to_pass_on, log_file.path(), &mut output)?;
                 return Err(Error::Interrupted { signal });
             }
@@ -163,7 +168,7 @@ impl<'a> Invocation<'a> {
                 break Ending::Exited(status);
             }
             if self.timeout.is_enabled() && last_progress.elapsed() >= self.timeout.limit {
-                self.stop(&mut child, Signal::TERM, log_file.path(), &mut output)?;
+                self.stop(&mut child, Signal::Terminate, log_file.path(), &mut output)?;
                 interrupt::check()?;
                 break Ending::Hung(self.timeout.limit);
             }
@@ -221,7 +226,7 @@ impl<'a> Invocation<'a> {
         let binary = self.binary.target.to_string();
         loop {
             match Child::spawn_in_own_group(self.command(log_path), piped) {
-                Err(error) if error.kind() == io::ErrorKind::ArgumentListTooLong => {
+                Err(error) if are_arguments_too_long(&error) => {
                     let has_more_room = limits::make_room_for_arguments();
                     if !has_more_room {
                         return Err(Error::TooManyNames { binary });
@@ -254,6 +259,16 @@ impl<'a> Invocation<'a> {
             output.drain(..MAX_OUTPUT_BYTES / 2);
         }
     }
+}
+
+fn are_arguments_too_long(error: &io::Error) -> bool {
+    // Windows says that the file's name is.
+    let kind = if cfg!(windows) {
+        io::ErrorKind::InvalidFilename
+    } else {
+        io::ErrorKind::ArgumentListTooLong
+    };
+    error.kind() == kind
 }
 
 /// Creates a temporary file whose path is UTF-8, because libtest panics on any other argument.

@@ -1,19 +1,15 @@
 //! Running one program: reading its output, reaping it, and stopping whatever it leaves behind.
 
 use std::io::{self, PipeReader, Read};
-use std::os::fd::{AsFd, BorrowedFd};
 use std::process::{self, Command, ExitStatus, Stdio};
-use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::io::Errno;
-use rustix::process::Signal;
 use session_test::__private::{Event, Keeper, Placement, Request};
-use session_test::Signal::{Interrupt, Kill, Terminate};
+use session_test::Signal::{self, Kill, Terminate};
 
 use super::interrupt::{self, SecondCtrlC};
-use super::job::{self, Job};
+use super::platform::job::{self, Job};
+use super::platform::readiness;
 use super::test_process::{Identity, TestProcess};
 use crate::error::{Context, Result};
 use crate::output;
@@ -93,16 +89,8 @@ impl Child {
     ///
     /// This never waits for the end of the output, because a descendant may hold the pipe open.
     pub fn poll(&mut self, output: &mut Vec<u8>) -> Result<Option<ExitStatus>> {
-        let mut sources = Vec::new();
-        sources.extend(self.pipe.as_ref().map(AsFd::as_fd));
-        if self.keeper_process.is_some() {
-            sources.push(self.keeper.as_fd());
-        }
-        if sources.is_empty() {
-            thread::sleep(POLL_INTERVAL);
-        } else {
-            wait_until_readable(&sources, POLL_INTERVAL).context("wait for a child")?;
-        }
+        let keeper = self.keeper_process.as_ref().map(|_| &self.keeper);
+        readiness::wait_for_either(self.pipe.as_ref(), keeper, POLL_INTERVAL);
 
         // The events come first, so that all that the program wrote before its exit is read.
         self.follow_keeper(Duration::ZERO);
@@ -123,11 +111,7 @@ impl Child {
             return;
         }
         // If the program may not be signalled, the drop says so.
-        let signal = if signal == Signal::INT {
-            Interrupt
-        } else {
-            Terminate
-        };
+
         self.keeper.ask(Request::Signal(signal));
     }
 
@@ -161,15 +145,9 @@ impl Child {
         let Some(pipe) = &mut self.pipe else {
             return Ok(());
         };
-        if !wait_until_readable(&[pipe.as_fd()], Duration::ZERO)? {
-            return Ok(());
-        }
-        let available = rustix::io::ioctl_fionread(&*pipe)?;
-        if available == 0 {
-            // A pipe that is readable and empty has no writers left.
-            self.pipe = None;
-        } else {
-            pipe.take(available).read_to_end(output)?;
+        match readiness::available(pipe)? {
+            Some(bytes) => _ = pipe.take(bytes).read_to_end(output)?,
+            None => self.pipe = None,
         }
         Ok(())
     }
@@ -177,7 +155,7 @@ impl Child {
     /// Acts on the keeper's events, until there has been none for `timeout`.
     fn follow_keeper(&mut self, timeout: Duration) {
         while let Some(process) = &mut self.keeper_process
-            && wait_until_readable(&[self.keeper.as_fd()], timeout).unwrap_or(false)
+            && readiness::has_event(&self.keeper, timeout)
         {
             if let Some(event) = self.keeper.next_event() {
                 self.act_on(event);
@@ -243,19 +221,5 @@ impl Drop for Child {
                 "process {id}, or one that it started, survives SIGKILL"
             ));
         }
-    }
-}
-
-/// Returns whether a source became readable before `timeout` passed or a signal arrived.
-fn wait_until_readable(sources: &[BorrowedFd<'_>], timeout: Duration) -> io::Result<bool> {
-    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
-    let mut watched = Vec::new();
-    for source in sources {
-        watched.push(PollFd::new(source, PollFlags::IN));
-    }
-    match rustix::event::poll(&mut watched, Some(&timeout)) {
-        Ok(ready) => Ok(ready > 0),
-        Err(Errno::INTR) => Ok(false),
-        Err(error) => Err(error.into()),
     }
 }

@@ -35,6 +35,7 @@ pub fn check() -> Result<()> {
 }
 
 /// Records a Ctrl-C that the terminal sent to a child instead of this process.
+#[cfg(unix)]
 pub fn record_ctrl_c() {
     STOP_SIGNAL.store(SIGINT as usize, Ordering::SeqCst);
 }

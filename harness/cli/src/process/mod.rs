@@ -8,17 +8,23 @@
 
 mod child;
 pub mod interrupt;
-mod job;
-pub mod limits;
-mod terminal;
 mod test_process;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
 pub use self::child::{Child, Finished, Piped};
+pub use self::platform::limits;
 pub use self::test_process::Identity;
+#[cfg(unix)]
+use self::unix as platform;
+#[cfg(windows)]
+use self::windows as platform;
 use crate::error::{Context, Result};
 
 /// Catches signals. Call it before spawning a [`Child`].
 pub fn start_supervising() -> Result<()> {
     interrupt::catch_signals().context("handle signals")?;
-    job::catch_ctrl_z().context("handle signals")
+    platform::job::catch_ctrl_z().context("handle signals")
 }

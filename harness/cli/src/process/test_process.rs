@@ -51,11 +51,12 @@ mod imp {
 
         /// Sends `signal`, or SIGTERM if the process ignores that. A shell's background commands
         /// ignore SIGINT.
-        pub fn interrupt(&self, signal: Signal) -> io::Result<()> {
-            let signal = if self.ignores(signal) == Some(true) {
-                Signal::TERM
+        pub fn interrupt(&self, signal: session_test::Signal) -> io::Result<()> {
+            let is_ctrl_c = signal == session_test::Signal::Interrupt;
+            let signal = if is_ctrl_c && self.ignores(Signal::INT) != Some(true) {
+                Signal::INT
             } else {
-                signal
+                Signal::TERM
             };
             Ok(pidfd_send_signal(&self.handle, signal)?)
         }
@@ -142,7 +143,7 @@ mod imp {
             None
         }
 
-        pub fn interrupt(&self, _signal: rustix::process::Signal) -> std::io::Result<()> {
+        pub fn interrupt(&self, _signal: session_test::Signal) -> std::io::Result<()> {
             match *self {}
         }
     }

@@ -1,5 +1,7 @@
 //! The program, run as a user runs it, on small suites with planted faults.
 
+#![cfg(unix)]
+
 mod advice;
 mod bisect;
 mod clean;

@@ -20,7 +20,7 @@
 /// #[session_test]
 /// fn tomorrow_in_france(clock: Clock, env: Env) {
 ///     clock.intercept();
-///     clock.advance(Duration::from_hours(24));
+///     clock.advance(Duration::from_secs(24 * 3600));
 ///     env.set("LANG", "fr_FR");
 ///
 ///     assert_eq!(SystemTime::now(), clock.now());

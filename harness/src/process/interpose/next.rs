@@ -24,6 +24,23 @@ pub(super) struct Next<F> {
     function: PhantomData<F>,
 }
 
+#[cfg(target_arch = "x86_64")]
+macro_rules! load_address {
+    ($symbol:expr) => {
+        concat!("mov {0}, qword ptr [rip + ", $symbol, "@GOTPCREL]")
+    };
+}
+
+#[cfg(target_arch = "aarch64")]
+macro_rules! load_address {
+    ($symbol:expr) => {
+        concat!(
+            concat!("adrp {0}, :got:", $symbol, "\n"),
+            concat!("ldr {0}, [{0}, :got_lo12:", $symbol, "]"),
+        )
+    };
+}
+
 /// Evaluates to the address of a symbol, or to null if the binary has none of that name.
 ///
 /// Stable Rust has weak references only in assembly.
@@ -35,12 +52,7 @@ macro_rules! weak_address {
         unsafe {
             std::arch::asm!(
                 concat!(".weak ", $symbol),
-                #[cfg(target_arch = "x86_64")]
-                concat!("mov {0}, qword ptr [rip + ", $symbol, "@GOTPCREL]"),
-                #[cfg(target_arch = "aarch64")]
-                concat!("adrp {0}, :got:", $symbol),
-                #[cfg(target_arch = "aarch64")]
-                concat!("ldr {0}, [{0}, :got_lo12:", $symbol, "]"),
+                load_address!($symbol),
                 out(reg) address,
                 options(pure, readonly, nostack, preserves_flags),
             );

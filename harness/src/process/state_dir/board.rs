@@ -105,10 +105,7 @@ impl Board {
         draft
             .write_all(notice.to_string().as_bytes())
             .map_err(cannot_write)?;
-        draft
-            .persist(&path)
-            .map_err(|failed| cannot_write(failed.error))?;
-        Ok(())
+        sys::replace_file(draft, &path).map_err(cannot_write)
     }
 
     /// Returns `Null` if nothing has been posted.

@@ -139,8 +139,7 @@ fn groups_with_sessions(root: &Path) -> io::Result<HashSet<String>> {
         let text = fs::read_to_string(record).unwrap_or_default();
         let mut lines = text.lines().skip(1);
         let group = lines.next().unwrap_or_default();
-        let mut journals =
-            lines.filter(|line| line.starts_with(journal::PARENT) && line.ends_with(".journal"));
+        let mut journals = lines.filter(|line| line.ends_with(".journal"));
         if journals.any(|path| journal::may_have_untried(&root.join(path))) {
             groups.insert(group.to_owned());
         }

@@ -8,7 +8,21 @@ use crate::process::{settings, shortage};
 use crate::sys;
 use crate::util::error::Error;
 
-/// Returns the state directory itself, which holds the runs.
+/// Returns the directory that holds this run.
+pub(super) fn runs_dir() -> Result<PathBuf, Error> {
+    private_dir(settings::get()?.runs_dir())
+}
+
+/// Returns those that hold ended runs. An earlier release kept its runs in a long state directory too.
+pub(super) fn dirs_with_runs() -> Result<Vec<PathBuf>, Error> {
+    let settings = settings::get()?;
+    let mut dirs = vec![settings.runs_dir(), &settings.state_dir];
+    dirs.dedup();
+    dirs.retain(|dir| dir.symlink_metadata().is_ok());
+    dirs.into_iter().map(private_dir).collect()
+}
+
+/// Returns the state directory itself.
 pub(super) fn root() -> Result<PathBuf, Error> {
     private_dir(&settings::get()?.state_dir)
 }
@@ -44,7 +58,7 @@ pub(super) fn private_dir(path: &Path) -> Result<PathBuf, Error> {
             path.display()
         )));
     }
-    fs::canonicalize(path).map_err(|error| io_error("resolve", path, &error))
+    sys::canonicalize(path).map_err(|error| io_error("resolve", path, &error))
 }
 
 /// Describes an I/O error in the state directory, with the remedy.

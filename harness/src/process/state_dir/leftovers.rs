@@ -52,15 +52,17 @@ pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
         state_dir: settings::get()?.state_dir.clone(),
         ..Leftovers::default()
     };
+    for dir in layout::dirs_with_runs()? {
+        for run in EndedRun::all(&dir)? {
+            found.add_files(&run.kept, Kind::Kept, dry_run);
+            found.add_files(&run.abandoned, Kind::Abandoned, dry_run);
+            if !dry_run {
+                run.remove_if_empty();
+            }
+        }
+    }
     if found.state_dir.symlink_metadata().is_err() {
         return Ok(found);
-    }
-    for run in EndedRun::all(&layout::root()?)? {
-        found.add_files(&run.kept, Kind::Kept, dry_run);
-        found.add_files(&run.abandoned, Kind::Abandoned, dry_run);
-        if !dry_run {
-            run.remove_if_empty();
-        }
     }
     for dir in JournalDir::all()? {
         let _turn = dir.take_turn()?;

@@ -30,7 +30,7 @@ impl LockFile {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
                 opened => opened?,
             };
-            file.lock()?;
+            sys::lock(&file)?;
             let held = Self { file, path };
             // Until it was locked, another run could take it for a dead run's and remove it.
             if fs::exists(&held.path)? {
@@ -49,7 +49,7 @@ impl LockFile {
     pub fn take_turn(dir: &Path) -> io::Result<Self> {
         let path = dir.join("turn");
         let file = sys::private_file().create(true).open(&path)?;
-        while let Err(error) = file.lock() {
+        while let Err(error) = sys::lock(&file) {
             if error.kind() != ErrorKind::Interrupted {
                 return Err(error);
             }
@@ -63,7 +63,7 @@ impl LockFile {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             opened => opened?,
         };
-        match file.try_lock() {
+        match sys::try_lock(&file) {
             Ok(()) => {}
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error),
@@ -82,10 +82,10 @@ impl LockFile {
             Ok(file) => file,
             Err(error) => return error.kind() != ErrorKind::NotFound,
         };
-        if file.try_lock_shared().is_err() {
+        if sys::try_lock_shared(&file).is_err() {
             return true;
         }
-        file.unlock().is_err()
+        sys::unlock(&file).is_err()
     }
 
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -98,6 +98,6 @@ impl LockFile {
 impl Drop for LockFile {
     fn drop(&mut self) {
         // Closing would not do: another test's fork shares the lock until that child execs.
-        let _ = self.file.unlock();
+        let _ = sys::unlock(&self.file);
     }
 }

@@ -39,7 +39,7 @@ impl Run {
     }
 
     fn start() -> Result<Self, Error> {
-        let root = layout::root()?;
+        let root = layout::runs_dir()?;
         let shared_group = settings::get()?
             .run_group
             .clone()
@@ -57,7 +57,9 @@ impl Run {
             return Err(io_error("create", &run.dir, &error));
         }
 
-        sweep(&root);
+        for dir in layout::dirs_with_runs().unwrap_or_default() {
+            sweep(&dir);
+        }
         exit::at_exit(HookOrder::Process, move || {
             if let Ok(run) = Self::get() {
                 run.mark_as_ended();
@@ -76,7 +78,7 @@ impl Run {
     /// Makes this an ended run like any other, and the newest of them.
     fn mark_as_ended(&self) {
         let _ = self.record.file.set_modified(SystemTime::now());
-        let _ = self.record.file.unlock();
+        let _ = sys::unlock(&self.record.file);
     }
 
     /// Creates an empty directory that is named after the test.
@@ -123,7 +125,9 @@ fn file_name(test: &str) -> String {
         .rposition(|segment| !segment.starts_with("case_"));
     let name = segments[function.unwrap_or(0)..].join("_");
     let mut name = name.replace(|character: char| !character.is_alphanumeric(), "_");
-    name.truncate(name.floor_char_boundary(NAME_LENGTH));
+    while name.len() > NAME_LENGTH {
+        name.pop();
+    }
     name
 }
 

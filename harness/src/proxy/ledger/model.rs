@@ -194,10 +194,9 @@ impl World {
 
     fn end_test(&mut self, test: usize) {
         let test = self.tests.swap_remove(test);
-        let mut own: Vec<_> = self
-            .owned
-            .extract_if(.., |_, owned| owned.by == test.name)
-            .collect();
+        let all = std::mem::take(&mut self.owned).into_iter();
+        let (mut own, others): (Vec<_>, Vec<_>) = all.partition(|(_, owned)| owned.by == test.name);
+        self.owned.extend(others);
         own.sort_by_key(|(_, owned)| Reverse(owned.created_at));
         let expected: Vec<_> = own.iter().map(|(id, _)| *id).collect();
 

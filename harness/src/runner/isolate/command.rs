@@ -72,7 +72,11 @@ fn move_into(project: &ProjectDir, command: &mut Command) -> Result<(), Error> {
             None => command.env_remove(name),
         };
     }
-    command.env("TMPDIR", project.new_child(".tmp")?);
+    let temp_dir = project.new_child(".tmp")?;
+    command.env("TMPDIR", &temp_dir);
+    if cfg!(windows) {
+        command.env("TMP", &temp_dir).env("TEMP", &temp_dir);
+    }
     Ok(())
 }
 

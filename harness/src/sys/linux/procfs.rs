@@ -6,6 +6,7 @@ use std::os::unix::process::parent_id;
 use std::{env, fs};
 
 use super::stat::Stat;
+use crate::sys::types::Watched;
 
 /// Returns the arguments of the process that started this one, each ended by a NUL.
 pub(crate) fn parent_command_line() -> String {
@@ -23,14 +24,6 @@ pub(crate) fn parent_among(programs: &[&str]) -> Option<String> {
         return None;
     }
     Some(format!("process {} born {}", parent.id, parent.start_time))
-}
-
-/// A process that is watched from outside.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Watched {
-    pub id: u32,
-    /// Tells it from a later process with the same id.
-    pub start_time: u64,
 }
 
 impl Watched {

@@ -10,7 +10,9 @@ use std::process::{ChildStdin, Command, Stdio};
 
 use rustix::fs::Access;
 use rustix::io::Errno;
+use tempfile::NamedTempFile;
 
+pub(crate) use std::fs::canonicalize;
 pub(crate) use std::os::unix::fs::symlink;
 
 const OWNER_ONLY: u32 = 0o700;
@@ -69,6 +71,15 @@ pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
         .read(true)
         .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
         .open(path)
+}
+
+pub(crate) fn open_for_times(path: &Path) -> io::Result<File> {
+    open_without_blocking(path)
+}
+
+pub(crate) fn replace_file(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    draft.persist(path)?;
+    Ok(())
 }
 
 /// Lets the owner read, change and enter or run `path`.

@@ -1,13 +1,17 @@
 //! What every Unix has.
 
+mod exit;
 mod files;
 mod keeper;
+mod locks;
 mod remove;
 mod signals;
 mod thread;
 
+pub(crate) use self::exit::*;
 pub(crate) use self::files::*;
 pub use self::keeper::Keeper;
+pub(crate) use self::locks::*;
 pub(crate) use self::remove::*;
 pub(crate) use self::signals::*;
 pub(crate) use self::thread::*;

@@ -4,16 +4,16 @@
 
 use std::fs::File;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::thread::{self, Thread};
-use std::{mem, ptr};
+use std::{io, mem, ptr};
 
 use libc::c_int;
 
-use crate::sys::exit::exit_now;
+use super::exit::exit_now;
 
 /// The first signal that was caught, or zero.
 static ARRIVED: AtomicI32 = AtomicI32::new(0);
@@ -133,9 +133,10 @@ pub(super) fn restore_job_control() {
     }
 }
 
-/// Puts the command's process beyond the reach of signals for this process's group or terminal.
-pub(crate) fn detach(command: &mut Command) {
+/// Starts a process that is beyond the reach of signals for this process's group or terminal.
+pub(crate) fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     let start_session = || Ok(rustix::process::setsid().map(drop)?);
     // SAFETY: the closure makes one system call.
     unsafe { command.pre_exec(start_session) };
+    command.spawn()
 }

@@ -164,7 +164,7 @@ fn editing_json_through_a_link_changes_its_target(project: ProjectDir) -> Result
 
 #[session_test]
 fn an_mtime_can_come_from_the_clock(project: ProjectDir, clock: Clock) -> Result<()> {
-    clock.advance(Duration::from_hours(1));
+    clock.advance(Duration::from_secs(3600));
     project.write("dir/file", "");
     for path in ["dir/file", "dir"] {
         project.set_mtime(path, clock.now());

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{AMPLE, BRIEF, begun};
 
-const HOUR: Duration = Duration::from_hours(1);
+const HOUR: Duration = Duration::from_secs(3600);
 
 async fn write_in_an_hour(project: ProjectDir) {
     sleep(HOUR).await;

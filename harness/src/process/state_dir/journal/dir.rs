@@ -17,7 +17,7 @@ use crate::util::digest;
 use crate::util::error::Error;
 use crate::util::files::{default_if_missing, files_with_extension, list_dir};
 
-pub(crate) const PARENT: &str = "journals";
+const PARENT: &str = "journals";
 
 /// The journals of one proxy for one outside thing. Each run has its own.
 #[derive(Clone, Debug)]

@@ -3,17 +3,23 @@
 //! A mark is a hard link to the run's journal. So making one takes no descriptor, and the journal's
 //! lock tells whether its run is alive.
 
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use crate::process::state_dir::lock_file::LockFile;
+use crate::sys;
 use crate::util::files::files_with_extension;
 
 const EXTENSION: &str = "creating";
 
 /// Is dropped once the create's session is in the journal.
 #[derive(Debug)]
-pub(crate) struct CreateMark(PathBuf);
+pub(crate) struct CreateMark {
+    path: PathBuf,
+    /// Set where the mark is a locked file of its own.
+    _lock: Option<File>,
+}
 
 /// The creates that other runs had in flight at one moment.
 #[derive(Clone, Debug, Default)]
@@ -22,14 +28,14 @@ pub(crate) struct ForeignCreates(Vec<PathBuf>);
 impl CreateMark {
     pub(super) fn new(journal: &Path, number: u64) -> io::Result<Self> {
         let path = journal.with_extension(format!("{number}.{EXTENSION}"));
-        fs::hard_link(journal, &path)?;
-        Ok(Self(path))
+        let _lock = sys::link_to_lock(journal, &path)?;
+        Ok(Self { path, _lock })
     }
 }
 
 impl Drop for CreateMark {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.0);
+        let _ = fs::remove_file(&self.path);
     }
 }
 
@@ -37,7 +43,8 @@ impl ForeignCreates {
     /// Adds those in `dir`, except the ones of the journal `own`.
     pub(super) fn add(&mut self, dir: &Path, own: &Path) -> io::Result<()> {
         for mark in files_with_extension(dir, EXTENSION)? {
-            if mark.file_prefix() != own.file_prefix() {
+            // A mark is named `JOURNAL.NUMBER.creating`.
+            if mark.with_extension("").file_stem() != own.file_stem() {
                 self.0.push(mark);
             }
         }

@@ -9,7 +9,7 @@ mod marks;
 mod orphan;
 mod reader;
 
-pub(crate) use self::dir::{JournalDir, PARENT};
+pub(crate) use self::dir::JournalDir;
 pub(crate) use self::format::Entry;
 pub(crate) use self::live::Journal;
 pub(crate) use self::marks::{CreateMark, ForeignCreates};

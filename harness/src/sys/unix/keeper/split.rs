@@ -17,8 +17,8 @@ use rustix::process::{self, Pid, Resource};
 
 use super::message::Message;
 use super::{platform, serve};
-use crate::sys::exit::exit_now;
 use crate::sys::types::{Placement, Signal};
+use crate::sys::unix::exit::exit_now;
 use crate::sys::unix::signals;
 
 #[derive(Clone, Copy)]

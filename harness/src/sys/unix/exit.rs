@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 unsafe extern "C" {
-    // Both are in every C runtime, and sound for any argument of these types.
+    // Both are sound for any argument of these types.
     safe fn atexit(hook: extern "C" fn()) -> c_int;
     safe fn _exit(status: c_int) -> !;
 }

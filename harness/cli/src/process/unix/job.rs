@@ -11,8 +11,8 @@ use session_test::__private::{Keeper, Request};
 use session_test::Signal::{Continue, Suspend};
 use signal_hook::consts::{SIGINT, SIGTSTP, SIGTTIN, SIGTTOU};
 
-use super::interrupt;
 use super::terminal::TerminalLoan;
+use crate::process::interrupt;
 
 static HAS_CTRL_Z: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
