@@ -34,6 +34,7 @@ pages! {
     logs: "docs/logs.md",
     migrating: "docs/migrating.md",
     performance: "docs/performance.md",
+    platforms: "docs/platforms.md",
     processes: "docs/processes.md",
     proxies: "docs/proxies.md",
     races: "docs/races.md",
