@@ -33,6 +33,7 @@ use crate::supervisor::{
 use crate::sys;
 use crate::util::error::Error;
 use crate::util::future::spawn_marker_task;
+use crate::util::panic_hook;
 
 /// What the threads of one test share.
 struct RunningTest {
@@ -115,6 +116,10 @@ impl Supervised for RunningTest {
                     Err(Replaced) => Duty::Leave,
                 },
                 Duty::Drive => {
+                    if let Some(own_process) = self.plan.own_process {
+                        // tokio panics at a closed descriptor, and unwinding would close it again.
+                        panic_hook::stop_this_thread_if(|| own_process.has_lost_descriptors());
+                    }
                     let _ = self.driver.set(sys::ThreadId::current());
                     thread.executor().block_on(lease.dismissed());
                     Duty::Leave
@@ -283,7 +288,8 @@ impl TestThread<'_> {
             _ => self.executor(),
         };
         // A sync test in a process of its own may close every descriptor, as a daemon does at its start.
-        // That takes the runtime's too. Its driver survives only if it is asleep, and is never woken.
+        // That takes the runtime's too. Its driver should be asleep by then, or it could read from a
+        // file that has taken the number of one of them.
         let own_process = plan
             .own_process
             .filter(|_| self.lease.driver() == Driver::Dedicated);

@@ -3,14 +3,14 @@
 //! The hook calls the one that was there before. When other code drops it, the next test installs
 //! it again.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::panic::{self, PanicHookInfo};
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
-use super::panic::{Panic, note_from_hook};
+use super::panic::{Panic, note_from_hook, park_forever};
 
 type Hook = Box<dyn Fn(&PanicHookInfo<'_>) + Send + Sync>;
 
@@ -33,11 +33,22 @@ thread_local! {
     /// Set while a copy calls the hooks below it, which may include an older copy.
     static IS_IN_HOOK: Cell<bool> = const { Cell::new(false) };
     static IS_SILENT: Cell<bool> = const { Cell::new(false) };
+    static MUST_NOT_UNWIND: OnceCell<Box<dyn Fn() -> bool>> = const { OnceCell::new() };
 }
 
 /// Keeps this thread's panics from being printed, for a caller that reports them in its own words.
 pub(crate) fn silence_this_thread() {
     IS_SILENT.set(true);
+}
+
+/// Has this thread stop for good at a panic, before it unwinds, if `condition` holds by then.
+pub(crate) fn stop_this_thread_if(condition: impl Fn() -> bool + 'static) {
+    MUST_NOT_UNWIND.with(|cell| _ = cell.set(Box::new(condition)));
+}
+
+fn must_not_unwind() -> bool {
+    let holds = MUST_NOT_UNWIND.try_with(|cell| cell.get().is_some_and(|condition| condition()));
+    holds.unwrap_or(false)
 }
 
 /// Tells `observer` of every panic from now on.
@@ -96,6 +107,9 @@ fn wrap(below: Hook, observer: fn(&Panic)) -> Hook {
     let counted = CountedCopy::new();
     Box::new(move |info| {
         let _owned_by_the_hook = &counted;
+        if must_not_unwind() {
+            park_forever();
+        }
         let is_outermost = !IS_IN_HOOK.replace(true);
         if is_outermost {
             observer(&note_from_hook(info));

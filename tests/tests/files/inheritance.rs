@@ -124,10 +124,36 @@ fn closes_every_descriptor(scope: Scope) {
     std::mem::forget(files);
 }
 
+/// The task keeps the runtime's driver from sleeping through it.
+#[session_test(isolate)]
+#[ignore = "a subject"]
+fn closes_those_of_a_busy_runtime(scope: Scope) {
+    scope.defer(async { log("undone") });
+    let (tell, driver_has_panicked) = std::sync::mpsc::channel();
+    let earlier_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let _ = tell.send(());
+        earlier_hook(panic);
+    }));
+    let (start, task_has_started) = std::sync::mpsc::channel();
+    tokio::spawn(async move {
+        start.send(()).unwrap();
+        loop {
+            tokio::task::yield_now().await;
+        }
+    });
+    // The driver is woken through a descriptor, so a wake-up that it has not seen yet would be lost.
+    task_has_started.recv().unwrap();
+    sys::close_descriptors();
+    driver_has_panicked.recv().unwrap();
+}
+
 #[test]
 fn a_test_may_close_every_descriptor() {
-    let run = Sandbox::new().run(&["inheritance::closes_every_descriptor"]);
-    run.passed().logged(&["undone"]);
+    for subject in ["closes_every_descriptor", "closes_those_of_a_busy_runtime"] {
+        let run = Sandbox::new().run(&[&format!("inheritance::{subject}")]);
+        run.passed().logged(&["undone"]);
+    }
 }
 
 #[session_test(isolate)]
