@@ -30,7 +30,7 @@ pub(crate) struct Stages<'a> {
 }
 
 /// What differs between a proxy's method and a tracked one.
-pub(crate) struct Steps {
+pub(crate) struct CallParts {
     /// Statements that bind `call`, and [admit](Stages::admit) it.
     pub begin: TokenStream,
     /// The user's body or the call of the manager's method. Its value may be a future.
@@ -96,7 +96,7 @@ impl<'a> Stages<'a> {
     }
 
     /// Returns all the statements of a sync method.
-    pub fn of_sync_method(&self, Steps { begin, value }: Steps) -> TokenStream {
+    pub fn of_sync_method(&self, CallParts { begin, value }: CallParts) -> TokenStream {
         let [call, output] = ["call", "output"].map(local);
         let ty = self.output_type();
         let work = self.with_captures(self.work(&value));
@@ -111,7 +111,7 @@ impl<'a> Stages<'a> {
     }
 
     /// Returns all the statements of a method's future.
-    pub fn of_future(&self, Steps { begin, value }: Steps) -> TokenStream {
+    pub fn of_future(&self, CallParts { begin, value }: CallParts) -> TokenStream {
         let finish = self.run_and_finish(&self.with_captures(self.work(&value)));
         quote! {
             #begin

@@ -10,7 +10,7 @@ use super::model::Block;
 use super::{eager, forward};
 use crate::call::roles::Method;
 use crate::call::signature::{self, Style};
-use crate::call::stages::{Stages, Steps};
+use crate::call::stages::{CallParts, Stages};
 use crate::function::{is_named, parameters};
 use crate::tokens::{self, generated_at, local};
 use crate::types;
@@ -101,20 +101,20 @@ fn value(block: &Block, method: &Method, stages: &Stages<'_>, this: &SelfValue) 
         quote!(let #handle = &::core::clone::Clone::clone(&#this.session_test_handle);)
     };
     if !stages.returns.is_async() {
-        let statements = stages.of_sync_method(steps(block, stages));
+        let statements = stages.of_sync_method(call_parts(block, stages));
         quote!({ #bind_handle #statements })
     } else if stages.returns.is_eager {
         let statements =
             stages.of_eager_future(&begin_eagerly(block, stages, this), &stages.fail());
         quote!({ #bind_handle #statements })
     } else {
-        let statements = stages.of_future(steps(block, stages));
+        let statements = stages.of_future(call_parts(block, stages));
         quote!(async move { #bind_handle #statements })
     }
 }
 
 /// The statements expect two variables: `handle`, a reference to the proxy's handle, and `caller`.
-fn steps(block: &Block, stages: &Stages<'_>) -> Steps {
+fn call_parts(block: &Block, stages: &Stages<'_>) -> CallParts {
     let private = block.private();
     let [call, ids, handle, caller] = ["call", "ids", "handle", "caller"].map(local);
     let patterns = &stages.patterns;
@@ -127,7 +127,7 @@ fn steps(block: &Block, stages: &Stages<'_>) -> Steps {
         let mut #call = #private::Call::new(#handle.state(), &#method, #caller);
         #admit
     };
-    Steps {
+    CallParts {
         begin,
         value: work(block, stages),
     }
@@ -192,7 +192,7 @@ fn shielded(block: &Block, stages: &Stages<'_>, this: &SelfValue) -> TokenStream
 
     let private = block.private();
     let [proxy, scope, handle] = ["proxy", "scope", "handle"].map(local);
-    let statements = tokens::replace_self(stages.of_future(steps(block, stages)), &proxy);
+    let statements = tokens::replace_self(stages.of_future(call_parts(block, stages)), &proxy);
     quote!({
         let #proxy = ::core::clone::Clone::clone(#this);
         let #scope = ::core::clone::Clone::clone(#proxy.session_test_handle.scope());

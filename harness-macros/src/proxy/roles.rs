@@ -10,6 +10,7 @@ use crate::call::roles::{Method, Roles};
 use crate::errors::{Errors, choices, error_at};
 use crate::function::{Function, is_built_in};
 
+/// To add one, see "Adding a role" in the library's `proxy/call/mod.rs`.
 const ROLES: &[&str] = &[
     "shared",
     "per_test",

@@ -13,7 +13,7 @@ use super::conversions::Conversions;
 use super::model::{Block, Item};
 use crate::call::roles::{Closes, Method};
 use crate::call::signature::Style;
-use crate::call::stages::{Stages, Steps};
+use crate::call::stages::{CallParts, Stages};
 use crate::function::{Body, Function, cfgs, is_built_in, is_named, parameters};
 use crate::tokens::{self, generated_at, local};
 use crate::types::Contents;
@@ -183,15 +183,15 @@ impl Expansion<'_> {
 
     fn sync_value(&self) -> TokenStream {
         let private = &self.private;
-        let mut steps = self.steps();
+        let mut parts = self.call_parts();
         if self.method.roles.lists.is_none() || !is_opaque_iterator(&self.stages.returns.output) {
-            let statements = self.stages.of_sync_method(steps);
+            let statements = self.stages.of_sync_method(parts);
             return quote!({ #statements });
         }
         // Only a collection can be cut down.
-        let body = &steps.value;
-        steps.value = quote!(::std::vec::Vec::from_iter(#private::call(|| #body)));
-        let statements = self.stages.of_sync_method(steps);
+        let body = &parts.value;
+        parts.value = quote!(::std::vec::Vec::from_iter(#private::call(|| #body)));
+        let statements = self.stages.of_sync_method(parts);
         quote!(::core::iter::IntoIterator::into_iter({ #statements }))
     }
 
@@ -205,7 +205,7 @@ impl Expansion<'_> {
                 keep_arguments.extend(quote!(#cfgs let _ = &#name;));
             }
         }
-        let statements = stages.of_future(self.steps());
+        let statements = stages.of_future(self.call_parts());
         quote!(async move { #keep_arguments #statements })
     }
 
@@ -229,8 +229,8 @@ impl Expansion<'_> {
         quote!({ #statements })
     }
 
-    fn steps(&self) -> Steps {
-        Steps {
+    fn call_parts(&self) -> CallParts {
+        CallParts {
             begin: self.route(&self.stages.admit(&self.stop())),
             value: self.stages.body().to_token_stream(),
         }

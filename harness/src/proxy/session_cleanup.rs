@@ -74,6 +74,8 @@ impl<Id: SessionId> SessionCleanup<Id> {
         )
     }
 
+    /// If the close hangs, the fate stays `Cleaning`. Teardown does not try again, and a journal's
+    /// entry stays for a sweep.
     pub async fn run(&self, timer: &StepTimer) -> Result<Fate, String> {
         let closed = self.close_if_ours(timer).await;
         let stamp = self.proxy.scope.parts.time.stamp();

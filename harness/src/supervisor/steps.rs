@@ -5,7 +5,8 @@
 //!
 //! - It is polled outside any runtime's `block_on`, so it may use a blocking client.
 //! - It has a deadline on real time. When that passes, its future is dropped.
-//! - If it blocks its thread, another thread runs the next step (see [`life`](super::life)).
+//! - If it blocks its thread, another thread runs the next step once the deadline and a grace period
+//!   have passed, and both the timeout and the lost thread are reported (see [`life`](super::life)).
 //! - If it fails, panics or times out, that is reported, and the next step runs.
 //! - What it has begun to create finishes before the next step is chosen.
 

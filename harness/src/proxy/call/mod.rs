@@ -20,7 +20,10 @@
 //! Here, an id that is known before the call goes in `Ids`, a flag goes in `Method`, and the
 //! behaviour goes in its stage. In the macro crate's `call/` folder, `options` reads the role,
 //! `roles` holds it (see `names` and `id_expressions`), `validate` checks it, and `ids` or `stages`
-//! fills in the new field. Each attribute has a list of the `ROLES` that it takes.
+//! fills in the new field. `proxy/roles` and `track/parse` each list the `ROLES` that they take.
+//!
+//! The compiler does not point to these, so check them too: `Method::covers`, `View::inside`,
+//! `TrackedMethod::may_matter`, the macros' `go_together`, and the tables of roles in `lib.rs`.
 
 mod admit;
 mod close;

@@ -107,7 +107,7 @@ enum Status {
 struct Worker {
     thread: ThreadNumber,
     failed_starts: u32,
-    has_begun_a_step: bool,
+    has_taken_a_step: bool,
     /// Its thread-locals were destroyed in the middle of its work.
     is_exiting: bool,
 }
@@ -151,7 +151,7 @@ impl Life {
     /// The worker has done its phase.
     pub fn advance(&mut self, thread: ThreadNumber, now: Instant) {
         if let Ok(worker) = self.worker_mut(thread) {
-            worker.has_begun_a_step = false;
+            worker.has_taken_a_step = false;
             self.enter(self.phase.next(), now);
         }
     }
@@ -166,7 +166,7 @@ impl Life {
         let is_step = self.phase.runs_steps() && matches!(work, Work::Step(_));
         let worker = self.worker_mut(thread)?;
         if is_step {
-            worker.has_begun_a_step = true;
+            worker.has_taken_a_step = true;
         }
         self.start_clock(work, now);
         Ok(())
@@ -303,12 +303,12 @@ impl Life {
         let driver = self.replace_driver();
 
         // The step that blocked is never handed out again, so the next worker gets further. If
-        // this one began none, the next would be stuck in the same place.
-        let has_begun_a_step = self
+        // this one took none, the next would be stuck in the same place.
+        let has_taken_a_step = self
             .worker
             .as_ref()
-            .is_some_and(|worker| worker.has_begun_a_step);
-        if self.phase.runs_steps() && has_begun_a_step {
+            .is_some_and(|worker| worker.has_taken_a_step);
+        if self.phase.runs_steps() && has_taken_a_step {
             self.enter(self.phase, now);
         } else {
             self.enter(self.phase.next(), now);
@@ -390,7 +390,7 @@ impl Life {
         self.worker = Some(Worker {
             thread,
             failed_starts: 0,
-            has_begun_a_step: false,
+            has_taken_a_step: false,
             is_exiting: false,
         });
         thread
