@@ -9,6 +9,12 @@ use session_test::prelude::*;
 
 use crate::run::{Stage, log};
 
+#[session_test(isolate = "process")]
+fn a_dir_is_removed_although_it_is_the_working_dir(env: Env) {
+    env.set_current_dir(env.private_home()).unwrap();
+    fs::write("notes", "").unwrap();
+}
+
 #[session_test]
 async fn a_wait_sees_a_file_that_is_written_later(project: ProjectDir, scope: Scope) -> Result<()> {
     let writer = project.child("deep");

@@ -23,6 +23,12 @@ pub fn catch_signals() -> io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_usize(signal, Arc::clone(&STOP_SIGNAL), signal as usize)?;
     }
+    #[cfg(windows)]
+    signal_hook::flag::register_usize(
+        signal_hook::consts::SIGBREAK,
+        Arc::clone(&STOP_SIGNAL),
+        SIGTERM as usize,
+    )?;
     Ok(())
 }
 

@@ -111,7 +111,7 @@ impl Board {
     /// Returns `Null` if nothing has been posted.
     pub fn notice(&self, id: &str) -> Result<Value, Error> {
         let path = self.file(id, "notice")?;
-        let text = default_if_missing(fs::read(&path));
+        let text = default_if_missing(sys::outlast_other_users(|| fs::read(&path)));
         let text = text.map_err(|error| io_error("read", &path, &error))?;
         Ok(serde_json::from_slice(&text).unwrap_or_default())
     }

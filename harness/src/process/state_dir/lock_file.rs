@@ -59,7 +59,7 @@ impl LockFile {
 
     /// Locks a file whose owner is dead. Returns `None` if the owner lives, or the file has gone.
     pub fn take_over(path: &Path) -> io::Result<Option<Self>> {
-        let file = match sys::private_file().open(path) {
+        let file = match sys::outlast_other_users(|| sys::private_file().open(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             opened => opened?,
         };

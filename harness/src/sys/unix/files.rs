@@ -73,6 +73,11 @@ pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
         .open(path)
 }
 
+/// Here a file's other users keep nobody out.
+pub(crate) fn outlast_other_users<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    attempt()
+}
+
 pub(crate) fn open_for_times(path: &Path) -> io::Result<File> {
     open_without_blocking(path)
 }

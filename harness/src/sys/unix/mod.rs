@@ -6,6 +6,7 @@ mod keeper;
 mod locks;
 mod remove;
 mod signals;
+mod spawn;
 mod thread;
 
 pub(crate) use self::exit::*;
@@ -14,4 +15,5 @@ pub use self::keeper::Keeper;
 pub(crate) use self::locks::*;
 pub(crate) use self::remove::*;
 pub(crate) use self::signals::*;
+pub(crate) use self::spawn::spawn_detached;
 pub(crate) use self::thread::*;

@@ -3,13 +3,13 @@
 //! This uses libc, because rustix leaves signal handlers to the C runtime.
 
 use std::fs::File;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::thread::{self, Thread};
-use std::{io, mem, ptr};
+use std::{mem, ptr};
 
 use libc::c_int;
 
@@ -131,12 +131,4 @@ pub(super) fn restore_job_control() {
         // SAFETY: the default action runs no code.
         unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
-}
-
-/// Starts a process that is beyond the reach of signals for this process's group or terminal.
-pub(crate) fn spawn_detached(command: &mut Command) -> io::Result<Child> {
-    let start_session = || Ok(rustix::process::setsid().map(drop)?);
-    // SAFETY: the closure makes one system call.
-    unsafe { command.pre_exec(start_session) };
-    command.spawn()
 }

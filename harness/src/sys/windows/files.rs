@@ -6,8 +6,8 @@ use std::os::windows::fs::{self as windows_fs, OpenOptionsExt};
 use std::os::windows::io::{AsHandle, OwnedHandle};
 use std::path::{Path, PathBuf};
 use std::process::ChildStdin;
-use std::thread;
 use std::time::Duration;
+use std::{env, thread};
 
 use tempfile::NamedTempFile;
 use windows_sys::Win32::Foundation::{
@@ -28,7 +28,7 @@ pub(crate) fn user() -> u32 {
 }
 
 pub(crate) fn common_temp_dir() -> PathBuf {
-    std::env::temp_dir()
+    env::temp_dir()
 }
 
 pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -78,6 +78,12 @@ pub(crate) fn replace_file(draft: NamedTempFile, path: &Path) -> io::Result<()> 
 /// std follows no link or junction, and so enters no other volume.
 pub(crate) fn remove_tree(path: &Path) -> io::Result<()> {
     let is_dir = fs::symlink_metadata(path)?.is_dir();
+    // A process's working directory cannot be removed.
+    if let Some(parent) = path.parent()
+        && env::current_dir().is_ok_and(|current| current.starts_with(path))
+    {
+        env::set_current_dir(parent)?;
+    }
     outlast_other_users(|| {
         let removed = if is_dir {
             fs::remove_dir_all(path)
@@ -110,8 +116,9 @@ fn make_writable(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// A virus scanner, or a process that has just been killed, may have a file open for a moment.
-fn outlast_other_users(attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
+/// A virus scanner, or a process that has just been killed, may have a file open for a moment. And
+/// access to a file is denied while it is being deleted.
+pub(crate) fn outlast_other_users<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     let is_in_use = |error: &io::Error| {
         error.kind() == ErrorKind::PermissionDenied
             || error.raw_os_error() == Some(ERROR_SHARING_VIOLATION.cast_signed())

@@ -13,6 +13,7 @@ use super::orphan::{Orphan, SweepResult};
 use super::reader::JournalReader;
 use crate::process::state_dir::layout::{self, io_error};
 use crate::process::state_dir::lock_file::LockFile;
+use crate::sys;
 use crate::util::digest;
 use crate::util::error::Error;
 use crate::util::files::{default_if_missing, files_with_extension, list_dir};
@@ -96,7 +97,7 @@ impl JournalDir {
         let mut ids = Vec::new();
         for dir in self.with_siblings()? {
             for journal in dir.files(EXTENSION)? {
-                let bytes = default_if_missing(fs::read(&journal))
+                let bytes = default_if_missing(sys::outlast_other_users(|| fs::read(&journal)))
                     .map_err(|error| io_error("read", &journal, &error))?;
                 let entries = format::read(&dir.key, &bytes).entries;
                 ids.extend(entries.into_iter().map(|(entry, _)| entry.id));

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::format::{self, LONGEST_TO_EMPTY, Place};
 use crate::process::state_dir::layout::io_error;
+use crate::sys;
 use crate::util::error::Error;
 use crate::util::files::default_if_missing;
 
@@ -46,7 +47,7 @@ impl JournalReader {
 impl Seen {
     fn has_entry(&mut self, journal: &Path, id: &Value) -> io::Result<bool> {
         let key = key_of(journal);
-        let file = File::open(journal)?;
+        let file = sys::outlast_other_users(|| File::open(journal))?;
         self.catch_up(&file, key)?;
         let Some(place) = self.places.get(&id.to_string()) else {
             return Ok(false);

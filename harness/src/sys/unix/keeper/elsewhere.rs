@@ -31,6 +31,37 @@ pub(super) fn die_with_keeper() {}
 
 pub(super) fn settle_in() {}
 
+/// Returns false if the descriptors cannot be listed.
+#[cfg(target_os = "macos")]
+pub(super) fn close_from(first: c_int) -> bool {
+    const EMPTY: libc::proc_fdinfo = libc::proc_fdinfo {
+        proc_fd: 0,
+        proc_fdtype: 0,
+    };
+
+    let id = process::getpid().as_raw_pid();
+    let mut open = [EMPTY; 256];
+    let room = size_of_val(&open) as c_int;
+    loop {
+        // SAFETY: the buffer is as large as is said, and outlives the call.
+        let filled = unsafe {
+            libc::proc_pidinfo(id, libc::PROC_PIDLISTFDS, 0, open.as_mut_ptr().cast(), room)
+        };
+        if filled <= 0 {
+            return false;
+        }
+        let count = filled as usize / size_of::<libc::proc_fdinfo>();
+        for entry in open[..count].iter().filter(|entry| entry.proc_fd >= first) {
+            // SAFETY: nothing in a keeper uses these again.
+            unsafe { libc::close(entry.proc_fd) };
+        }
+        if filled < room {
+            return true;
+        }
+    }
+}
+
+#[cfg(not(target_os = "macos"))]
 pub(super) fn close_from(_first: c_int) -> bool {
     false
 }

@@ -20,6 +20,7 @@ use super::{platform, serve};
 use crate::sys::types::{Placement, Signal};
 use crate::sys::unix::exit::exit_now;
 use crate::sys::unix::signals;
+use crate::sys::unix::spawn::spawn_by_fork;
 
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
@@ -59,7 +60,7 @@ pub(super) fn spawn(command: &mut Command, plan: Plan) -> io::Result<Child> {
     unsafe { command.pre_exec(place_child) };
 
     NEXT_STEP.set(StepAfterFork::Split(plan));
-    let spawned = command.spawn();
+    let spawned = spawn_by_fork(command);
     NEXT_STEP.set(StepAfterFork::Nothing);
     spawned
 }
