@@ -43,8 +43,12 @@ pub async fn set_up_shared<P: Declared>(scope: &Scope) -> Result<P, BoxError> {
     let read_news = Arc::new(|needs_output| startup.news(needs_output));
     startup.add_holder(scope, P::NAME, sharing.runtime, read_news)?;
 
-    let _awaited = startup.list_as_awaited(scope, P::NAME);
-    let instance = started::<P>().await?;
+    // A test that has declared the proxy has waited for the start already.
+    if startup.has_succeeded() != Some(true) {
+        let _awaited = startup.list_as_awaited(scope, P::NAME);
+        Box::pin(started::<P>()).await?;
+    }
+    let instance = (sharing.slot)().instance.wait();
     Ok(P::from_handle(Handle::on_shared(scope, instance)))
 }
 
@@ -53,7 +57,7 @@ fn sharing_of<P: Declared>() -> Result<Sharing<P>, Error> {
 }
 
 /// Starts the manager unless somebody has, and waits for that.
-async fn started<P: Declared>() -> Result<&'static Instance<P>, Error> {
+async fn started<P: Declared>() -> Result<(), Error> {
     let sharing = sharing_of::<P>()?;
     let slot = (sharing.slot)();
     let secret = Secret(sharing.external_name());
@@ -64,7 +68,7 @@ async fn started<P: Declared>() -> Result<&'static Instance<P>, Error> {
             secret.hide_in(cause)
         )));
     }
-    Ok(slot.instance.wait())
+    Ok(())
 }
 
 /// Each stage is skipped if an earlier start has done it.

@@ -104,21 +104,22 @@ impl Body<'_> {
                 (self.plan.body)(self);
                 self.end(Ending::Returned);
             }
-            Some(Err(failure)) => self.end(Ending::Failed(failure)),
+            Some(Err(failure)) => self.end(Ending::Failed(*failure)),
             None => {}
         }
     }
 
-    async fn set_up(&self) -> Result<Vec<Argument>, Failure> {
+    /// The box keeps the frames below a set-up small. Each further page of stack costs a new thread a fault.
+    async fn set_up(&self) -> Result<Vec<Argument>, Box<Failure>> {
         let mut arguments = Vec::with_capacity(self.plan.spec.parameters.len());
         for parameter in self.plan.spec.parameters {
             match panic::catch_async((parameter.set_up)(self.scope)).await {
                 Ok(Ok(argument)) => arguments.push(argument),
-                Ok(Err(error)) => return Err(Failure::SetUpFailed(error)),
+                Ok(Err(error)) => return Err(Box::new(Failure::SetUpFailed(error))),
                 // It is a failure, so that it cannot pass for the panic that a test expects.
                 Err(Caught { panic, .. }) => {
                     let fixture = short_type_name((parameter.type_name)());
-                    return Err(Failure::SetUpPanicked { fixture, panic });
+                    return Err(Box::new(Failure::SetUpPanicked { fixture, panic }));
                 }
             }
         }

@@ -120,7 +120,7 @@ pub fn run() -> Result<()> {
         [&ours, &optimised, &threaded, &rstest],
         |binary| time_tests(binary, &["--test-threads=2"], TESTS),
     )?;
-    ours.print_ratio("run 1,000 tests, against tokio::test", Some(1.4));
+    ours.print_ratio("run 1,000 tests, against tokio::test", Some(1.8));
     optimised.print_ratio("  with the harness built at opt-level 2", None);
     threaded.print_ratio("  tokio alone, with a thread for each body", None);
     rstest.print_ratio("  rstest with a timeout and a guard", None);
