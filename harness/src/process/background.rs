@@ -82,7 +82,7 @@ fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> Result<Thread, Err
     });
     match spawned {
         Ok(detached) => Ok(detached.thread().clone()),
-        Err(error) => Err(Error::no_thread(&error)),
+        Err(error) => Err(Error::no_thread(error)),
     }
 }
 
@@ -90,6 +90,6 @@ fn uncaptured<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result
     let mut work = Some(work);
     let mut result = None;
     let ran = sys::run_uncaptured(&mut || result = work.take().map(|work| work()));
-    ran.map_err(|error| Error::no_thread(&error))?;
+    ran.map_err(Error::no_thread)?;
     result.unwrap_or_else(|| Err(Error::new("a thread of the harness panicked")))
 }

@@ -15,7 +15,7 @@ const RUNNING_BINARY: &str = "/proc/self/exe";
 /// loader, so is the new one.
 pub(crate) fn command() -> Result<Command, Error> {
     let binary = env::current_exe()
-        .map_err(|error| Error::new(format_args!("cannot find the test binary: {error}")))?;
+        .map_err(|error| Error::caused_by("cannot find the test binary", error))?;
     let is_replaced = binary.to_string_lossy().ends_with(" (deleted)");
     let mut command = Command::new(if is_replaced {
         Path::new(RUNNING_BINARY)

@@ -35,8 +35,7 @@ mod platform {
     pub(crate) fn follow(reader: Box<dyn Reader>) -> Result<(), Error> {
         static EPOLL: RetriedOnce<Arc<Epoll>> = RetriedOnce::new();
 
-        let cannot_watch =
-            |error| Error::new(format_args!("cannot watch a child process: {error}"));
+        let cannot_watch = |error| Error::caused_by("cannot watch a child process", error);
         let epoll = EPOLL.get_or_try_init(|| {
             let epoll = Arc::new(Epoll::new().map_err(cannot_watch)?);
             let served = Arc::clone(&epoll);

@@ -12,7 +12,7 @@ use super::handle::Scope;
 use super::needs::Needs;
 use crate::process::admission::Admission;
 use crate::report::Failure;
-use crate::util::error::{self, BoxError, Error};
+use crate::util::error::{BoxError, Error};
 
 /// Something that a test can take as a parameter.
 ///
@@ -113,7 +113,7 @@ impl Scope {
             });
             let result = match set_up.await {
                 Ok(instance) => Ok(Box::new(instance) as Instance),
-                Err(cause) => Err(set_up_error(&entry, &cause)),
+                Err(cause) => Err(set_up_error(&entry, cause)),
             };
             fixtures.complete(permit, result);
         }
@@ -130,14 +130,13 @@ impl Scope {
     }
 }
 
-fn set_up_error(entry: &Entry, cause: &BoxError) -> Error {
-    let mut error = entry.error(format_args!(
-        "could not be set up: {}",
-        error::with_sources(&**cause)
-    ));
-    error.recorded_by = cause
+fn set_up_error(entry: &Entry, cause: BoxError) -> Error {
+    let recorded_by = cause
         .downcast_ref::<Error>()
         .and_then(|cause| cause.recorded_by);
+    let what = format_args!("the fixture {} could not be set up", entry.name());
+    let mut error = Error::caused_by(what, cause);
+    error.recorded_by = recorded_by;
     error
 }
 

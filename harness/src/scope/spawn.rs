@@ -103,7 +103,7 @@ impl Scope {
                 scope: self.clone(),
                 id,
             },
-            Err(error) => panic!("{}", Error::no_thread(&error)),
+            Err(error) => panic!("{}", Error::no_thread(error)),
         }
     }
 }

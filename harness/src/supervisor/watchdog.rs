@@ -170,7 +170,7 @@ impl Watchdog {
         });
         match spawned {
             Ok(_detached) => Ok(()),
-            Err(error) => Err(Error::no_thread(&error)),
+            Err(error) => Err(Error::no_thread(error)),
         }
     }
 

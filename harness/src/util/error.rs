@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,47 +13,86 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync + 'static>;
 
 /// Something that the harness could not do.
 ///
+/// The message is complete, and quotes the cause. To inspect that cause, downcast
+/// [`source`](std::error::Error::source). It is the [`io::Error`] if a program could not be started, a
+/// port bound or a file used, and a fixture's own error if its set-up failed in this test.
+///
 /// `Debug` prints the same text as `Display`, so it reads well through `unwrap` and `?`.
 #[derive(Clone)]
 pub struct Error {
-    message: Arc<str>,
+    parts: Arc<Parts>,
     /// The test that has recorded this error as a failure already, and must not report it twice.
     pub(crate) recorded_by: Option<TestId>,
 }
 
+struct Parts {
+    message: String,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
 impl Error {
     pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self {
-            message: message.to_string().into(),
-            recorded_by: None,
-        }
+        Self::from_parts(Parts {
+            message: message.to_string(),
+            source: None,
+        })
+    }
+
+    /// Reads "`what`: `source`".
+    pub(crate) fn caused_by(what: impl fmt::Display, source: impl Into<BoxError>) -> Self {
+        let source: BoxError = source.into();
+        Self::from_parts(Parts {
+            message: format!("{what}: {}", with_sources(&*source)),
+            source: Some(source.into()),
+        })
     }
 
     /// Reads "cannot `verb` `path`: `cause`".
-    pub(crate) fn io(verb: &str, path: &Path, cause: &io::Error) -> Self {
-        Self::new(format_args!("cannot {verb} {}: {cause}", path.display()))
+    pub(crate) fn io(verb: &str, path: &Path, cause: io::Error) -> Self {
+        Self::caused_by(format_args!("cannot {verb} {}", path.display()), cause)
     }
 
-    pub(crate) fn no_thread(cause: &io::Error) -> Self {
-        Self::new(format_args!(
-            "cannot start a thread: {cause}; run fewer tests at once"
-        ))
+    pub(crate) fn no_thread(cause: io::Error) -> Self {
+        Self::caused_by("cannot start a thread", cause).with_advice("run fewer tests at once")
+    }
+
+    /// Adds "; `advice`" to the message.
+    pub(crate) fn with_advice(self, advice: impl fmt::Display) -> Self {
+        Self::from_parts(Parts {
+            message: format!("{self}; {advice}"),
+            source: self.parts.source.clone(),
+        })
+    }
+
+    fn from_parts(parts: Parts) -> Self {
+        Self {
+            parts: Arc::new(parts),
+            recorded_by: None,
+        }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.parts.message)
     }
 }
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.parts.message)
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.parts.source.as_deref()?)
+    }
+}
+
+// An error never changes. Without these, its source would keep it out of `catch_unwind`.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
 
 /// Puts an error and its sources on one line. A source that is quoted already is left out.
 pub(crate) fn with_sources(error: &dyn std::error::Error) -> String {

@@ -3,6 +3,7 @@
 //! A *subject* is an ignored test that a check runs in a subprocess. No shell is assumed, so subjects
 //! also stand in for child programs.
 
+mod api;
 mod applications;
 mod children;
 mod endings;

@@ -59,7 +59,7 @@ impl Ticket {
     pub fn new(test: &Test, needs: &[Need], holds_something: bool) -> Result<Self, Error> {
         let dir = layout::queue_dir()?;
         let mut ticket = Self::join(&dir, test, needs)
-            .map_err(|error| layout::io_error("queue in", &dir, &error))?;
+            .map_err(|error| layout::io_error("queue in", &dir, error))?;
         if holds_something {
             ticket.ahead.retain(|rival| rival.is_holding);
         }
@@ -102,7 +102,7 @@ impl Ticket {
                 );
                 Ok(Some(Obstacle::new(&self.needs[0], vec![unknown])))
             }
-            Err(error) => Err(layout::io_error("queue in", &self.dir, &error)),
+            Err(error) => Err(layout::io_error("queue in", &self.dir, error)),
         }
     }
 

@@ -60,14 +60,14 @@ impl Board {
     /// Waits for the turn to start a host.
     pub fn take_turn(&self) -> Result<LockFile, Error> {
         let dir = self.dir()?;
-        LockFile::take_turn(dir).map_err(|error| io_error("lock a file in", dir, &error))
+        LockFile::take_turn(dir).map_err(|error| io_error("lock a file in", dir, error))
     }
 
     /// Makes this process the fixture's host. Returns `None` if another is, or has been.
     pub fn claim(&self, id: &str) -> Result<Option<LockFile>, Error> {
         let dir = self.dir()?;
         let path = self.file(id, "host")?;
-        let cannot_write = |error| io_error("write", &path, &error);
+        let cannot_write = |error| io_error("write", &path, error);
         // The file is locked before it gets its name, or it would look like a dead host's.
         let claim = LockFile::create(dir, "lock").map_err(cannot_write)?;
         match fs::hard_link(&claim.path, &path) {
@@ -100,7 +100,7 @@ impl Board {
 
     pub fn post(&self, id: &str, notice: &Value) -> Result<(), Error> {
         let path = self.file(id, "notice")?;
-        let cannot_write = |error| io_error("write", &path, &error);
+        let cannot_write = |error| io_error("write", &path, error);
         let mut draft = NamedTempFile::new_in(self.dir()?).map_err(cannot_write)?;
         draft
             .write_all(notice.to_string().as_bytes())
@@ -112,13 +112,13 @@ impl Board {
     pub fn notice(&self, id: &str) -> Result<Value, Error> {
         let path = self.file(id, "notice")?;
         let text = default_if_missing(sys::outlast_other_users(|| fs::read(&path)));
-        let text = text.map_err(|error| io_error("read", &path, &error))?;
+        let text = text.map_err(|error| io_error("read", &path, error))?;
         Ok(serde_json::from_slice(&text).unwrap_or_default())
     }
 
     pub fn open_log(&self, id: &str) -> Result<File, Error> {
         let path = self.file(id, "log")?;
-        append_to(&path).map_err(|error| io_error("write", &path, &error))
+        append_to(&path).map_err(|error| io_error("write", &path, error))
     }
 
     pub fn read_log(&self, id: &str) -> String {

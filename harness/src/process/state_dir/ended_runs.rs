@@ -38,8 +38,8 @@ impl EndedRun {
     /// Returns them newest first. They are opened one at a time, because there may be more of them
     /// than descriptors.
     pub fn all(root: &Path) -> Result<impl Iterator<Item = Self> + use<>, Error> {
-        let paths = files_with_extension(root, EXTENSION)
-            .map_err(|error| io_error("read", root, &error))?;
+        let paths =
+            files_with_extension(root, EXTENSION).map_err(|error| io_error("read", root, error))?;
         let mut records = BinaryHeap::new();
         for path in paths {
             if LockFile::is_named_like_one(&path) {
@@ -155,7 +155,7 @@ fn remove_or_report(dirs: &[PathBuf]) {
             && !REPORTED.lock().contains(dir)
         {
             REPORTED.lock().push(dir.clone());
-            announce(Error::io("remove", dir, &error));
+            announce(Error::io("remove", dir, error));
         }
     }
 }

@@ -41,9 +41,9 @@ pub(super) fn private_dir(path: &Path) -> Result<PathBuf, Error> {
     if let Err(error) = sys::create_private_dir(path)
         && error.kind() != ErrorKind::AlreadyExists
     {
-        return Err(io_error("create", path, &error));
+        return Err(io_error("create", path, error));
     }
-    let metadata = fs::symlink_metadata(path).map_err(|error| io_error("read", path, &error))?;
+    let metadata = fs::symlink_metadata(path).map_err(|error| io_error("read", path, error))?;
     let flaw = if metadata.is_symlink() {
         Some("is a symbolic link")
     } else if !metadata.is_dir() {
@@ -58,22 +58,17 @@ pub(super) fn private_dir(path: &Path) -> Result<PathBuf, Error> {
             path.display()
         )));
     }
-    sys::canonicalize(path).map_err(|error| io_error("resolve", path, &error))
+    sys::canonicalize(path).map_err(|error| io_error("resolve", path, error))
 }
 
 /// Describes an I/O error in the state directory, with the remedy.
-pub(crate) fn io_error(verb: &str, path: &Path, cause: &io::Error) -> Error {
-    let error = Error::io(verb, path, cause);
-    if shortage::is_cause_of(cause) {
-        return Error::new(format_args!(
-            "{error}; run fewer tests at once, or raise the limit"
-        ));
-    }
-    let remedy = match cause.kind() {
-        ErrorKind::NotFound => "create the directory above it",
-        _ => "make that place writable with room to spare",
+pub(crate) fn io_error(verb: &str, path: &Path, cause: io::Error) -> Error {
+    let advice = if shortage::is_cause_of(&cause) {
+        "run fewer tests at once, or raise the limit"
+    } else if cause.kind() == ErrorKind::NotFound {
+        "create the directory above it, or set SESSION_TEST_STATE_DIR to another path"
+    } else {
+        "make that place writable with room to spare, or set SESSION_TEST_STATE_DIR to another path"
     };
-    Error::new(format_args!(
-        "{error}; {remedy}, or set SESSION_TEST_STATE_DIR to another path"
-    ))
+    Error::io(verb, path, cause).with_advice(advice)
 }

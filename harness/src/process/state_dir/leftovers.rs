@@ -110,7 +110,7 @@ impl Leftovers {
                     Ok(()) => removed = true,
                     Err(error) => self
                         .errors
-                        .push(Error::io("remove", path, &error).to_string()),
+                        .push(Error::io("remove", path, error).to_string()),
                 }
             }
             self.files.push(Leftover {

@@ -45,7 +45,7 @@ impl Run {
             .clone()
             .or_else(|| sys::parent_among(RUNNERS));
         let record = LockFile::create(&root, EXTENSION)
-            .map_err(|error| io_error("write to", &root, &error))?;
+            .map_err(|error| io_error("write to", &root, error))?;
         let group = match shared_group {
             Some(group) => text::line(&group, 200),
             None => record.path.display().to_string(),
@@ -54,7 +54,7 @@ impl Run {
         let run = Self { record, dir, group };
         if let Err(error) = run.create_on_disk() {
             let _ = fs::remove_file(&run.record.path);
-            return Err(io_error("create", &run.dir, &error));
+            return Err(io_error("create", &run.dir, error));
         }
 
         for dir in layout::dirs_with_runs().unwrap_or_default() {
@@ -85,7 +85,7 @@ impl Run {
     pub fn create_dir(&self, test: &str) -> Result<PathBuf, Error> {
         let prefix = format!("{}-", file_name(test));
         sys::create_unique_private_dir(&self.dir, &prefix)
-            .map_err(|error| io_error("create a directory in", &self.dir, &error))
+            .map_err(|error| io_error("create a directory in", &self.dir, error))
     }
 
     /// Returns a path that nothing has, for a file of the harness's own.
@@ -107,7 +107,7 @@ impl Run {
         let root = self.dir.parent().unwrap_or(&self.dir);
         let relative = journal.strip_prefix(root).unwrap_or(journal);
         self.append_to_record(&format!("{}\n", relative.display()))
-            .map_err(|error| io_error("write", &self.record.path, &error))
+            .map_err(|error| io_error("write", &self.record.path, error))
     }
 
     /// The lines go out in one write, so that those of two tests do not mix.

@@ -52,7 +52,7 @@ impl OwnProcess {
         sys::use_terminal_from_background();
         let path = &self.handover.verdict;
         let file = File::create(path).and_then(GuardedFile::new);
-        let file = file.map_err(|error| Error::io("write", path, &error))?;
+        let file = file.map_err(|error| Error::io("write", path, error))?;
         self.verdict.get_or_init(|| file);
         Ok(())
     }

@@ -38,7 +38,7 @@ pub(super) fn for_test(
 
     // A capture has both streams in their order. Without one, standard error is left as it is.
     if is_captured() {
-        let no_pipe = |error| Error::new(format_args!("cannot make a pipe for the test: {error}"));
+        let no_pipe = |error| Error::caused_by("cannot make a pipe for the test", error);
         command.stderr(output.try_clone().map_err(no_pipe)?);
     }
     command.stdin(Stdio::inherit()).stdout(output);

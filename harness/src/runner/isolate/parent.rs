@@ -144,7 +144,7 @@ impl Parent<'_> {
         handover: &Isolated,
         project: Option<&ProjectDir>,
     ) -> Result<ExitStatus, Error> {
-        let no_pipe = |error| Error::new(format_args!("cannot make a pipe for the test: {error}"));
+        let no_pipe = |error| Error::caused_by("cannot make a pipe for the test", error);
         let (reader, writer) = io::pipe().map_err(no_pipe)?;
         let mut relay = Relay::start(reader, Arc::clone(&self.changed))?;
         let mut command = command::for_test(&handover.test, self.spec.options, project, writer)?;
@@ -169,8 +169,7 @@ impl Parent<'_> {
         .await;
         relay.finish();
         let status = status?;
-        stopped
-            .map_err(|cause| Error::new(format_args!("cannot stop the test's process: {cause}")))?;
+        stopped.map_err(|cause| Error::caused_by("cannot stop the test's process", cause))?;
         Ok(status)
     }
 

@@ -41,7 +41,7 @@ impl JournalDir {
     pub fn all() -> Result<Vec<Self>, Error> {
         let parent = layout::root()?.join(PARENT);
         let paths = default_if_missing(list_dir(&parent))
-            .map_err(|error| io_error("read", &parent, &error))?;
+            .map_err(|error| io_error("read", &parent, error))?;
         let mut dirs = Vec::new();
         for path in paths {
             if let Some(key) = path.file_name().and_then(|name| name.to_str())
@@ -58,7 +58,7 @@ impl JournalDir {
 
     /// Keeps other runs from sweeping or starting a journal until the lock is dropped.
     pub fn take_turn(&self) -> Result<LockFile, Error> {
-        LockFile::take_turn(&self.path).map_err(|error| io_error("write to", &self.path, &error))
+        LockFile::take_turn(&self.path).map_err(|error| io_error("write to", &self.path, error))
     }
 
     pub fn start_journal(&self, proxy: &str) -> Result<Journal, Error> {
@@ -81,7 +81,7 @@ impl JournalDir {
             match Orphan::open(&path, &self.key) {
                 Ok(Some(orphan)) => orphans.push(Ok(orphan)),
                 Ok(None) => {}
-                Err(error) => orphans.push(Err(io_error("read", &path, &error))),
+                Err(error) => orphans.push(Err(io_error("read", &path, error))),
             }
         }
         orphans
@@ -98,7 +98,7 @@ impl JournalDir {
         for dir in self.with_siblings()? {
             for journal in dir.files(EXTENSION)? {
                 let bytes = default_if_missing(sys::outlast_other_users(|| fs::read(&journal)))
-                    .map_err(|error| io_error("read", &journal, &error))?;
+                    .map_err(|error| io_error("read", &journal, error))?;
                 let entries = format::read(&dir.key, &bytes).entries;
                 ids.extend(entries.into_iter().map(|(entry, _)| entry.id));
             }
@@ -112,7 +112,7 @@ impl JournalDir {
         for dir in self.with_siblings()? {
             creates
                 .add(&dir.path, own)
-                .map_err(|error| io_error("read", &dir.path, &error))?;
+                .map_err(|error| io_error("read", &dir.path, error))?;
         }
         Ok(creates)
     }
@@ -154,6 +154,6 @@ impl JournalDir {
 
     fn files(&self, extension: &str) -> Result<Vec<PathBuf>, Error> {
         files_with_extension(&self.path, extension)
-            .map_err(|error| io_error("read", &self.path, &error))
+            .map_err(|error| io_error("read", &self.path, error))
     }
 }

@@ -43,11 +43,11 @@ struct OpenSession {
 impl Journal {
     pub(super) fn create(dir: &Path, key: &str, proxy: &str) -> Result<Self, Error> {
         let lock =
-            LockFile::create(dir, EXTENSION).map_err(|error| io_error("write to", dir, &error))?;
+            LockFile::create(dir, EXTENSION).map_err(|error| io_error("write to", dir, error))?;
         let header = format::header(proxy);
         if let Err(error) = lock.write_at(0, header.as_bytes()) {
             let _ = fs::remove_file(&lock.path);
-            return Err(io_error("write", &lock.path, &error));
+            return Err(io_error("write", &lock.path, error));
         }
         Ok(Self {
             lock,
@@ -79,7 +79,7 @@ impl Journal {
             let mut creates = ForeignCreates::default();
             creates
                 .add(&journal.dir, &journal.lock.path)
-                .map_err(|error| io_error("read", &journal.dir, &error))?;
+                .map_err(|error| io_error("read", &journal.dir, error))?;
             Ok(creates)
         })
     }
@@ -112,7 +112,7 @@ impl Journal {
 
     fn other_holders(&mut self, id: &Value) -> Result<Vec<PathBuf>, Error> {
         let journals = files_with_extension(&self.dir, EXTENSION)
-            .map_err(|error| io_error("read", &self.dir, &error))?;
+            .map_err(|error| io_error("read", &self.dir, error))?;
         let mut holders = Vec::new();
         for journal in journals {
             let is_another_runs = journal != self.lock.path && !self.orphans.contains(&journal);
@@ -139,7 +139,7 @@ impl Journal {
         let line = line + "\n";
         if let Err(error) = self.lock.write_at(place.offset, line.as_bytes()) {
             let _ = self.lock.file.set_len(self.length);
-            return Err(io_error("write", &self.lock.path, &error));
+            return Err(io_error("write", &self.lock.path, error));
         }
         self.open.insert(
             id_text,
@@ -161,7 +161,7 @@ impl Journal {
         } else {
             self.lock.write_at(line.offset, &line.pad(""))
         };
-        erased.map_err(|error| io_error("write", &self.lock.path, &error))
+        erased.map_err(|error| io_error("write", &self.lock.path, error))
     }
 
     fn truncate(&mut self) -> io::Result<()> {

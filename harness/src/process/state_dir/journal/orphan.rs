@@ -86,7 +86,7 @@ impl Orphan {
     /// call, so that a sweep that is killed loses nothing.
     pub fn sweep(self, sweep_entry: impl FnMut(&Entry) -> SweepResult) -> Result<(), Error> {
         self.rewrite(sweep_entry)
-            .map_err(|error| io_error("write", self.path(), &error))
+            .map_err(|error| io_error("write", self.path(), error))
     }
 
     fn rewrite(&self, mut sweep_entry: impl FnMut(&Entry) -> SweepResult) -> io::Result<()> {

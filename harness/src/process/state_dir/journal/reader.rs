@@ -40,7 +40,7 @@ impl JournalReader {
     pub(super) fn has_entry(&mut self, journal: &Path, id: &Value) -> Result<bool, Error> {
         let seen = self.0.entry(journal.to_owned()).or_default();
         default_if_missing(seen.has_entry(journal, id))
-            .map_err(|error| io_error("read", journal, &error))
+            .map_err(|error| io_error("read", journal, error))
     }
 }
 
