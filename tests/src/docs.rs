@@ -1,5 +1,8 @@
 //! Compiles and runs the Rust examples of the README and of every page of the manual.
 
+#[cfg(test)]
+mod text;
+
 macro_rules! pages {
     ($($name:ident: $path:literal,)*) => {
         $(
@@ -8,28 +11,24 @@ macro_rules! pages {
             mod $name {}
         )*
 
-        #[test]
-        fn every_page_is_listed_here_and_in_the_readme() {
-            let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-            let readme = std::fs::read_to_string(root.join("README.md")).unwrap();
-            for entry in std::fs::read_dir(root.join("docs")).unwrap() {
-                let page = format!("docs/{}", entry.unwrap().file_name().display());
-                assert!([$($path),*].contains(&&*page), "add {page} to {}", file!());
-                assert!(readme.contains(&format!("({page})")), "link {page} from the README");
-            }
-        }
+        #[cfg(test)]
+        const PAGES: &[&str] = &[$($path),*];
     };
 }
 
 pages! {
     readme: "README.md",
+    changelog: "CHANGELOG.md",
     applications: "docs/applications.md",
     architecture: "docs/architecture.md",
+    checks: "docs/checks.md",
     cli: "docs/cli.md",
-    cookbook: "docs/cookbook.md",
+    concepts: "docs/concepts.md",
     crashes: "docs/crashes.md",
+    errors: "docs/errors.md",
     files: "docs/files.md",
     fixtures: "docs/fixtures.md",
+    formats: "docs/formats.md",
     guarantees: "docs/guarantees.md",
     logs: "docs/logs.md",
     migrating: "docs/migrating.md",
@@ -39,7 +38,8 @@ pages! {
     proxies: "docs/proxies.md",
     races: "docs/races.md",
     sharing: "docs/sharing.md",
-    tests: "docs/tests.md",
+    subcommand_internals: "docs/subcommand-internals.md",
     time: "docs/time.md",
+    tutorial: "docs/tutorial.md",
     unmodified_code: "docs/unmodified-code.md",
 }

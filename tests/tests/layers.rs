@@ -45,7 +45,7 @@ fn the_library_has_nothing_but_its_layers() {
     for entry in fs::read_dir(source_dir("harness")).unwrap() {
         entries.insert(entry.unwrap().file_name().into_string().unwrap());
     }
-    let expected = LAYERS.into_iter().chain(["lib.rs", "front_page.md"]);
+    let expected = LAYERS.into_iter().chain(["lib.rs"]);
     assert_eq!(entries, expected.map(String::from).collect());
 }
 

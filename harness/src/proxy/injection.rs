@@ -61,6 +61,7 @@ macro_rules! inject {
 /// A fault that is about to be armed, from [`inject!`].
 ///
 /// Each fault fires once. One that has not fired when the body ends fails the test.
+/// Several may be armed together, and teardown's own calls meet none.
 #[must_use = "nothing is injected until `hold_before`, `hold_after`, `fail` or `delay` is called"]
 pub struct Injection {
     scope: Scope,
@@ -73,6 +74,7 @@ pub struct Injection {
 /// What `inject!` knows of a declared method.
 #[derive(Clone, Copy, Debug)]
 pub struct InjectionTarget {
+    /// The method's name.
     pub method: &'static str,
     /// `None` unless it has an error type that an injected value can be.
     pub error: Option<ErrorType>,

@@ -23,13 +23,16 @@ mod cleanup;
 mod definition;
 mod describe;
 mod enclosing;
+#[warn(missing_docs, missing_debug_implementations)]
 mod exclusive;
 mod external;
+#[warn(missing_docs, missing_debug_implementations)]
 mod injection;
 mod ledger;
 mod manager_state;
 mod method;
 mod per_test;
+#[warn(missing_docs, missing_debug_implementations)]
 mod public;
 mod rivals;
 mod session_cleanup;

@@ -125,7 +125,8 @@ pub trait Proxy: Fixture + Sync {
     }
 
     /// A proxy of another manager, which is this test's alone and is torn down as a `#[per_test]`
-    /// one is. Call it on the type: `Terminals::wrap(&scope, manager)`.
+    /// one is, but is neither journalled nor audited. Call it on the type:
+    /// `Terminals::wrap(&scope, manager)`.
     fn wrap(scope: &Scope, manager: Self::Manager) -> Self {
         Self::from_base(Handle::on_own(scope, manager))
     }

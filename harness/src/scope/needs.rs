@@ -8,7 +8,15 @@ use crate::util::digest;
 /// What a test must be granted before it starts: locks, slots, exclusivity, the shared runtime.
 ///
 /// A fixture that asks for others in its set-up passes their needs on in
-/// [`Fixture::needs`](crate::Fixture::needs).
+/// [`Fixture::needs`](crate::Fixture::needs). All needs are merged, and exclusive use wins.
+///
+/// An undeclared need for exclusivity, a lock, a slot, the shared runtime or a run-wide fixture always
+/// fails the test. A plain shared proxy may go undeclared, at a price:
+///
+/// - The wait for it, and for its manager's start, counts against the timeout.
+/// - A test that already holds something may overtake the queue, which may be waiting for that test.
+/// - Two tests that each ask late for what the other holds exclusively cannot both go on. In one
+///   process the second fails at once. In two, the first timeout ends the wait.
 #[derive(Debug, Default)]
 pub struct Needs {
     /// The fixtures whose needs are included.

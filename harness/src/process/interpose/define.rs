@@ -27,6 +27,33 @@
 ///     assert_eq!(std::env::var("LANG").unwrap(), "fr_FR");
 /// }
 /// ```
+///
+/// On any target but 64-bit Linux with a dynamic glibc, the call is a compile error.
+///
+/// # Finer points
+///
+/// - A thread inherits from the thread that starts it. Shared constructors, the shared runtime and
+///   the harness's own deadlines always see real values.
+/// - What a test has set or removed through `Env` hides the real variable, and any later `set_var` of it.
+/// - Each test also has its own umask, which comes with its working directory.
+/// - Under `start_paused`, a `tokio::time::advance` in a plain `tokio::spawn` task reaches an
+///   intercepted clock only when the body is next polled or the runtime next parks.
+/// - Variables and intercepted clocks are never freed, so that a pointer from `getenv` stays valid.
+///   They stay reachable, so a leak checker does not count them.
+/// - Threads that outlive the test go back to the real clocks and variables. If the body has timed
+///   out while it blocked its thread, they keep the test's directory.
+///
+/// # `monotonic`
+///
+/// This form needs x86-64 or AArch64. Timed waits of std and parking_lot still take their own time. C
+/// code that waits until a time on the monotonic clock oversleeps by the jump. Clocks that read the
+/// processor's counter, as quanta's does, do not move.
+///
+/// # Under a sanitizer
+///
+/// On x86-64 and AArch64 the hooks pass their calls on to the sanitizer's own, so they work with
+/// `-Zsanitizer=address`, `leak`, `thread` and `memory`. The last two need `-Zbuild-std`, as for any
+/// Rust program. On other architectures, use `isolate`.
 #[macro_export]
 macro_rules! interpose {
     () => {

@@ -1,4 +1,4 @@
-//! The bytes of a journal; `docs/crashes.md` is their specification.
+//! The bytes of a journal; `docs/formats.md` is their specification.
 //!
 //! An entry is erased by blanking its line, and never by a later record. With an append-only log,
 //! a lost "closed" record would bring the session back, and someone else may have its id by then.
