@@ -134,7 +134,7 @@ fn set_up_error(entry: &Entry, cause: BoxError) -> Error {
     let recorded_by = cause
         .downcast_ref::<Error>()
         .and_then(|cause| cause.recorded_by);
-    let what = format_args!("the fixture {} could not be set up", entry.name());
+    let what = format!("the fixture {} could not be set up", entry.name());
     let mut error = Error::caused_by(what, cause);
     error.recorded_by = recorded_by;
     error
