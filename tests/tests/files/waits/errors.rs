@@ -107,6 +107,17 @@ async fn a_timeout_names_a_condition_and_a_check_that_hangs() {
     assert_has_all(error, &["a reply", "a check had not finished"]);
 }
 
+#[session_test]
+async fn a_timeout_does_not_blame_a_check_that_has_answered_before() {
+    let mut is_first = true;
+    let check = || {
+        let answers = std::mem::take(&mut is_first);
+        async move { !answers && future::pending().await }
+    };
+    let error = wait_until_async("a reply", check).timeout(BRIEF).await;
+    assert_has_all(error.unwrap_err(), &["did not hold"]);
+}
+
 #[test]
 fn the_shortest_and_longest_timeouts_both_look() {
     wait_until("yes", || true)
