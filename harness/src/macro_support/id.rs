@@ -73,7 +73,7 @@ impl<Id, Way, K: HoldsId<Id, Way>, V> HoldsId<Id, Inside<Way>> for (K, V) {
 /// The last resort, whose absence is the error that the user reads.
 #[diagnostic::on_unimplemented(
     message = "cannot get an id of type `{Id}` from `{Self}`",
-    note = "say where the id is: `#[creates(id = |value| …)]`, `#[closes(id = …)]` or `#[lists(id = |item| …)]`"
+    note = "say where the id is: `#[creates(id = |value| …)]`, `#[closes(id = …)]` or `#[lists(id = |item| …)]`; in `track`, `creates(method, id = |value| …)`"
 )]
 pub trait IntoId<Id> {
     fn to_id(&self) -> Id;

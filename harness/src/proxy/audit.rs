@@ -201,7 +201,8 @@ fn verdict(strays: &[impl Debug]) -> Result<(), String> {
     Err(format!(
         "{sessions} appeared that no test created: {ids}\n\
          something reached the manager without going through a test's proxy, \
-         such as a fallback to a global; they were left open"
+         such as a fallback to a global; they were left open\n\
+         if it is tracked, the call ran for no test that holds the proxy, or `track` is off in this build"
     ))
 }
 

@@ -52,7 +52,7 @@ impl<Id: SessionId> ManagerState<Id> {
             };
             if matches!(
                 session.fate,
-                Fate::Closed | Fate::CleanedUp | Fate::Vanished
+                Fate::Closed | Fate::ClosedFromOutside | Fate::CleanedUp | Fate::Vanished
             ) {
                 ended.closed.insert(session.id);
             } else {

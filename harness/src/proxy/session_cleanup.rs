@@ -153,7 +153,7 @@ impl<Id: SessionId> SessionCleanup<Id> {
     }
 
     fn was_closed_by_test(&self) -> bool {
-        self.ask_record(|record, index| record.session(index).fate == Fate::Closed)
+        self.ask_record(|record, index| record.session(index).fate.was_closed_by_a_call())
     }
 
     /// Returns false if the session is not on record.

@@ -80,6 +80,8 @@ pub(crate) enum Fate {
     CleanedUp,
     /// The test closed it.
     Closed,
+    /// A tracked call closed it that ran for no test, or for one without the proxy.
+    ClosedFromOutside,
     /// Its cleanup found it gone.
     Vanished,
     Disowned,
@@ -103,6 +105,11 @@ impl Fate {
         )
     }
 
+    /// Whether a call other than its cleanup has closed it.
+    pub fn was_closed_by_a_call(&self) -> bool {
+        matches!(self, Self::Closed | Self::ClosedFromOutside)
+    }
+
     pub fn awaits_cleanup(&self) -> bool {
         matches!(self, Self::Open | Self::Suspended)
     }
@@ -114,7 +121,7 @@ impl Fate {
 
     /// Whether nothing went wrong. A report shows the other sessions first.
     pub fn is_expected(&self) -> bool {
-        matches!(self, Self::Closed | Self::CleanedUp | Self::Disowned)
+        self.was_closed_by_a_call() || matches!(self, Self::CleanedUp | Self::Disowned)
     }
 }
 
@@ -126,6 +133,7 @@ impl fmt::Display for Fate {
             Self::CleanupFailed => write!(f, "its cleanup FAILED"),
             Self::CleanedUp => write!(f, "closed by teardown"),
             Self::Closed => write!(f, "closed by the test"),
+            Self::ClosedFromOutside => write!(f, "closed by code outside the test"),
             Self::Vanished => write!(f, "it had vanished, behind the proxy's back"),
             Self::Disowned => write!(f, "disowned"),
             Self::PutOff => write!(

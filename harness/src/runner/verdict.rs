@@ -62,7 +62,14 @@ pub(super) fn conclude(
         }
         diagnostics.describe(report);
         report.failures.items.splice(0..0, body_failure);
+        report.notes.extend(diagnostics.unrecorded_create());
         report.rerun = rerun::command(spec, scope.test_name());
+    } else if spec.options.deny_leaks
+        && let Some(create) = diagnostics.unrecorded_create()
+    {
+        // That is no failure, as the manager may be a private one.
+        let test = scope.test_name();
+        announce(format_args!("`{test}` has `deny_leaks`, but {create}"));
     }
 
     let verdict = match ending {

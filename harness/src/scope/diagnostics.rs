@@ -31,6 +31,8 @@ struct State {
     has_test_ended: bool,
     failures: Bounded<Failure>,
     notes: Vec<String>,
+    /// The first tracked create that ran for this test on a manager of which it held no proxy.
+    unrecorded_create: Option<Site>,
     excerpts: Vec<Excerpt>,
     panics: PanicLog,
     events: EventLog,
@@ -98,6 +100,19 @@ impl Diagnostics {
         if !notes.contains(&note) {
             notes.push(note);
         }
+    }
+
+    pub fn note_unrecorded_create(&self, site: Site) {
+        self.state.lock().unrecorded_create.get_or_insert(site);
+    }
+
+    /// Describes the first create that was not recorded, with the cure.
+    pub fn unrecorded_create(&self) -> Option<String> {
+        let site = self.state.lock().unrecorded_create?;
+        Some(format!(
+            "{site} was not recorded, as the test holds no proxy of that manager; \
+             take one as a parameter, and have its constructor return that very instance"
+        ))
     }
 
     pub(super) fn add_excerpt(&self, excerpt: Excerpt) {

@@ -206,3 +206,50 @@ fn a_thread_that_outlives_its_test_neither_creates_nor_interferes() {
     let run = launch.one_at_a_time().run();
     assert_has(&run.passed().stderr, "interference");
 }
+
+#[session_test(deny_leaks)]
+#[ignore = "a subject"]
+fn denies_leaks_without_the_proxy() {
+    GLOBAL.open("a");
+}
+
+#[test]
+fn deny_leaks_says_what_it_could_not_check() {
+    let run = Sandbox::new().run(&["outsiders::denies_leaks_without_the_proxy"]);
+    assert_has_all(
+        &run.passed().stderr,
+        &[
+            "`outsiders::denies_leaks_without_the_proxy` has `deny_leaks`, but `open` at ",
+            "was not recorded",
+        ],
+    );
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn holds_the_proxy_of_another_instance(own: Own) {
+    let id = GLOBAL.open("a");
+    assert_eq!(Proxy::owned(&own), [id]);
+}
+
+#[test]
+fn a_report_names_a_create_that_was_not_recorded() {
+    let run = Sandbox::new().run(&["outsiders::holds_the_proxy_of_another_instance"]);
+    run.says("note: `open` at ").says("was not recorded");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn is_swept(own: Own) {
+    let store: &Store = &own;
+    let id = store.open("a");
+    outside(|| store.close(id)).unwrap();
+    assert_eq!(Proxy::owned(&own), [id]);
+}
+
+#[test]
+fn a_close_from_outside_is_not_reported_as_the_tests() {
+    let run = Sandbox::new().run(&["outsiders::is_swept"]);
+    run.says("closed by code outside the test")
+        .omits("closed by the test");
+}

@@ -83,6 +83,15 @@ impl<Id: SessionId> Ledger<Id> {
         }
     }
 
+    /// Says that the close which has just ended was not made for the session's owner.
+    pub fn credit_close_to_outsider(&mut self, owner: OwnerId, index: SessionIndex) {
+        if let Some(record) = self.record_mut(owner)
+            && record.session(index).fate == Fate::Closed
+        {
+            record.session_mut(index).fate = Fate::ClosedFromOutside;
+        }
+    }
+
     /// Takes back the close of a session that has survived it, and whose id is nobody else's.
     pub fn reopen(&mut self, owner: OwnerId, index: SessionIndex) {
         let Some(record) = self.record_mut(owner) else {

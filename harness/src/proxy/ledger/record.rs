@@ -304,7 +304,7 @@ impl<Id> OwnerRecord<Id> {
         };
         for index in &suspects.open {
             let session = self.session(*index);
-            if session.fate.was_left_to_teardown() || session.fate == Fate::Closed {
+            if session.fate.was_left_to_teardown() || session.fate.was_closed_by_a_call() {
                 leaks.push(session);
             }
         }

@@ -54,6 +54,9 @@ impl<Id: SessionId> Unheld<Id> {
         if method.roles.creates.is_none() {
             return call.close.is_some().then(|| Box::new(call));
         }
+        if let Some(test) = test {
+            test.parts.diagnostics.note_unrecorded_create(site);
+        }
         // A caller that chooses the id may only be joining the owner's session.
         if call.claimed.is_none() {
             for found in registry::one_for_each_ledger(receiver) {
@@ -106,8 +109,13 @@ impl<Id: SessionId> Unheld<Id> {
 
     fn end_close(&mut self, has_succeeded: bool) {
         if let Some((proxy, close)) = self.close.take() {
+            let index = close.index;
             // The caller is not the owner's to hold up, so the owner's teardown verifies it.
             drop(close.end(&proxy, has_succeeded, self.site));
+            if has_succeeded && let Some(index) = index {
+                let ledger = &mut proxy.lock().ledger;
+                ledger.credit_close_to_outsider(proxy.owner, index);
+            }
         }
     }
 }
