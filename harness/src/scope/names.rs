@@ -35,7 +35,8 @@ struct Holder {
 
 impl Scope {
     /// A name that starts with `prefix` and that no other test or run has, for a table, queue or
-    /// bucket. Only `_`, digits and lower-case letters are added, and no such name starts another.
+    /// bucket. Only `_`, digits and lower-case letters are added, so it is a valid SQL identifier if
+    /// the prefix is. No such name starts another.
     ///
     /// [`for_name`](Self::for_name) leads back from the name to this test.
     #[must_use]
