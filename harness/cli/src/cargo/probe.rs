@@ -75,6 +75,7 @@ pub fn launches(options: &Options, executables: &[PathBuf]) -> Result<BTreeMap<P
             continue;
         };
         let mut launch: Launch = serde_json::from_str(json).context("read cargo's environment")?;
+        launch.env.extend(runner_variables());
         let executable = PathBuf::from(&launch.argv[0]);
         if let Some(runner) = runners.get(&executable) {
             launch.argv.splice(..0, runner.iter().map(OsString::from));
@@ -129,11 +130,23 @@ fn cargo_test_with_runner(
     runner: &Value,
 ) -> Command {
     let mut cargo = options.cargo_test();
+    // In cargo 1.90 these override `--config`.
+    for (name, _) in runner_variables() {
+        cargo.env_remove(name);
+    }
     for platform in platforms {
         // JSON's strings and arrays are valid TOML.
         cargo.arg(format!("--config=target.{platform}.runner={runner}"));
     }
     cargo
+}
+
+/// Returns the user's `CARGO_TARGET_<platform>_RUNNER` variables.
+fn runner_variables() -> impl Iterator<Item = (OsString, OsString)> {
+    env::vars_os().filter(|(name, _)| {
+        let name = name.to_string_lossy();
+        name.starts_with("CARGO_TARGET_") && name.ends_with("_RUNNER")
+    })
 }
 
 /// Returns names among which are the target triples of `executables`.

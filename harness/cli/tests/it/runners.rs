@@ -15,11 +15,21 @@ fn host() -> String {
     outcome.stdout.trim().to_owned()
 }
 
+/// Older versions of cargo ignore `include`, and the subcommand must do as cargo does.
+fn cargo_reads_includes(project: &Project) -> bool {
+    let outcome = project.paste("cargo test --lib; exit 0").exits(0);
+    outcome.stdout.contains("1 passed")
+}
+
 #[test]
 fn an_included_file_sets_the_runner() {
     let project = Project::new(NEEDS_RUNNER)
         .file(CONFIG, "include = ['more.toml']")
         .file(".cargo/more.toml", CFG_RUNNER);
+    if !cargo_reads_includes(&project) {
+        project.run("").exits(1);
+        return;
+    }
     project.run("").exits(0);
     project.run("stress --runs 1").exits(0);
     project.run("bisect a --attempts 1").exits(5);
@@ -32,7 +42,11 @@ fn an_included_file_sets_the_target_and_its_runner() {
     let project = Project::new(NEEDS_RUNNER)
         .file(CONFIG, "include = ['more.toml']\nterm.quiet = true")
         .file(".cargo/more.toml", &more);
-    project.run("").exits(0).prints("1 passed");
+    if cargo_reads_includes(&project) {
+        project.run("").exits(0).prints("1 passed");
+    } else {
+        project.run("").exits(1);
+    }
 }
 
 #[test]
@@ -49,8 +63,12 @@ fn the_config_flag_sets_the_runner_and_printed_commands_keep_it() {
 
 #[test]
 fn the_variable_overrides_the_files() {
-    let project = Project::new(NEEDS_RUNNER).file(CONFIG, "target.'cfg(unix)'.runner = 'false'");
     let platform = host().to_uppercase().replace(['-', '.'], "_");
+    let sees_the_variable = format!(
+        r#"#[test] fn b() {{ std::env::var("CARGO_TARGET_{platform}_RUNNER").unwrap(); }}"#
+    );
+    let project = Project::new(&format!("{NEEDS_RUNNER} {sees_the_variable}"))
+        .file(CONFIG, "target.'cfg(unix)'.runner = 'false'");
     let mut command = project.command(PROGRAM);
     command.env(format!("CARGO_TARGET_{platform}_RUNNER"), "env RUNNER=yes");
     Outcome::of(&mut command).exits(0);
