@@ -1,4 +1,5 @@
-//! Sets `cfg(snapshot_toolchain)` on the toolchain whose messages are in `ui/`.
+//! Sets `cfg(snapshot_toolchain)` on the toolchain whose messages are in `ui/`, and whose unstable
+//! flags the tests of sanitizers use.
 
 use std::env;
 use std::process::Command;

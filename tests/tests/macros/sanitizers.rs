@@ -40,6 +40,10 @@ fn run_under(sanitizer: &str, test: &str) -> Printed {
 }
 
 #[test]
+#[cfg_attr(
+    not(snapshot_toolchain),
+    ignore = "the unstable flags are those of Rust 1.95"
+)]
 fn a_sound_test_passes_and_leaks_nothing() {
     for sanitizer in ["address", "leak", "thread"] {
         let run = run_under(sanitizer, "sound");
@@ -49,6 +53,10 @@ fn a_sound_test_passes_and_leaks_nothing() {
 }
 
 #[test]
+#[cfg_attr(
+    not(snapshot_toolchain),
+    ignore = "the unstable flags are those of Rust 1.95"
+)]
 fn a_real_fault_is_still_found() {
     let run = run_under("address", "uses_after_free");
     assert_has(run, "AddressSanitizer: heap-use-after-free");
