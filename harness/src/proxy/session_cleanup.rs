@@ -145,14 +145,14 @@ impl<Id: SessionId> SessionCleanup<Id> {
             if self.has_close_in_flight() {
                 self.await_close_in_flight().await;
             }
-            if !self.was_closed_by_test() {
+            if !self.was_closed_by_another_call() {
                 return Err(error);
             }
         }
         Ok(Fate::CleanedUp)
     }
 
-    fn was_closed_by_test(&self) -> bool {
+    fn was_closed_by_another_call(&self) -> bool {
         self.ask_record(|record, index| record.session(index).fate.was_closed_by_a_call())
     }
 

@@ -46,6 +46,7 @@ pub async fn set_up_shared<P: Declared>(scope: &Scope) -> Result<P, BoxError> {
     // A test that has declared the proxy has waited for the start already.
     if startup.has_succeeded() != Some(true) {
         let _awaited = startup.list_as_awaited(scope, P::NAME);
+        // Unboxed, this rare future would deepen every test's stack.
         Box::pin(started::<P>()).await?;
     }
     let instance = (sharing.slot)().instance.wait();

@@ -23,7 +23,8 @@
 //! fills in the new field. `proxy/roles` and `track/parse` each list the `ROLES` that they take.
 //!
 //! The compiler does not point to these, so check them too: `Method::covers`, `View::inside`,
-//! `TrackedMethod::may_matter`, the macros' `go_together`, and the tables of roles in `lib.rs`.
+//! `TrackedMethod::may_matter`, the macros' `go_together`, and the tables of roles in the crate's
+//! `reference/` folder.
 
 mod admit;
 mod close;
