@@ -53,6 +53,15 @@ async fn a_kill_is_no_crash(scope: Scope) -> Result<()> {
     Ok(())
 }
 
+#[session_test]
+async fn a_child_that_is_ending_can_be_killed_again(scope: Scope) -> Result<()> {
+    let child = scope.spawn_child(subject("children::echoes"))?;
+    child.kill()?;
+    child.kill()?;
+    assert!(!child.wait_for_exit().timeout(PATIENCE).await?.success());
+    Ok(())
+}
+
 #[test]
 #[ignore = "a program"]
 fn lives() {

@@ -15,9 +15,9 @@ use windows_sys::Win32::Foundation::WAIT_OBJECT_0;
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
-    JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
-    QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
+    JOBOBJECT_BASIC_PROCESS_ID_LIST, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+    JobObjectBasicProcessIdList, JobObjectExtendedLimitInformation, QueryInformationJobObject,
+    SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{
     CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED, GetExitCodeProcess, TerminateProcess,
@@ -167,7 +167,7 @@ impl Keeper {
             state.has_exited = true;
             state.events.push_back(Event::Exited(status));
         }
-        if state.has_exited && !state.is_done && self.is_empty() {
+        if state.has_exited && !state.is_done && self.has_no_descendants() {
             state.finish();
         }
     }
@@ -185,27 +185,38 @@ impl Keeper {
         Some(ExitStatus::from_raw(code))
     }
 
-    fn is_empty(&self) -> bool {
-        let mut accounts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
-        let size = size_of_val(&accounts) as u32;
-        let class = JobObjectBasicAccountingInformation;
-        // SAFETY: the handle is open, and the class and size are those of `accounts`.
-        unsafe {
+    /// Whether the job has nothing in it but the child, which may count while its handle is open.
+    fn has_no_descendants(&self) -> bool {
+        // It has room for one id.
+        let mut list = JOBOBJECT_BASIC_PROCESS_ID_LIST::default();
+        // SAFETY: the handle is open, and the class and size are those of `list`.
+        let listed = check(unsafe {
             QueryInformationJobObject(
                 self.job.as_raw_handle(),
-                class,
-                (&raw mut accounts).cast(),
-                size,
+                JobObjectBasicProcessIdList,
+                (&raw mut list).cast(),
+                size_of_val(&list) as u32,
                 ptr::null_mut(),
             )
-        };
-        accounts.ActiveProcesses == 0
+        });
+        if listed.is_err() || list.NumberOfAssignedProcesses > 1 {
+            return false;
+        }
+        list.NumberOfProcessIdsInList == 0 || list.ProcessIdList[0] == self.child_id as usize
+    }
+
+    fn kill_child(&self) -> io::Result<()> {
+        // SAFETY: it takes only an open handle, and a number.
+        match check(unsafe { TerminateProcess(self.child.as_raw_handle(), KILLED) }) {
+            // The handle has every right, so this means that the child is ending already.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+            killed => killed,
+        }
     }
 
     fn signal(&self, signal: Signal) -> io::Result<()> {
         match signal {
-            // SAFETY: it takes only an open handle, and a number.
-            Signal::Kill => check(unsafe { TerminateProcess(self.child.as_raw_handle(), KILLED) }),
+            Signal::Kill => self.kill_child(),
             // Ctrl-C cannot be sent to one group, and this reaches all of it.
             Signal::Interrupt | Signal::Terminate if self.leads_group => {
                 // SAFETY: it takes only numbers.
