@@ -16,7 +16,10 @@ struct Logins {
     users: Mutex<BTreeMap<u64, String>>,
 }
 
-#[cfg_attr(test, session_test::track(id = u64, creates(create), closes(close), lists(ids)))]
+#[cfg_attr(
+    test,
+    session_test::track(id = u64, shared = &LOGINS, creates(create), closes(close), lists(ids))
+)]
 impl Logins {
     fn create(&self, user: &str) -> u64 {
         let id = self.next.fetch_add(1, Ordering::Relaxed);
@@ -60,19 +63,8 @@ mod tests {
     use super::*;
     use session_test::prelude::*;
 
-    #[session_proxy(manager = &'static Logins, id = u64)]
-    impl Sessions {
-        #[shared]
-        fn start() -> &'static Logins {
-            &LOGINS
-        }
-
-        #[closes]
-        fn close(&self, id: u64);
-    }
-
     #[session_test]
-    fn exports_the_user(_sessions: Sessions, project: ProjectDir) {
+    fn exports_the_user(project: ProjectDir) {
         let cookie = log_in("ada");
         let file = project.join("export.txt");
         export(cookie, file.clone());
@@ -80,13 +72,13 @@ mod tests {
     }
 
     #[session_test]
-    fn shows_who_is_online(_sessions: Sessions) {
+    fn shows_who_is_online() {
         log_in("bob");
         assert_eq!(online(), 1);
     }
 
     #[session_test(deny_leaks)]
-    fn switches_the_user(_sessions: Sessions) {
+    fn switches_the_user() {
         let old = log_in("eve");
         let new = switch_user(old, "joe");
         assert_ne!(old, new);

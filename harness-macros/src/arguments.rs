@@ -113,7 +113,19 @@ impl ToTokens for Argument {
 /// Types go first, since as an expression `Map<A, B>` would end at its comma.
 fn is_whole_type(input: ParseStream<'_>) -> bool {
     let ahead = input.fork();
-    ahead.parse::<Type>().is_ok() && (ahead.is_empty() || ahead.peek(Token![,]))
+    if ahead.parse::<Type>().is_err() || !(ahead.is_empty() || ahead.peek(Token![,])) {
+        return false;
+    }
+    // A fork overlooks what is left inside a group, as in `(name.len(), 1)`. A whole parse does not.
+    let mut tokens = TokenStream::new();
+    let mut cursor = input.cursor();
+    while cursor < ahead.cursor()
+        && let Some((tree, rest)) = cursor.token_tree()
+    {
+        tokens.extend([tree]);
+        cursor = rest;
+    }
+    syn::parse2::<Type>(tokens).is_ok()
 }
 
 impl Argument {

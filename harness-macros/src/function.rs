@@ -3,7 +3,9 @@
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::{ToTokens, TokenStreamExt, quote};
 use syn::parse::{Parse, ParseStream};
-use syn::{AttrStyle, Attribute, FnArg, PatType, Signature, Token, Visibility, token};
+use syn::{AttrStyle, Attribute, Expr, FnArg, PatType, Signature, Token, Visibility, token};
+
+use crate::tokens;
 
 pub(crate) struct Function {
     /// Those inside the body too, as outer ones.
@@ -57,6 +59,22 @@ pub(crate) fn inner_attributes_as_outer(input: ParseStream<'_>) -> syn::Result<V
 }
 
 impl Body {
+    /// Whether the body is an async block, boxed or not, and so does nothing until that is polled.
+    pub fn is_only_a_future(&self) -> bool {
+        match syn::parse2(self.statements.clone()) {
+            Ok(Expr::Async(_)) => true,
+            Ok(Expr::Call(call)) => {
+                tokens::mentions(&call.func, "Box")
+                    && matches!(call.args.first(), Some(Expr::Async(_)))
+            }
+            Ok(Expr::MethodCall(call)) => {
+                let is_boxing = call.method == "boxed" || call.method == "boxed_local";
+                is_boxing && matches!(*call.receiver, Expr::Async(_))
+            }
+            _ => false,
+        }
+    }
+
     /// Puts other statements in the user's braces, so that the function ends where theirs does.
     pub fn around(&self, statements: TokenStream) -> TokenStream {
         let mut tokens = TokenStream::new();

@@ -18,17 +18,14 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    /// `attribute` is the name of the one that the block is under.
-    pub fn parse(input: ParseStream<'_>, attribute: &str) -> syn::Result<Self> {
+    /// `otherwise` is the error for another kind of item.
+    pub fn parse(input: ParseStream<'_>, otherwise: &str) -> syn::Result<Self> {
         let attrs = input.call(Attribute::parse_outer)?;
         let vis = input.parse()?;
         let unsafety = input.parse()?;
-        let impl_token = input.parse().map_err(|error| {
-            syn::Error::new(
-                error.span(),
-                format!("`#[{attribute}]` goes on an `impl` block"),
-            )
-        })?;
+        let impl_token = input
+            .parse()
+            .map_err(|error| syn::Error::new(error.span(), otherwise))?;
         let mut generics: Generics = input.parse()?;
         let mut self_type: Type = input.parse()?;
         let mut trait_ = None;

@@ -21,13 +21,21 @@ pub mod __private;
 )]
 mod runner;
 
-// Who owns which session, and the protocol of a call.
+// A test's view of a manager that cannot be tracked, or that needs more than tracking gives.
 #[allow(
     missing_docs,
     missing_debug_implementations,
     reason = "for generated code; the files with public types turn both on again"
 )]
 mod proxy;
+
+// Who owns which session, and the protocol of a call.
+#[allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "for generated code; the files with public types turn both on again"
+)]
+mod sessions;
 
 // Project dirs, waits, clocks, children and gates.
 mod fixtures;
@@ -76,9 +84,10 @@ pub use self::fixtures::wait::{
 };
 #[cfg(feature = "tracing")]
 pub use self::process::logs::LogRecord;
-pub use self::proxy::{Event, Exclusive, Injection, Proxy};
+pub use self::proxy::{Event, Exclusive, Proxy};
 pub use self::report::EventKind;
 pub use self::scope::{Fixture, Needs, Outcome, Scope, Task, Thread};
+pub use self::sessions::Injection;
 pub use self::sys::Signal;
 pub use self::util::error::{BoxError, Error};
 

@@ -8,10 +8,11 @@ use syn::visit::{self, Visit};
 use syn::{Item, ItemMod, ItemUse, UseTree, Visibility};
 
 /// From the top. Each may import only from those after it.
-const LAYERS: [&str; 10] = [
+const LAYERS: [&str; 11] = [
     "macro_support",
     "runner",
     "proxy",
+    "sessions",
     "fixtures",
     "scope",
     "supervisor",

@@ -29,6 +29,7 @@ impl Table {
     session_test::track(
         id = String,
         instance = &*self.table,
+        shared = Manager::global(),
         creates(open),
         closes(close),
         uses(terminal),

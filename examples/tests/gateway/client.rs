@@ -2,13 +2,13 @@
 
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use session_test::prelude::*;
 use session_test_examples::gateway::SessionId;
 use tokio::net::TcpStream;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async};
 
-use crate::{SHARED_SERVER, Sessions, TEST_HEADER, routes, serve};
+use crate::{Sessions, SharedServer, TEST_HEADER, routes, serve};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Server {
@@ -24,10 +24,9 @@ pub struct Client {
 
 impl Client {
     pub async fn of(server: Server, scope: &Scope) -> Result<Self> {
-        let sessions = scope.fixture::<Sessions>().await?;
         let address = match server {
-            Server::Own => serve(routes(), Proxy::manager(&sessions)).await?,
-            Server::Shared => *SHARED_SERVER.get().context("the proxy starts it")?,
+            Server::Own => serve(routes(), &*scope.fixture::<Sessions>().await?).await?,
+            Server::Shared => *scope.fixture::<SharedServer>().await?,
         };
         Ok(Self {
             http: reqwest::Client::builder().no_proxy().build()?,

@@ -1,4 +1,4 @@
-//! An axum service, tested in parallel on one concrete manager that no handler gives a proxy.
+//! An axum service, tested in parallel on one manager, which is tracked and has no proxy.
 //!
 //! A session finds its test in one of three ways:
 //!
@@ -14,7 +14,7 @@ mod planted;
 mod scenarios;
 
 use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
@@ -22,31 +22,21 @@ use axum::extract::Request;
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use session_test::prelude::*;
-use session_test_examples::gateway::{self, AppState, SessionId, SessionManager};
+use session_test_examples::gateway::{self, AppState, SessionManager};
 use tokio::net::TcpListener;
 
 const TEST_HEADER: &str = "x-test";
 
-static SHARED_SERVER: OnceLock<SocketAddr> = OnceLock::new();
+/// The one manager of all tests.
+#[session_fixture(Sessions, shared)]
+fn sessions() -> Arc<SessionManager> {
+    Arc::default()
+}
 
-#[session_proxy(manager = Arc<SessionManager>, id = SessionId)]
-impl Sessions {
-    #[shared]
-    async fn start() -> Result<Arc<SessionManager>> {
-        let manager = Arc::default();
-        let routes = routes().layer(middleware::from_fn(carry_test));
-        let address = serve(routes, &manager).await?;
-        SHARED_SERVER.get_or_init(|| address);
-        Ok(manager)
-    }
-
-    #[closes]
-    fn close(&self, id: SessionId) -> Result<(), gateway::Error>;
-
-    #[audit]
-    fn ids(manager: &Arc<SessionManager>) -> Vec<SessionId> {
-        manager.list().iter().map(|session| session.id).collect()
-    }
+/// The address of the server that all tests share.
+#[session_fixture(SharedServer, shared)]
+async fn shared_server(sessions: Sessions) -> Result<SocketAddr> {
+    serve(routes().layer(middleware::from_fn(carry_test)), &sessions).await
 }
 
 fn routes() -> Router<AppState> {

@@ -46,6 +46,13 @@ fn check(
     Ok(())
 }
 
+/// Closes what earlier cases of this test have left, and nothing of another test.
+fn close_all(sessions: &Sessions, scope: &Scope) {
+    for id in scope.sessions::<SessionId>() {
+        sessions.close(id).unwrap();
+    }
+}
+
 /// Returns the smallest case that fails, if any does.
 fn minimal_failure(case: impl Fn(&[Step]) -> Result<(), TestCaseError>) -> Option<Vec<Step>> {
     let mut runner = TestRunner::new(Config {
@@ -66,7 +73,7 @@ fn the_manager_agrees_with_its_model(sessions: Sessions, scope: Scope) {
     let user = scope.unique("ada");
     let failure = minimal_failure(|steps| {
         // First, as a case that fails does not reach its end.
-        Proxy::finish_blocking(sessions.clone());
+        close_all(&sessions, &scope);
         check(&sessions, &user, MOST_PER_USER, steps)
     });
     assert!(failure.is_none(), "{failure:?}");
@@ -76,7 +83,7 @@ fn the_manager_agrees_with_its_model(sessions: Sessions, scope: Scope) {
 fn a_wrong_limit_shrinks_to_the_logins_that_show_it(sessions: Sessions, scope: Scope) {
     let user = scope.unique("ada");
     let failure = minimal_failure(|steps| {
-        Proxy::finish_blocking(sessions.clone());
+        close_all(&sessions, &scope);
         check(&sessions, &user, MOST_PER_USER + 1, steps)
     });
     let steps = failure.unwrap();
@@ -92,6 +99,6 @@ fn without_the_cleanup_it_shrinks_to_a_case_that_is_fine(sessions: Sessions, sco
     let user = scope.unique("ada");
     let case = |steps: &[Step]| check(&sessions, &user, MOST_PER_USER + 1, steps);
     let misleading = minimal_failure(case).unwrap();
-    Proxy::finish_blocking(sessions.clone());
+    close_all(&sessions, &scope);
     case(&misleading).unwrap();
 }

@@ -103,11 +103,7 @@ fn each_bug_fails_the_guilty_test_alone_and_its_line_is_named(project: ProjectDi
         ["planted::kicks", "planted::logs_out", "planted::previews"],
         "{output}"
     );
-    assert_eq!(
-        String::from_utf8(run.stderr)?,
-        "",
-        "the audit finds no session left"
-    );
+    assert_eq!(String::from_utf8(run.stderr)?, "", "no stray is left");
 
     let here = include_str!("planted.rs");
     let routes = include_str!("../../src/gateway/routes.rs");

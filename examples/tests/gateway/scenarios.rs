@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use futures::{SinkExt, StreamExt};
 use rstest::rstest;
 use session_test::prelude::*;
-use session_test_examples::gateway::MOST_PER_USER;
+use session_test_examples::gateway::{MOST_PER_USER, SessionId};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::Sessions;
@@ -15,11 +15,10 @@ use crate::client::{Client, Server};
 async fn logging_out_ends_the_session(
     #[values(Server::Own, Server::Shared)] server: Server,
     #[ignore] scope: Scope,
-    #[ignore] sessions: Sessions,
 ) -> Result<()> {
     let client = Client::of(server, &scope).await?;
     let token = client.open("/guest").await?;
-    assert_eq!(Proxy::owned(&sessions), [token]);
+    assert_eq!(scope.sessions::<SessionId>(), [token]);
     assert_eq!(client.post(&format!("/whoami/{token}")).await?, "a guest");
 
     client.post(&format!("/logout/{token}")).await?;
@@ -89,18 +88,17 @@ async fn the_worker_prepares_a_session_for_each_invitation(
 async fn a_socket_holds_a_session_until_it_is_closed(
     #[values(Server::Own, Server::Shared)] server: Server,
     #[ignore] scope: Scope,
-    #[ignore] sessions: Sessions,
 ) -> Result<()> {
     let user = scope.unique("ada");
     let mut socket = Client::of(server, &scope).await?.chat(&user).await?;
     socket.send(Message::text("hello")).await?;
     let reply = socket.next().await.context("no reply")??;
     assert_eq!(reply, Message::text(format!("{user}: hello")));
-    assert_eq!(Proxy::owned(&sessions).len(), 1);
+    assert_eq!(scope.sessions::<SessionId>().len(), 1);
 
     socket.close(None).await?;
     wait_until("the session has ended", || {
-        Proxy::owned(&sessions).is_empty()
+        scope.sessions::<SessionId>().is_empty()
     })
     .await?;
     Ok(())
@@ -112,10 +110,9 @@ async fn a_socket_holds_a_session_until_it_is_closed(
 async fn a_socket_may_be_left_open(
     #[values(Server::Own, Server::Shared)] server: Server,
     #[ignore] scope: Scope,
-    #[ignore] sessions: Sessions,
 ) -> Result<()> {
     let client = Client::of(server, &scope).await?;
     let _socket = client.chat(&scope.unique("ada")).await?;
-    wait_until("the session", || Proxy::owned(&sessions).len() == 1).await?;
+    wait_until("the session", || scope.sessions::<SessionId>().len() == 1).await?;
     Ok(())
 }

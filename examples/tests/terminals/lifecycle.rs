@@ -2,33 +2,30 @@
 
 use anyhow::Result;
 use session_test::prelude::*;
-use session_test_examples::pty::Error;
+use session_test_examples::pty::{Connection, Error};
 
-use crate::{Terminals, connect, read_until, started};
+use crate::{read_until, started};
 
 #[session_test]
-async fn the_shell_starts_in_the_given_directory(
-    terminals: Terminals,
-    project: ProjectDir,
-) -> Result<()> {
+async fn the_shell_starts_in_the_given_directory(project: ProjectDir) -> Result<()> {
     let cwd = project.child("with a space");
-    let client = started(&terminals, &cwd).await?;
+    let client = started(&cwd).await?;
     client.write("pwd\n")?;
     read_until(&client, &format!("{}\r\n", cwd.display())).await?;
     Ok(())
 }
 
 #[session_test]
-async fn the_shell_is_on_a_terminal(terminals: Terminals, project: ProjectDir) -> Result<()> {
-    let client = started(&terminals, &project).await?;
+async fn the_shell_is_on_a_terminal(project: ProjectDir) -> Result<()> {
+    let client = started(&project).await?;
     client.write("test -t 0 -a -t 1; echo status=$?\n")?;
     read_until(&client, "status=0").await?;
     Ok(())
 }
 
 #[session_test]
-async fn a_missing_directory_starts_nothing(terminals: Terminals, project: ProjectDir) {
-    let mut client = connect(&terminals);
+async fn a_missing_directory_starts_nothing(project: ProjectDir) {
+    let mut client = Connection::default();
     let outcome = client.start(&project.join("missing")).await;
     assert!(matches!(outcome, Err(Error::NotADirectory(_))));
     assert!(matches!(client.session(), Err(Error::Unbound)));
@@ -36,11 +33,8 @@ async fn a_missing_directory_starts_nothing(terminals: Terminals, project: Proje
 }
 
 #[session_test]
-async fn a_second_start_rebinds_and_keeps_the_first(
-    terminals: Terminals,
-    project: ProjectDir,
-) -> Result<()> {
-    let mut client = connect(&terminals);
+async fn a_second_start_rebinds_and_keeps_the_first(project: ProjectDir) -> Result<()> {
+    let mut client = Connection::default();
     let first = client.start(&project).await?;
     let second = client.start(&project).await?;
     assert_eq!(client.session()?, second);
@@ -49,16 +43,13 @@ async fn a_second_start_rebinds_and_keeps_the_first(
 }
 
 #[session_test]
-async fn a_session_outlives_its_connection(
-    terminals: Terminals,
-    project: ProjectDir,
-) -> Result<()> {
-    let gone = started(&terminals, &project).await?;
+async fn a_session_outlives_its_connection(project: ProjectDir) -> Result<()> {
+    let gone = started(&project).await?;
     gone.write("note=kept\n")?;
     let id = gone.session()?.to_owned();
     drop(gone);
 
-    let mut client = connect(&terminals);
+    let mut client = Connection::default();
     client.attach(&id)?;
     client.write("echo was-$note\n")?;
     read_until(&client, "was-kept").await?;
@@ -66,11 +57,8 @@ async fn a_session_outlives_its_connection(
 }
 
 #[session_test]
-async fn a_failed_attach_keeps_the_binding(
-    terminals: Terminals,
-    project: ProjectDir,
-) -> Result<()> {
-    let mut client = connect(&terminals);
+async fn a_failed_attach_keeps_the_binding(project: ProjectDir) -> Result<()> {
+    let mut client = Connection::default();
     let id = client.start(&project).await?;
     assert!(matches!(client.attach("unknown"), Err(Error::NotFound(_))));
     assert_eq!(client.session()?, id);
@@ -78,9 +66,9 @@ async fn a_failed_attach_keeps_the_binding(
 }
 
 #[session_test]
-async fn kill_ends_only_the_bound_session(terminals: Terminals, project: ProjectDir) -> Result<()> {
-    let mut killed = started(&terminals, &project).await?;
-    let spared = started(&terminals, &project).await?;
+async fn kill_ends_only_the_bound_session(project: ProjectDir) -> Result<()> {
+    let mut killed = started(&project).await?;
+    let spared = started(&project).await?;
     killed.kill().await?;
     assert!(matches!(killed.session(), Err(Error::Unbound)));
     assert_eq!(spared.list(), [spared.session()?]);
@@ -88,12 +76,9 @@ async fn kill_ends_only_the_bound_session(terminals: Terminals, project: Project
 }
 
 #[session_test]
-async fn a_kill_reaches_every_attached_connection(
-    terminals: Terminals,
-    project: ProjectDir,
-) -> Result<()> {
-    let mut owner = started(&terminals, &project).await?;
-    let mut guest = connect(&terminals);
+async fn a_kill_reaches_every_attached_connection(project: ProjectDir) -> Result<()> {
+    let mut owner = started(&project).await?;
+    let mut guest = Connection::default();
     guest.attach(owner.session()?)?;
     owner.kill().await?;
     assert!(matches!(guest.write("true\n"), Err(Error::NotFound(_))));
@@ -101,11 +86,8 @@ async fn a_kill_reaches_every_attached_connection(
 }
 
 #[session_test]
-async fn the_id_of_a_killed_session_is_not_used_again(
-    terminals: Terminals,
-    project: ProjectDir,
-) -> Result<()> {
-    let mut client = connect(&terminals);
+async fn the_id_of_a_killed_session_is_not_used_again(project: ProjectDir) -> Result<()> {
+    let mut client = Connection::default();
     let first = client.start(&project).await?;
     client.kill().await?;
     assert_ne!(client.start(&project).await?, first);
@@ -123,11 +105,8 @@ mod processes {
     }
 
     #[session_test]
-    async fn kill_ends_a_shell_that_ignores_signals(
-        terminals: Terminals,
-        project: ProjectDir,
-    ) -> Result<()> {
-        let mut client = started(&terminals, &project).await?;
+    async fn kill_ends_a_shell_that_ignores_signals(project: ProjectDir) -> Result<()> {
+        let mut client = started(&project).await?;
         client.write("trap '' HUP INT TERM; echo status=$?\n")?;
         read_until(&client, "status=0").await?;
         let shell = client.status(client.session()?)?.pid;
@@ -139,8 +118,8 @@ mod processes {
     }
 
     #[session_test]
-    async fn kill_ends_background_jobs(terminals: Terminals, project: ProjectDir) -> Result<()> {
-        let mut client = started(&terminals, &project).await?;
+    async fn kill_ends_background_jobs(project: ProjectDir) -> Result<()> {
+        let mut client = started(&project).await?;
         client.write("tail -f /dev/null & echo $! > job\n")?;
         let job = wait_for_file(project.join("job"))
             .containing("\n")

@@ -4,11 +4,24 @@
 //! session after the first has begun, and uses it after the first has cleaned up. That manager is
 //! a private one, as the real neighbours would suffer too.
 
+use std::path::Path;
+
 use anyhow::Result;
 use session_test::prelude::*;
 use session_test_examples::pty::{Error, Manager};
 
-use crate::Terminals;
+/// One test can hold two of these, and so play two owners.
+#[session_proxy(manager = Manager, id = String)]
+impl Terminals {
+    #[per_test]
+    fn new() -> Manager;
+
+    #[creates]
+    async fn open(&self, cwd: &Path) -> Result<String, Error>;
+
+    #[closes]
+    async fn close(&self, id: &str) -> Result<(), Error>;
+}
 
 #[session_test]
 async fn closing_the_difference_closes_a_neighbours_session(

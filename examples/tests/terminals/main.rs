@@ -1,9 +1,9 @@
 //! The terminal server's handlers, tested in parallel on the one manager of the process.
 
-mod audit;
 mod lifecycle;
 mod list_and_diff;
 mod resources;
+mod strays;
 mod tools;
 
 use std::path::Path;
@@ -11,33 +11,9 @@ use std::path::Path;
 use session_test::prelude::*;
 use session_test_examples::pty::{self, Connection};
 
-#[session_proxy(manager = pty::Manager, id = String)]
-impl Terminals {
-    #[shared]
-    fn start() -> pty::Manager {
-        pty::Manager::global()
-    }
-
-    #[creates]
-    async fn open(&self, cwd: &Path) -> Result<String, pty::Error>;
-
-    #[closes]
-    async fn close(&self, id: &str) -> Result<(), pty::Error>;
-
-    #[audit]
-    fn audit(manager: &pty::Manager) -> Vec<String> {
-        manager.ids()
-    }
-}
-
-/// A client of the server. Its handlers call the concrete manager, which is tracked.
-fn connect(terminals: &Terminals) -> Connection {
-    Connection::new(Proxy::manager(terminals).clone())
-}
-
 /// A client that has started a session in `cwd`.
-async fn started(terminals: &Terminals, cwd: &Path) -> anyhow::Result<Connection> {
-    let mut client = connect(terminals);
+async fn started(cwd: &Path) -> anyhow::Result<Connection> {
+    let mut client = Connection::default();
     client.start(cwd).await?;
     Ok(client)
 }
@@ -66,7 +42,8 @@ async fn ending(client: &Connection) -> anyhow::Result<pty::State> {
 }
 
 #[session_test]
-async fn runs_a_command(terminals: Terminals, project: ProjectDir) -> anyhow::Result<()> {
+async fn runs_a_command(project: ProjectDir) -> anyhow::Result<()> {
+    let terminals = pty::Manager::global();
     let id = terminals.open(&project).await?;
     terminals.write(&id, "echo done > out.txt\n")?;
     wait_for_file(project.join("out.txt"))

@@ -39,6 +39,7 @@ impl IdFinder {
         quote! {
             #private::Ids::<#id_type> {
                 claimed: #claimed,
+                is_taken: ::core::option::Option::None,
                 closed: #closed,
                 used: ::std::vec![#(#used),*],
             }

@@ -2,7 +2,7 @@
 
 use syn::{Expr, Ident};
 
-use super::roles::{Closes, Creates, Lists, Roles, Uses};
+use super::roles::{Closes, Creates, Lists, Role, Roles, Uses};
 use crate::arguments::{self, Argument};
 use crate::errors::Errors;
 
@@ -16,9 +16,9 @@ pub(crate) struct KnownOptions<'a>(Options<'a>);
 
 impl<'a> Options<'a> {
     /// Adds the role to a method's. A create takes `create_option` beside those that all have.
-    pub fn read_role(self, name: Ident, create_option: &str, roles: &mut Roles) {
-        match name.to_string().as_str() {
-            "creates" => {
+    pub fn read_role(self, role: Role, name: Ident, create_option: &str, roles: &mut Roles) {
+        match role {
+            Role::Creates => {
                 let mut options = self.keep(&["id", "claims", create_option, "cancel_safe"]);
                 roles.creates = Some(Creates {
                     name,
@@ -29,37 +29,35 @@ impl<'a> Options<'a> {
                     owner: options.value("owner", "user"),
                 });
             }
-            role @ ("closes" | "suspends") => {
-                let known: &[&str] = if role == "closes" {
-                    &["id", "verify"]
-                } else {
-                    &["id"]
-                };
+            Role::Closes | Role::Suspends => {
+                let is_final = role == Role::Closes;
+                let known: &[&str] = if is_final { &["id", "verify"] } else { &["id"] };
                 let mut options = self.keep(known);
                 roles.closes = Some(Closes {
                     name,
+                    is_final,
                     id: options.value("id", "request.id"),
                     verify: options.flag("verify"),
                 });
             }
-            "uses" => {
+            Role::Uses => {
                 let id = self.keep(&["id"]).value("id", "request.id");
                 roles.uses.push(Uses { name, id });
             }
-            "lists" => {
+            Role::Lists => {
                 let id = self.keep(&["id"]).value("id", "|item| item.id");
                 roles.lists = Some(Lists { name, id });
             }
-            "exists" => {
-                self.keep(&[]);
-                roles.exists = Some(name);
-            }
-            "exclusive" => {
-                self.keep(&[]);
-                roles.exclusive = Some(name);
-            }
-            other => unreachable!("`{other}` is accepted as a role, and is not read"),
+            Role::Exists => roles.exists = Some(self.without_options(name)),
+            Role::Exclusive => roles.exclusive = Some(self.without_options(name)),
+            Role::SeesOwn => roles.sees_own = Some(self.without_options(name)),
+            Role::SeesAll => roles.sees_all = Some(self.without_options(name)),
         }
+    }
+
+    fn without_options(self, name: Ident) -> Ident {
+        self.keep(&[]);
+        name
     }
 
     /// Any other option is an error.
@@ -86,16 +84,5 @@ impl KnownOptions<'_> {
         } else {
             None
         }
-    }
-}
-
-/// Whether one method may have both roles.
-pub(crate) fn go_together(first: &str, second: &str) -> bool {
-    match (first, second) {
-        ("uses", "uses") => true,
-        ("closes", "suspends") | ("suspends", "closes") => false,
-        // The harness asks `#[exists]` about other tests' ids too.
-        ("exists", "uses") | ("uses", "exists") => false,
-        _ => first != second,
     }
 }

@@ -3,8 +3,8 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{
-    FnArg, GenericArgument, Generics, Lifetime, PathArguments, ReceiverKind, ReturnType, Signature,
-    Type, TypeParamBound, parse_quote,
+    FnArg, GenericArgument, Generics, Lifetime, PathArguments, ReceiverKind, ReturnType, Safety,
+    Signature, Type, TypeParamBound, parse_quote,
 };
 
 use crate::function::parameters;
@@ -243,4 +243,8 @@ fn is_of_unknown_type(contents: &Contents, sig: &Signature) -> bool {
 pub(crate) fn takes_shared_self(sig: &Signature) -> bool {
     sig.receiver()
         .is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Reference(_, _, None)))
+}
+
+pub(crate) fn is_safe(sig: &Signature) -> bool {
+    !matches!(sig.safety, Safety::Unsafe(_))
 }

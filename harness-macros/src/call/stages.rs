@@ -1,6 +1,6 @@
 //! The statements that take a method through the stages of the library's `Call`.
 //!
-//! What the stages do is in the library, in `proxy/call/`. This only supplies what differs between
+//! What the stages do is in the library, in `sessions/call/`. This only supplies what differs between
 //! methods: their roles, their ids, and the work itself.
 
 use proc_macro2::{Span, TokenStream};
@@ -167,40 +167,18 @@ impl<'a> Stages<'a> {
         }
     }
 
-    /// Returns the method's roles, as the library's `Method`.
-    pub fn description(&self) -> TokenStream {
+    /// Returns a `&'static` of the library's `Method`, with this variant of its `Declarer`.
+    pub fn description(&self, declarer: &TokenStream) -> TokenStream {
         let private = &self.private;
-        let roles = &self.method.roles;
         let name = self.sig.ident.to_string();
-        let is_forwarded = self.method.function.body.is_none();
-        let is_exclusive = roles.exclusive.is_some();
-        let is_exists = roles.exists.is_some();
-        let uses = !roles.uses.is_empty();
-        let is_listing = roles.lists.is_some();
-        let creates = tokens::option(roles.creates.as_ref().map(|creates| {
-            let is_cancel_safe = creates.cancel_safe.is_some();
-            let returns_id = creates.returns_id();
-            quote! {
-                #private::Creates {
-                    is_cancel_safe: #is_cancel_safe,
-                    returns_id: #returns_id,
-                }
-            }
-        }));
-        let closes = tokens::option(roles.closes.as_ref().map(|closes| {
-            let kind = closes.kind();
-            quote!(#private::CloseKind::#kind)
-        }));
+        let roles = self.method.roles.for_library(private);
         quote! {
-            #private::Method {
-                name: #name,
-                is_forwarded: #is_forwarded,
-                is_exclusive: #is_exclusive,
-                is_exists: #is_exists,
-                is_listing: #is_listing,
-                uses: #uses,
-                creates: #creates,
-                closes: #closes,
+            const {
+                &#private::Method {
+                    name: #name,
+                    roles: #roles,
+                    declarer: #private::Declarer::#declarer,
+                }
             }
         }
     }
@@ -238,7 +216,9 @@ impl<'a> Stages<'a> {
                 Some(creates) if creates.returns_id() => {
                     self.ids.in_value(creates.id.as_ref(), creates.name.span())
                 }
-                Some(_) => quote!(#call.claimed()),
+                Some(_) => {
+                    quote!(#call.claimed().filter(|_| #private::Presence::of(#value).is_some()))
+                }
                 None => quote!(::core::option::Option::None),
             };
             // A result that holds the id is a handle, and may well be a future too.
@@ -295,21 +275,11 @@ impl Stages<'_> {
     /// Returns the closure or future that the call runs.
     fn work(&self, value: &TokenStream) -> TokenStream {
         let span = self.name_span();
-        let ty = self.output_type();
-        let early = local("early");
         match self.returns.style {
             Style::Sync => quote_spanned!(span=> || #value),
-            // The first `return` of an async block sets its type, and later ones are coerced to it.
-            Style::AsyncFn if self.method.function.body.is_some() => quote! {
-                async move {
-                    if let ::core::option::Option::Some(#early) =
-                        ::core::option::Option::None::<#ty>
-                    {
-                        return #early;
-                    }
-                    #value
-                }
-            },
+            Style::AsyncFn if self.method.function.body.is_some() => {
+                async_block(&self.output_type(), value)
+            }
             _ => quote_spanned!(span=> async move { #value.await }),
         }
     }
@@ -361,6 +331,32 @@ impl Stages<'_> {
     /// Returns where a mismatch with the manager's own signature is reported.
     pub fn name_span(&self) -> Span {
         generated_at(self.sig.ident.span())
+    }
+}
+
+/// Returns the body of an `async fn` as a future whose output is `ty`.
+pub(crate) fn async_block(ty: &Type, body: &TokenStream) -> TokenStream {
+    let early = local("early");
+    // The first `return` of an async block sets its type, and later ones are coerced to it.
+    quote! {
+        async move {
+            if let ::core::option::Option::Some(#early) = ::core::option::Option::None::<#ty> {
+                return #early;
+            }
+            #body
+        }
+    }
+}
+
+/// Turns the output of the user's function into a `Result` whose error is text.
+pub(crate) fn as_result(private: &TokenStream, output: &TokenStream, at: Span) -> TokenStream {
+    let [value, error] = ["output", "error"].map(local);
+    quote_spanned! {generated_at(at)=>
+        match #output {
+            #value => #private::Shape::of(&#value)
+                .result(#value)
+                .map_err(|#error| #private::Describe::new(#error).text()),
+        }
     }
 }
 

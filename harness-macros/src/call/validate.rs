@@ -18,6 +18,7 @@ pub(crate) fn prune(method: &mut Method, errors: &mut Errors) {
     roles
         .uses
         .retain(|uses| !errors.fails(has_id(&uses.name, uses.id.as_ref(), sig)));
+    roles.exists.take_if(|role| errors.fails(exists(role, sig)));
     if let Some(creates) = &mut roles.creates {
         prune_options(creates, sig, errors);
     }
@@ -51,6 +52,17 @@ fn has_id(role: &Ident, id: Option<&Expr>, sig: &Signature) -> syn::Result<()> {
     let message = format!(
         "`{role}` needs the session's id: take it as the first argument, \
          or give the role `id = …`"
+    );
+    error_at(role, message)
+}
+
+fn exists(role: &Ident, sig: &Signature) -> syn::Result<()> {
+    if parameters(sig).count() == 1 {
+        return Ok(());
+    }
+    let message = format!(
+        "an `exists` method looks like `fn {}(&self, id: &Id) -> bool`",
+        sig.ident
     );
     error_at(role, message)
 }

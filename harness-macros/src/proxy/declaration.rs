@@ -5,6 +5,7 @@ use quote::quote;
 use syn::parse_quote;
 
 use super::model::{Block, Declaration};
+use crate::fixture::build;
 use crate::types;
 
 pub(super) fn expand(block: &Block) -> Option<TokenStream> {
@@ -15,14 +16,19 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
     let bare = types::bare(manager);
     let option = quote!(::core::option::Option);
 
+    let levels = build::levels(&private, &quote!(session_test_manager));
     let mut closes = Vec::new();
+    let mut forwarded_closes = Vec::new();
     for method in &block.methods {
         if let Some(role) = &method.roles.closes
-            && role.is_final()
+            && role.is_final
         {
             let name = method.function.sig.ident.to_string();
             let kind = role.kind();
             closes.push(quote!((#name, #private::CloseKind::#kind)));
+            if method.function.body.is_none() {
+                forwarded_closes.push(name);
+            }
         }
     }
 
@@ -72,24 +78,17 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
                 const SHARING: #option<#private::Sharing<Self>> = Self::SESSION_TEST_SHARING;
                 const CLEANUP: #private::Cleanup<Self> = Self::SESSION_TEST_CLEANUP;
                 const EXISTS: #option<#private::Exists<Self>> = Self::SESSION_TEST_EXISTS;
-                const OWNS_ALL: #option<#private::OwnsAll<Self>> = Self::SESSION_TEST_OWNSALL;
+                const LIST: #option<#private::List<Self>> = Self::SESSION_TEST_LIST;
+                const OWNS_ALL: ::core::primitive::bool = Self::SESSION_TEST_OWNS_ALL;
                 const AUDIT: #option<#private::Audit<Self>> = Self::SESSION_TEST_AUDIT;
                 const SHUTDOWN: #option<#private::Shutdown<Self>> = Self::SESSION_TEST_SHUTDOWN;
-                const CLOSES: #private::DeclaredCloses = &[#(#closes),*];
+                const CLOSES: &'static [(&'static ::core::primitive::str, #private::CloseKind)] =
+                    &[#(#closes),*];
+                const FORWARDED_CLOSES: &'static [&'static ::core::primitive::str] =
+                    &[#(#forwarded_closes),*];
 
                 #[inline]
-                fn levels(session_test_manager: &Self::Manager) -> #private::Levels<'_> {
-                    let session_test_0 = #private::Follow::new(session_test_manager);
-                    let session_test_1 = #private::Follow::new(session_test_0.target());
-                    let session_test_2 = #private::Follow::new(session_test_1.target());
-                    let session_test_3 = #private::Follow::new(session_test_2.target());
-                    [
-                        session_test_0.level(),
-                        session_test_1.level(),
-                        session_test_2.level(),
-                        session_test_3.level(),
-                    ]
-                }
+                fn levels(session_test_manager: &Self::Manager) -> #private::Levels<'_> #levels
 
                 fn from_handle(session_test_handle: #private::Handle<Self>) -> Self {
                     Self { session_test_handle }

@@ -1,13 +1,14 @@
 //! The functions that only the harness calls, as constants with their types erased.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, PatType, Signature};
 
 use super::invoke;
 use super::model::{Block, Hook, HookKind, Sharing};
 use crate::call::roles::{Closes, Method};
+use crate::call::signature;
 use crate::call::stages::refuse_unawaited;
 use crate::function::{Function, cfg_conditions, cfgs, parameters};
 use crate::tokens::{self, generated_at, local};
@@ -23,6 +24,9 @@ pub(super) fn expand(block: &Block) -> TokenStream {
         if method.roles.exists.is_some() {
             items.push(exists(block, method));
         }
+    }
+    if block.declaration.is_some() {
+        items.extend(list(block));
     }
     if block.declaration.is_some() && !block.has_cleanup_hook() {
         items.push(default_cleanup(block));
@@ -54,11 +58,15 @@ fn require_exists(block: &Block, method: &Method) -> Option<TokenStream> {
     })
 }
 
-/// Returns the function that gives the ids in the first listing.
-fn list_own(block: &Block) -> Option<TokenStream> {
-    let method = block.first_listing()?;
+/// Returns the constant that gives the ids in the first listing that the harness can call.
+fn list(block: &Block) -> Option<TokenStream> {
+    let method = block
+        .listings()
+        .find(|method| is_callable(&method.function.sig))?;
     let lists = method.roles.lists.as_ref()?;
-    let [proxy, listing, item, value] = ["proxy", "listing", "item", "value"].map(local);
+    let [proxy, listing, item, value, ids] =
+        ["proxy", "listing", "item", "value", "ids"].map(local);
+    let id_type = block.declared("Id");
     let result = invoke::method(block, method, &[quote!(#proxy)]);
     let id = block
         .stages(method)
@@ -66,15 +74,27 @@ fn list_own(block: &Block) -> Option<TokenStream> {
         .in_value(lists.id.as_ref(), lists.name.span());
     let job = boxed(&quote! {
         (#result).map(|#listing| {
-            ::core::iter::IntoIterator::into_iter(#listing)
-                .filter_map(|#item| {
-                    let #value = &#item;
-                    #id
-                })
-                .collect()
+            let mut #ids: ::std::vec::Vec<#id_type> = ::std::vec::Vec::new();
+            for #item in #listing {
+                let #value = &#item;
+                ::core::iter::Extend::extend(&mut #ids, #id);
+            }
+            #ids
         })
     });
-    Some(quote!(|#proxy| #job))
+    Some(optional_role(
+        block,
+        &method.function,
+        "List",
+        &quote!(|#proxy| #job),
+    ))
+}
+
+fn is_callable(sig: &Signature) -> bool {
+    signature::takes_shared_self(sig)
+        && signature::is_safe(sig)
+        && parameters(sig).next().is_none()
+        && types::parameter_names(&sig.generics).next().is_none()
 }
 
 fn definition(hook: &Hook) -> TokenStream {
@@ -101,14 +121,12 @@ fn constant(block: &Block, hook: &Hook) -> TokenStream {
     let on_manager = || invoke::hook(block, hook, &[quote!(#manager)]);
     match &hook.kind {
         HookKind::PerTest { owns_all: None } => TokenStream::new(),
-        HookKind::PerTest { owns_all: Some(_) } => optional_role(
-            block,
-            function,
-            "OwnsAll",
-            &list_own(block).to_token_stream(),
-        ),
+        HookKind::PerTest { owns_all: Some(_) } => {
+            let cfgs = cfgs(&function.attrs);
+            quote!(#cfgs const SESSION_TEST_OWNS_ALL: ::core::primitive::bool = true;)
+        }
         HookKind::Shared(options) => {
-            optional_role(block, function, "Sharing", &sharing(block, hook, options))
+            optional_role(block, function, "Sharing", &sharing(block, options))
         }
         HookKind::Cleanup => {
             let result = invoke::hook(block, hook, &proxy_and_id(function));
@@ -220,31 +238,22 @@ fn optional_role(
     }
 }
 
-fn sharing(block: &Block, constructor: &Hook, options: &Sharing) -> TokenStream {
+fn sharing(block: &Block, options: &Sharing) -> TokenStream {
     let private = block.private();
     let proxy = &block.proxy;
-    let scope = local("scope");
-    let mut arguments = Vec::new();
-    let mut dependencies = Vec::new();
-    for PatType { ty, .. } in parameters(&constructor.function.sig) {
-        arguments.push(quote!(<#ty as #private::SharedParameter>::get(&#scope)?));
-        dependencies.push(quote!(<#ty as #private::SharedParameter>::DEPENDENCY));
-    }
-    let build = boxed(&invoke::constructor(block, constructor, &arguments));
-    let runtime = options.runtime;
+    let allow_strays = options.allow_strays;
     let slots = tokens::option(options.slots.as_ref().map(|slots| quote!(|| #slots)));
     let external = tokens::option(options.external.as_ref().map(|name| external(block, name)));
     quote! {
         #private::Sharing {
+            fixture: <#proxy as #private::Shared>::fixture,
             slot: || {
                 static SLOT: #private::SharedSlot<#proxy> = #private::SharedSlot::new();
                 &SLOT
             },
-            build: |#scope| #build,
-            dependencies: &[#(#dependencies),*],
-            runtime: #runtime,
             slots: #slots,
             external: #external,
+            allow_strays: #allow_strays,
         }
     }
 }

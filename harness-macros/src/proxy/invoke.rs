@@ -8,8 +8,9 @@ use syn::spanned::Spanned;
 use super::model::{Block, Hook, HookKind};
 use crate::call::roles::Method;
 use crate::call::signature::Returns;
+use crate::call::stages;
 use crate::function::Function;
-use crate::tokens::{generated_at, local};
+use crate::tokens::generated_at;
 
 /// A hook with a body is kept under this name, so that its own still reaches the manager.
 pub(super) fn private_name(hook: &Hook) -> Ident {
@@ -19,12 +20,12 @@ pub(super) fn private_name(hook: &Hook) -> Ident {
 
 /// Calls the hook's own body, or else the manager's function of that name.
 pub(super) fn hook(block: &Block, hook: &Hook, arguments: &[TokenStream]) -> TokenStream {
-    let library = &block.library;
+    let Block { library, proxy, .. } = block;
     let bare = block.declared("Bare");
     let name = &hook.function.sig.ident;
     let private_name = private_name(hook);
     let call = match (&hook.kind, arguments) {
-        _ if hook.function.body.is_some() => quote!(Self::#private_name(#(#arguments),*)),
+        _ if hook.function.body.is_some() => quote!(<#proxy>::#private_name(#(#arguments),*)),
         (HookKind::Cleanup, [proxy, id]) => quote!(#library::Proxy::manager(#proxy).#name(#id)),
         (HookKind::Audit | HookKind::Shutdown, [manager]) => quote!(#manager.#name()),
         _ => quote!(<#bare>::#name(#(#arguments),*)),
@@ -57,14 +58,10 @@ pub(super) fn constructor(
 
 /// Awaits `call` if need be, and makes its output a `Result` whose error is text.
 fn as_result(block: &Block, function: &Function, call: &TokenStream) -> TokenStream {
-    let private = block.private();
     let awaiting = Returns::of(&function.sig).awaiting();
-    let [output, error] = ["output", "error"].map(local);
-    quote_spanned! {generated_at(function.sig.ident.span())=>
-        match #call #awaiting {
-            #output => #private::Shape::of(&#output)
-                .result(#output)
-                .map_err(|#error| #private::Describe::new(#error).text()),
-        }
-    }
+    stages::as_result(
+        &block.private(),
+        &quote!(#call #awaiting),
+        function.sig.ident.span(),
+    )
 }

@@ -104,8 +104,7 @@ fn value(block: &Block, method: &Method, stages: &Stages<'_>, this: &SelfValue) 
         let statements = stages.of_sync_method(call_parts(block, stages));
         quote!({ #bind_handle #statements })
     } else if stages.returns.is_eager {
-        let statements =
-            stages.of_eager_future(&begin_eagerly(block, stages, this), &stages.fail());
+        let statements = stages.of_eager_future(&begin_eagerly(block, stages, this), &stop(stages));
         quote!({ #bind_handle #statements })
     } else {
         let statements = stages.of_future(call_parts(block, stages));
@@ -115,16 +114,15 @@ fn value(block: &Block, method: &Method, stages: &Stages<'_>, this: &SelfValue) 
 
 /// The statements expect two variables: `handle`, a reference to the proxy's handle, and `caller`.
 fn call_parts(block: &Block, stages: &Stages<'_>) -> CallParts {
-    let private = block.private();
-    let [call, ids, handle, caller] = ["call", "ids", "handle", "caller"].map(local);
+    let [call, ids] = ["call", "ids"].map(local);
     let patterns = &stages.patterns;
     let known_ids = stages.known_ids();
-    let method = stages.description();
-    let admit = stages.admit(&stages.fail());
+    let new_call = new_call(block, stages);
+    let admit = stages.admit(&stop(stages));
     let begin = quote! {
         #patterns
         let #ids = #known_ids;
-        let mut #call = #private::Call::new(#handle.state(), &#method, #caller);
+        let mut #call = #new_call;
         #admit
     };
     CallParts {
@@ -133,14 +131,30 @@ fn call_parts(block: &Block, stages: &Stages<'_>) -> CallParts {
     }
 }
 
+fn new_call(block: &Block, stages: &Stages<'_>) -> TokenStream {
+    let private = block.private();
+    let [handle, caller] = ["handle", "caller"].map(local);
+    let method = stages.description(&quote!(Proxy));
+    quote!(#private::Call::through_proxy(#handle.seat(), #method, #caller))
+}
+
+/// Returns the statements for a call that is kept from the manager. A proxy's has no stand-in.
+fn stop(stages: &Stages<'_>) -> TokenStream {
+    let error = local("error");
+    let fail = stages.fail();
+    quote! {
+        let #error = #error.into_injected();
+        #fail
+    }
+}
+
 /// Returns the statements that call the manager at once, and bind `built`.
 fn begin_eagerly(block: &Block, stages: &Stages<'_>, this: &SelfValue) -> TokenStream {
     let private = block.private();
-    let [handle, caller, ids, eager, built] =
-        ["handle", "caller", "ids", "eager", "built"].map(local);
+    let [ids, eager, built] = ["ids", "eager", "built"].map(local);
     let patterns = &stages.patterns;
     let known_ids = stages.known_ids();
-    let method = stages.description();
+    let new_call = new_call(block, stages);
     let work = work(block, stages);
     let build =
         match eager::keeping_arguments(block, &stages.sig, &stages.names, work.clone(), this) {
@@ -150,7 +164,7 @@ fn begin_eagerly(block: &Block, stages: &Stages<'_>, this: &SelfValue) -> TokenS
     quote! {
         #patterns
         let #ids = #known_ids;
-        let #eager = #private::EagerCall::new(#handle.state(), &#method, #caller, #ids);
+        let #eager = #private::EagerCall::new(#new_call, #ids);
         let #built = #build;
     }
 }

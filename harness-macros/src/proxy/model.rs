@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Attribute, Expr, Generics, Ident, Path, Token, Type, Visibility};
 
-use crate::call::roles::{Closes, Method};
+use crate::call::roles::{Method, Role};
 use crate::call::stages::Stages;
 use crate::function::Function;
 
@@ -67,6 +67,7 @@ pub(super) struct Sharing {
     pub runtime: bool,
     pub slots: Option<Expr>,
     pub external: Option<Expr>,
+    pub allow_strays: bool,
 }
 
 impl Block {
@@ -87,10 +88,10 @@ impl Block {
         Stages::new(method, self.private(), self.declared("Id"), &self.generics)
     }
 
-    pub fn first_listing(&self) -> Option<&Method> {
+    pub fn listings(&self) -> impl Iterator<Item = &Method> {
         self.methods
             .iter()
-            .find(|method| method.roles.lists.is_some())
+            .filter(|method| method.roles.has(Role::Lists))
     }
 
     pub fn has_constructor(&self) -> bool {
@@ -107,7 +108,7 @@ impl Block {
     /// function. It takes the first.
     pub fn cleanup_candidates(&self) -> impl Iterator<Item = &Method> {
         let is_marked = |method: &&Method| method.roles.cleanup.is_some();
-        let closes = |method: &&Method| method.roles.closes.as_ref().is_some_and(Closes::is_final);
+        let closes = |method: &&Method| method.roles.has(Role::Closes);
         self.methods
             .iter()
             .filter(is_marked)

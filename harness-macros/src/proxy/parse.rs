@@ -89,7 +89,7 @@ fn declaration(
 }
 
 fn header(input: ParseStream<'_>, library: TokenStream) -> syn::Result<Block> {
-    let header = Header::parse(input, "session_proxy")?;
+    let header = Header::parse(input, "`#[session_proxy]` goes on an `impl` block")?;
     Ok(Block {
         library,
         declaration: None,

@@ -46,11 +46,6 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) {
         if errors.fails(validate::receiver(method)) {
             return false;
         }
-        if let Some(role) = &method.roles.exists
-            && errors.fails(validate::exists_signature(role, &method.function.sig))
-        {
-            method.roles.exists = None;
-        }
         call::validate::prune(method, errors);
         true
     });

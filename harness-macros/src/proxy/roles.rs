@@ -5,29 +5,44 @@ use syn::{Attribute, Ident, Meta};
 
 use super::model::{Block, Hook, HookKind, Sharing};
 use crate::arguments;
-use crate::call::options::{self, Options};
-use crate::call::roles::{Method, Roles};
+use crate::call::options::Options;
+use crate::call::roles::{Method, Role, Roles};
 use crate::errors::{Errors, choices, error_at};
 use crate::function::{Function, is_built_in};
 
-/// To add one, see "Adding a role" in the library's `proxy/call/mod.rs`.
-const ROLES: &[&str] = &[
-    "shared",
-    "per_test",
-    "creates",
-    "closes",
-    "suspends",
-    "uses",
-    "cleanup",
-    "exists",
-    "lists",
-    "audit",
-    "exclusive",
-    "shutdown",
-];
+/// An attribute on a function of the block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mark {
+    Role(Role),
+    Hook(HookRole),
+}
 
-/// The roles of functions that only the harness calls.
-const HOOKS: &[&str] = &["shared", "per_test", "cleanup", "audit", "shutdown"];
+/// The role of a function that only the harness calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum HookRole {
+    Shared,
+    PerTest,
+    Cleanup,
+    Audit,
+    Shutdown,
+}
+
+/// Returns every mark, with its name.
+fn marks() -> Vec<(&'static str, Mark)> {
+    let mut marks = vec![
+        ("shared", Mark::Hook(HookRole::Shared)),
+        ("per_test", Mark::Hook(HookRole::PerTest)),
+    ];
+    for role in Role::ALL.into_iter().filter(|role| !role.is_sight()) {
+        marks.push((role.name(), Mark::Role(role)));
+    }
+    marks.extend([
+        ("cleanup", Mark::Hook(HookRole::Cleanup)),
+        ("audit", Mark::Hook(HookRole::Audit)),
+        ("shutdown", Mark::Hook(HookRole::Shutdown)),
+    ]);
+    marks
+}
 
 /// Takes the roles off `function`, and adds it to the block as a hook or a method.
 pub(super) fn add_function(block: &mut Block, mut function: Function, errors: &mut Errors) {
@@ -40,20 +55,19 @@ pub(super) fn add_function(block: &mut Block, mut function: Function, errors: &m
         .extract_if(.., |attr| is_meant_as_role(attr, has_body))
     {
         let name = attr.path().segments[0].ident.clone();
-        if errors.fails(check_role(&name, &earlier)) {
+        let Some(mark) = errors.ok(read_mark(&name, &earlier)) else {
             continue;
-        }
+        };
         let tokens = option_tokens(&attr, &name, errors);
         let options = Options {
             arguments: arguments::parse_any(tokens, errors),
             errors,
         };
-        if HOOKS.iter().any(|hook| name == hook) {
-            hook = Some((name.clone(), read_hook(&name, options)));
-        } else {
-            options.read_role(name.clone(), "shield", &mut roles);
+        match mark {
+            Mark::Hook(role) => hook = Some((name.clone(), read_hook(role, options))),
+            Mark::Role(role) => options.read_role(role, name.clone(), "shield", &mut roles),
         }
-        earlier.push(name);
+        earlier.push((name, mark));
     }
 
     match hook {
@@ -79,9 +93,9 @@ fn is_meant_as_role(attr: &Attribute, has_body: bool) -> bool {
         return false;
     }
     !has_body
-        || ROLES
+        || marks()
             .iter()
-            .any(|role| first_letters(role) == first_letters(&name))
+            .any(|(role, _)| first_letters(role) == first_letters(&name))
 }
 
 fn first_letters(word: &str) -> String {
@@ -91,50 +105,53 @@ fn first_letters(word: &str) -> String {
         .collect()
 }
 
-fn check_role(name: &Ident, earlier: &[Ident]) -> syn::Result<()> {
-    if !ROLES.iter().any(|role| name == role) {
+fn read_mark(name: &Ident, earlier: &[(Ident, Mark)]) -> syn::Result<Mark> {
+    let Some((_, mark)) = marks().into_iter().find(|(known, _)| name == known) else {
+        let names: Vec<_> = marks().into_iter().map(|(name, _)| name).collect();
         return error_at(
             name,
-            format!("unknown role `{name}`; expected {}", choices(ROLES)),
+            format!("unknown role `{name}`; expected {}", choices(&names)),
         );
-    }
-    for other in earlier {
-        if !go_together(&other.to_string(), &name.to_string()) {
+    };
+    for (other, other_mark) in earlier {
+        if !go_together(*other_mark, mark) {
             let message =
                 format!("`#[{name}]` cannot go with `#[{other}]`; declare a function for each");
             return error_at(name, message);
         }
     }
-    Ok(())
+    Ok(mark)
 }
 
-fn go_together(first: &str, second: &str) -> bool {
+fn go_together(first: Mark, second: Mark) -> bool {
     match (first, second) {
-        ("closes", "cleanup") | ("cleanup", "closes") => true,
-        _ if HOOKS.contains(&first) || HOOKS.contains(&second) => false,
-        _ => options::go_together(first, second),
+        (Mark::Role(first), Mark::Role(second)) => first.goes_with(second),
+        (Mark::Role(role), Mark::Hook(hook)) | (Mark::Hook(hook), Mark::Role(role)) => {
+            role == Role::Closes && hook == HookRole::Cleanup
+        }
+        (Mark::Hook(_), Mark::Hook(_)) => false,
     }
 }
 
-fn read_hook(name: &Ident, options: Options<'_>) -> HookKind {
-    if name == "shared" {
-        let mut options = options.keep(&["runtime", "slots", "external"]);
-        return HookKind::Shared(Box::new(Sharing {
+fn read_hook(role: HookRole, options: Options<'_>) -> HookKind {
+    let mut options = options.keep(match role {
+        HookRole::Shared => &["runtime", "slots", "external", "allow_strays"],
+        HookRole::PerTest => &["owns_all"],
+        HookRole::Cleanup | HookRole::Audit | HookRole::Shutdown => &[],
+    });
+    match role {
+        HookRole::Shared => HookKind::Shared(Box::new(Sharing {
             slots: options.value("slots", "4"),
             external: options.value("external", "database_url()"),
             runtime: options.flag("runtime").is_some(),
-        }));
-    }
-    if name == "per_test" {
-        let owns_all = options.keep(&["owns_all"]).flag("owns_all");
-        return HookKind::PerTest { owns_all };
-    }
-    options.keep(&[]);
-    match name.to_string().as_str() {
-        "cleanup" => HookKind::Cleanup,
-        "audit" => HookKind::Audit,
-        "shutdown" => HookKind::Shutdown,
-        other => unreachable!("`{other}` is in `HOOKS`, and is not read"),
+            allow_strays: options.flag("allow_strays").is_some(),
+        })),
+        HookRole::PerTest => HookKind::PerTest {
+            owns_all: options.flag("owns_all"),
+        },
+        HookRole::Cleanup => HookKind::Cleanup,
+        HookRole::Audit => HookKind::Audit,
+        HookRole::Shutdown => HookKind::Shutdown,
     }
 }
 

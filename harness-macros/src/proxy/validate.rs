@@ -1,7 +1,7 @@
 //! The rules that a block must keep.
 
 use proc_macro2::TokenTree;
-use syn::{Expr, Ident, Lit, Signature, Visibility};
+use syn::{Expr, Ident, Lit, Visibility};
 
 use super::model::{Block, Declaration, Hook, HookKind};
 use crate::call::roles::Method;
@@ -142,7 +142,7 @@ pub(super) fn does_not_call_itself(function: &Function) -> syn::Result<()> {
 pub(super) fn receiver(method: &Method) -> syn::Result<()> {
     let sig = &method.function.sig;
     let Some(receiver) = sig.receiver() else {
-        let Some(role) = method.roles.names().next() else {
+        let Some((_, role)) = method.roles.all().next() else {
             return Ok(());
         };
         let message = format!("a `#[{role}]` method takes `&self`, which is how it knows its test");
@@ -156,21 +156,8 @@ pub(super) fn receiver(method: &Method) -> syn::Result<()> {
     error_at(receiver, message)
 }
 
-pub(super) fn exists_signature(role: &Ident, sig: &Signature) -> syn::Result<()> {
-    if parameters(sig).count() == 1 {
-        return Ok(());
-    }
-    error_at(
-        role,
-        format!(
-            "an `#[exists]` method looks like `fn {}(&self, id: &Id) -> bool`",
-            sig.ident
-        ),
-    )
-}
-
 pub(super) fn owns_all(block: &Block, option: &Ident) -> syn::Result<()> {
-    let Some(listing) = block.first_listing() else {
+    let Some(listing) = block.listings().next() else {
         let message = "`owns_all` closes what the first `#[lists]` method shows; \
                        declare one in this block";
         return error_at(option, message);

@@ -171,6 +171,9 @@ fn option_fields(options: &Options, private: &TokenStream) -> Vec<TokenStream> {
     if options.deny_task_panics {
         fields.push(quote!(deny_task_panics: true));
     }
+    if options.exclusive {
+        fields.push(quote!(exclusive: true));
+    }
     if options.deny_leaks {
         fields.push(quote!(deny_leaks: true));
     }

@@ -17,6 +17,7 @@ const KNOWN: &[&str] = &[
     "teardown_timeout",
     "deny_task_panics",
     "deny_leaks",
+    "exclusive",
     "lock",
     "isolate",
     "env",
@@ -45,6 +46,7 @@ pub(super) struct Options {
     pub limits: Vec<(Ident, LitStr)>,
     pub deny_task_panics: bool,
     pub deny_leaks: bool,
+    pub exclusive: bool,
     pub locks: Vec<Expr>,
     /// The variant of the library's `Isolation`.
     pub isolation: Option<&'static str>,
@@ -54,7 +56,7 @@ pub(super) struct Options {
 
 impl Options {
     pub fn keeps_tests_apart(&self) -> bool {
-        self.isolation.is_some() || !self.env.is_empty() || !self.locks.is_empty()
+        self.exclusive || self.isolation.is_some() || !self.env.is_empty() || !self.locks.is_empty()
     }
 
     /// An option that is in error is left out.
@@ -116,6 +118,7 @@ impl Options {
             }
             "deny_task_panics" => self.deny_task_panics = argument.flag()?,
             "deny_leaks" => self.deny_leaks = argument.flag()?,
+            "exclusive" => self.exclusive = argument.flag()?,
             "lock" => self.locks.push(argument.value("\"database\"")?),
             "isolate" => self.isolation = isolation(argument)?,
             // Of two for one variable, the later counts.

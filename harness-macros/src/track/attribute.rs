@@ -16,14 +16,17 @@ pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStrea
     let Some(mut block) = parse::block(arguments.clone(), item.clone(), &mut errors) else {
         return errors.before(item);
     };
-    let is_async_trait = block
-        .header
-        .attrs
-        .iter()
-        .any(|attr| is_named(attr, "async_trait"));
-    if is_async_trait && !has_moved {
-        return expand::move_to_the_end(&block, &arguments);
+    if let Some(outer) = &block.outer
+        && outer
+            .header
+            .attrs
+            .iter()
+            .any(|attr| is_named(attr, "async_trait"))
+        && !has_moved
+    {
+        return expand::move_to_the_end(&block, outer, &arguments);
     }
     validate::prune(&mut block, &mut errors);
+    parse::tell_kinds_apart(&mut block);
     errors.before(expand::block(&block))
 }

@@ -23,7 +23,8 @@ impl Conversions {
         let mut conversions = Self::default();
         for (position, parameter) in parameters(&method.function.sig).enumerate() {
             if let Pat::Ident(binding) = &*parameter.pat
-                && let Some(target) = target_of(&parameter.ty)
+                && let Some((name, target)) = sole_bound(&parameter.ty)
+                && name == "Into"
                 && is_read(&binding.ident, position, &method.roles)
             {
                 let name = &binding.ident;
@@ -48,8 +49,8 @@ fn is_read(name: &Ident, position: usize, roles: &Roles) -> bool {
     expressions.any(|expression| tokens::mentions(expression, &name.to_string()))
 }
 
-/// Returns `T`, given an `impl Into<T>` with which the body can do nothing but convert it.
-fn target_of(ty: &Type) -> Option<&Type> {
+/// Returns the name and the argument of the trait in `impl Trait<T>`, if the body can use no other.
+pub(super) fn sole_bound(ty: &Type) -> Option<(&Ident, &Type)> {
     let Type::ImplTrait(opaque) = types::ungroup(ty) else {
         return None;
     };
@@ -60,7 +61,7 @@ fn target_of(ty: &Type) -> Option<&Type> {
         };
         let segment = bound.path.segments.last()?;
         match types::arguments(segment)[..] {
-            [GenericArgument::Type(ty)] if segment.ident == "Into" => target = Some(ty),
+            [GenericArgument::Type(ty)] if target.is_none() => target = Some((&segment.ident, ty)),
             [] if segment.ident == "Send" || segment.ident == "Sync" => {}
             _ => return None,
         }

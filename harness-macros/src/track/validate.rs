@@ -1,45 +1,137 @@
-//! The rules that a tracked method must keep.
+//! The rules that a tracked block and its methods must keep.
 
-use syn::{ReceiverKind, Signature};
+use syn::{Expr, ReceiverKind, Signature};
 
+use super::callbacks;
 use super::model::{Block, methods_mut};
 use crate::call::{self, roles::Roles};
 use crate::errors::{Errors, error_at};
 use crate::types;
 
-/// Takes the roles off each method that breaks a rule, so that it stays as it was written.
+/// Takes off whatever breaks a rule, so that the rest still expands.
 pub(super) fn prune(block: &mut Block, errors: &mut Errors) {
-    let is_handle = block.instance.is_some();
+    let is_function = block.outer.is_none();
+    let may_own_self = block.instance.is_some() || block.is_functions();
     for method in methods_mut(&mut block.items) {
-        if method.roles.is_empty() {
+        if method.roles.all().next().is_none() {
             continue;
         }
-        if errors.fails(signature(&method.function.sig, is_handle)) {
+        let may_own_self = may_own_self || !method.roles.concern_sessions();
+        if errors.fails(signature(&method.function.sig, is_function, may_own_self)) {
             method.roles = Roles::default();
         }
         call::validate::prune(method, errors);
     }
+    if errors.fails(ends_on_drop(block)) {
+        block.ends_on_drop = None;
+    }
+    if errors.fails(cleanup(block)) {
+        block.cleanup = None;
+    }
+    // After an error in a role, the lack of a close is no news.
+    if errors.is_empty() {
+        errors.ok(has_cleanup(block));
+    }
 }
 
-fn signature(sig: &Signature, is_handle: bool) -> syn::Result<()> {
+fn signature(sig: &Signature, is_function: bool, may_own_self: bool) -> syn::Result<()> {
     if let Some(constness) = &sig.constness {
         return error_at(constness, "a tracked method cannot be `const`; remove this");
     }
     let Some(receiver) = sig.receiver() else {
-        let message = "a tracked method takes `&self` or `&mut self`, \
-                       which is how it knows its manager";
-        return error_at(&sig.ident, message);
+        return Ok(());
     };
+    if is_function {
+        let message = format!(
+            "for a method, `track` goes on its `impl` block; \
+             name the method there, like `creates({})`",
+            sig.ident
+        );
+        return error_at(receiver, message);
+    }
     let is_owned = match &receiver.kind {
         ReceiverKind::Reference(..) => false,
         ReceiverKind::Typed(_, ty) => types::last_segment(ty)
             .is_some_and(|segment| segment.ident == "Self" || segment.ident == "Box"),
         _ => true,
     };
-    if is_owned && !is_handle {
-        let message = "a method that owns `self` is never called on a proxy's manager; \
-                       take `&self`, or for a handle add `instance = &*self.inner`";
+    if is_owned && !may_own_self {
+        let message = "a method that owns `self` has moved its manager, so `track` cannot tell which \
+                       that is; take `&self`, or for a handle add `instance = &*self.inner`";
         return error_at(receiver, message);
+    }
+    Ok(())
+}
+
+fn ends_on_drop(block: &Block) -> syn::Result<()> {
+    let Some(option) = &block.ends_on_drop else {
+        return Ok(());
+    };
+    if block.shared.is_some() {
+        return error_at(
+            option,
+            "a `shared` manager is never dropped; remove one of the two",
+        );
+    }
+    if block.is_functions() {
+        return error_at(
+            option,
+            "functions without `self` have no manager that is dropped; remove this",
+        );
+    }
+    Ok(())
+}
+
+fn cleanup(block: &Block) -> syn::Result<()> {
+    let Some(cleanup) = &block.cleanup else {
+        return Ok(());
+    };
+    let example = if block.is_functions() {
+        "`cleanup = |id| close(id, Reason::Done)`"
+    } else {
+        "`cleanup = |manager, id| manager.close(id, Reason::Done)`"
+    };
+    match cleanup {
+        Expr::Closure(closure) => {
+            let most = if block.is_functions() { 1 } else { 2 };
+            if !(1..=most).contains(&closure.inputs.len()) {
+                return error_at(
+                    closure,
+                    format!("teardown cannot call this; write it like {example}"),
+                );
+            }
+        }
+        Expr::Path(_) => {
+            if callbacks::named_cleanups(block).any(|method| !callbacks::takes_one_argument(method))
+            {
+                let message = format!(
+                    "teardown has only an id, and cannot call this with it; write {example}"
+                );
+                return error_at(cleanup, message);
+            }
+        }
+        _ => {
+            return error_at(
+                cleanup,
+                format!("expected the name of a function, or a closure like {example}"),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Without `shared`, a proxy or another block may have the cleanup.
+fn has_cleanup(block: &Block) -> syn::Result<()> {
+    if let Some(close) = block.closes.first()
+        && block.shared.is_some()
+        && block.cleanup.is_none()
+        && callbacks::default_closes(block).is_empty()
+    {
+        let message = format!(
+            "teardown has only an id, and cannot call this with it; \
+             add `cleanup = |manager, id| manager.{close}(id, …)`"
+        );
+        return error_at(close, message);
     }
     Ok(())
 }

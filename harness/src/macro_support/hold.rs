@@ -6,7 +6,7 @@
 use std::future::Pending;
 use std::marker::PhantomData;
 
-use crate::proxy::Pause;
+use crate::sessions::Pause;
 
 pub struct Hold<R>(Unsendable<R>);
 pub struct Unsendable<R>(PhantomData<fn() -> R>);

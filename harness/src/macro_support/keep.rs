@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use crate::proxy::{BuiltCall, EagerCall, SessionId};
+use crate::sessions::{BuiltCall, EagerCall, SessionId};
 
 pub struct Keep<Signature>(CannotKeep, PhantomData<Cell<Signature>>);
 pub struct CannotKeep;

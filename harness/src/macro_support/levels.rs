@@ -1,11 +1,11 @@
-//! Follows a proxy's manager through its pointers, and a handle's `instance` through its `Arc`.
+//! Follows a value that may lead to a manager through its pointers, and a handle's `instance` through its `Arc`.
 
 use std::any::Any;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::proxy::{Level, Place};
+use crate::sessions::{Level, Place};
 
 pub struct Follow<'a, T: ?Sized>(NoPointer<'a, T>);
 pub struct NoPointer<'a, T: ?Sized>(&'a T);
@@ -28,11 +28,26 @@ impl<'a, T: Deref + ?Sized> Follow<'a, T> {
 
 impl<'a, T: Any> Follow<'a, T> {
     #[inline]
-    pub fn level(&self) -> Level<'a> {
+    pub fn level(&self, is_pointer: bool) -> Level<'a> {
         Level {
             place: Place::of(self.0.0),
             value: Some(self.0.0),
+            is_pointer,
         }
+    }
+}
+
+/// A type whose own address says nothing of what it leads to.
+pub trait PlainPointer {}
+
+impl<T: ?Sized> PlainPointer for &T {}
+impl<T: ?Sized> PlainPointer for Arc<T> {}
+impl<T: ?Sized> PlainPointer for Box<T> {}
+
+impl<T: PlainPointer> Follow<'_, T> {
+    #[inline]
+    pub fn is_pointer(&self) -> bool {
+        true
     }
 }
 
@@ -67,11 +82,17 @@ impl<'a, T: ?Sized> NoPointer<'a, T> {
     }
 
     #[inline]
-    pub fn level(&self) -> Level<'a> {
+    pub fn level(&self, is_pointer: bool) -> Level<'a> {
         Level {
             place: Place::of(self.0),
             value: None,
+            is_pointer,
         }
+    }
+
+    #[inline]
+    pub fn is_pointer(&self) -> bool {
+        false
     }
 
     #[inline]

@@ -4,7 +4,8 @@
 //! declare one name. So each method is a trait implementation, keyed by hashes of its name and of
 //! its block's trait.
 
-use crate::proxy::{Declared, Handle, Injection, InjectionTarget};
+use crate::proxy::{Declared, Handle};
+use crate::sessions::{Injection, InjectionTarget};
 
 /// `BLOCK` is zero for a plain `impl`.
 #[diagnostic::on_unimplemented(

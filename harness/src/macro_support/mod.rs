@@ -20,30 +20,38 @@ macro_rules! falls_back {
     };
 }
 
+mod argument;
 mod describe;
 mod hold;
 mod id;
 mod keep;
 mod levels;
 mod lookup;
+mod outputs;
 mod parameters;
+mod reach;
 mod returned;
 mod shape;
 mod tracking;
 mod typing;
 mod unawaited;
 
+pub use inventory::submit;
+
+pub use self::argument::{ByReference, ByValue, ForFunction, Optional, Required};
 pub use self::describe::Describe;
 pub use self::hold::Hold;
 pub use self::id::{IdOf, apply};
 pub use self::keep::Keep;
 pub use self::levels::Follow;
 pub use self::lookup::{Declares, Lookup, name_hash};
+pub use self::outputs::{Awaitable, Presence};
 pub use self::parameters::{RunWideParameter, SharedParameter};
+pub use self::reach::{Missing, Seek, require_manager};
 pub use self::returned::Returned;
 pub use self::shape::{Shape, cannot_fail};
 pub use self::tracking::{Cloneable, StandIn, TextOf, convertible};
-pub use self::typing::{call, erase};
+pub use self::typing::{call, call_with, call_with_both, erase};
 pub use self::unawaited::Unawaited;
 pub use crate::fixtures::shared::{
     Codec, Dependency, FixtureDeclaration, Shared, SharedFixture, declare_shared,
@@ -52,13 +60,17 @@ pub use crate::fixtures::shared::{
 pub use crate::process::interpose::exports as hooks;
 pub use crate::process::state_dir::leftovers;
 pub use crate::proxy::{
-    AbsentRoles, Audit, Call, Cleanup, CloseKind, Creates, Declared, DeclaredCloses, EagerCall,
-    Exists, External, Handle, Ids, InjectionTarget, Levels, Method, OwnsAll, Place, Receiver,
-    SharedSlot, Sharing, Shield, Shutdown, Stopped, Tracked, TrackedMethod, declare_needs,
-    set_up_per_test, set_up_shared,
+    AbsentRoles, Audit, Cleanup, Declared, Exists, Handle, List, SharedSlot, Sharing, Shutdown,
+    declare_needs, set_up_per_test, set_up_shared, start_shared,
 };
 pub use crate::runner::{
     AsParameter, Body, Flavor, Isolation, Options, Parameter, ShouldPanic, run,
+};
+pub use crate::sessions::{
+    Access, Block, Building, Call, Callbacks, CloseFn, CloseKind, Creates, Declarer, EagerCall,
+    ExistsFn, External, Ids, InjectionTarget, Levels, Lines, Method, OwnMethod, Place, Pointer,
+    QuestionFn, Receiver, Registered, Role, Shield, Stopped, Subject, Tracked, borrow, locate,
+    start_fixture, start_global, without_lock,
 };
 pub use crate::sys::{Event, Keeper, Placement, Request};
 pub use crate::util::duration::parse as parse_duration;

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::marker::PhantomData;
 
-use crate::proxy::{ErrorType, Injected};
+use crate::sessions::{ErrorType, Injected};
 
 pub struct Shape<R>(Plain<R>);
 pub struct Plain<R>(PhantomData<fn() -> R>);

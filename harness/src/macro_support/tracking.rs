@@ -3,7 +3,7 @@
 use std::fmt::{Debug, Display};
 use std::marker::PhantomData;
 
-use crate::proxy::Refused;
+use crate::sessions::Refused;
 
 /// Refuses a `Clone` type that does not say what its clones share.
 pub struct Cloneable<T: ?Sized>(NotCloneable, PhantomData<fn(&T)>);

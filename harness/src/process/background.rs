@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use super::interpose::overlay;
-use super::shared_panics::Origin;
+use super::origin::Origin;
 use crate::sys;
 use crate::util::error::Error;
 use crate::util::once::RetriedOnce;

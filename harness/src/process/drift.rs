@@ -13,15 +13,14 @@ use std::{env, thread};
 
 use parking_lot::Mutex;
 
+use super::running;
 use crate::sys;
-use crate::util::test::Test;
 use crate::util::text;
 
 const NAMED_CHANGES: usize = 4;
 const NAMED_SUSPECTS: usize = 3;
 
 static STATE: Mutex<State> = Mutex::new(State {
-    running: Vec::new(),
     first_dir: None,
     first_variables: None,
     changes: Vec::new(),
@@ -37,7 +36,6 @@ static WATCHER: AtomicU32 = AtomicU32::new(0);
 type Variables = Vec<(OsString, OsString)>;
 
 struct State {
-    running: Vec<Test>,
     first_dir: Option<PathBuf>,
     first_variables: Option<Variables>,
     /// All that has ever been seen to differ.
@@ -50,53 +48,38 @@ struct Change {
     suspects: Vec<Arc<str>>,
 }
 
-/// While this lasts, its test is a suspect for any change.
-pub(crate) struct Witness(Test);
-
-impl Witness {
-    pub fn new(test: &Test) -> Self {
-        let mut state = STATE.lock();
-        state.look();
-        state.running.push(test.clone());
-        Self(test.clone())
-    }
-
-    /// Returns the notes for the report of a test that has failed.
-    pub fn notes(&self) -> Vec<String> {
-        let mut state = STATE.lock();
-        state.look();
-        // A variable that was changed and restored between two looks has done its harm too.
-        let writers = WRITERS.lock().clone();
-        for (variable, _) in &writers {
-            state.add(Some(variable));
-        }
-        let mut notes = Vec::new();
-        for change in state.changes.iter().take(NAMED_CHANGES) {
-            notes.push(change.describe(&writers));
-        }
-        let others = state.changes.iter().skip(NAMED_CHANGES);
-        let names: Vec<_> = others.map(Change::name).collect();
-        if !names.is_empty() {
-            notes.push(format!(
-                "also changed: {}",
-                text::list(&names, 8, names.len())
-            ));
-        }
-        if !notes.is_empty() {
-            let cure = "such a change reaches all tests of the process; give the test that makes it \
-                        `isolate = \"process\"`, or have it use `Env`";
-            notes.push(cure.to_owned());
-        }
-        notes
-    }
+/// Looks for changes. Call it just before a test is under way, and just before it no longer is.
+pub(crate) fn look() {
+    STATE.lock().look();
 }
 
-impl Drop for Witness {
-    fn drop(&mut self) {
-        let mut state = STATE.lock();
-        state.look();
-        state.running.retain(|test| test.id != self.0.id);
+/// Returns the notes for the report of a test that has failed.
+pub(crate) fn notes() -> Vec<String> {
+    let mut state = STATE.lock();
+    state.look();
+    // A variable that was changed and restored between two looks has done its harm too.
+    let writers = WRITERS.lock().clone();
+    for (variable, _) in &writers {
+        state.add(Some(variable));
     }
+    let mut notes = Vec::new();
+    for change in state.changes.iter().take(NAMED_CHANGES) {
+        notes.push(change.describe(&writers));
+    }
+    let others = state.changes.iter().skip(NAMED_CHANGES);
+    let names: Vec<_> = others.map(Change::name).collect();
+    if !names.is_empty() {
+        notes.push(format!(
+            "also changed: {}",
+            text::list(&names, 8, names.len())
+        ));
+    }
+    if !notes.is_empty() {
+        let cure = "such a change reaches all tests of the process; give the test that makes it \
+                    `isolate = \"process\"`, or have it use `Env`";
+        notes.push(cure.to_owned());
+    }
+    notes
 }
 
 /// Is told by the hooks that this thread is setting or removing a real variable.
@@ -140,13 +123,10 @@ impl State {
     fn add(&mut self, variable: Option<&OsStr>) {
         let is_known = |change: &Change| change.variable.as_deref() == variable;
         if !self.changes.iter().any(is_known) {
+            let under_way = running::under_way().into_iter();
             self.changes.push(Change {
                 variable: variable.map(OsStr::to_owned),
-                suspects: self
-                    .running
-                    .iter()
-                    .map(|test| Arc::clone(&test.name))
-                    .collect(),
+                suspects: under_way.map(|(test, _)| test.name).collect(),
             });
         }
     }

@@ -3,22 +3,20 @@
 //! All three take the same path. The tests that are still running are stopped and torn down, and
 //! then the hooks run.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 use super::announce::announce;
-use super::{background, settings};
+use super::{background, running, settings};
 use crate::sys;
 use crate::util::answer::Answer;
 use crate::util::error::Error;
 use crate::util::once::RetriedOnce;
 use crate::util::real_time;
-use crate::util::sorted_map::SortedMap;
-use crate::util::test::{Test, TestId};
 use crate::util::{panic, text};
 
 /// The status with which libtest reports failed tests.
@@ -45,71 +43,11 @@ struct Hook {
     run: Box<dyn FnOnce() -> Result<(), String> + Send>,
 }
 
-/// Ends a test's body as if its time were up.
-pub(crate) type StopBody = Arc<dyn Fn() + Send + Sync>;
-
-#[derive(Clone)]
-struct RunningTest {
-    name: Arc<str>,
-    /// `None` while the test queues or its shared managers start, when it owns nothing yet.
-    stop_body: Option<StopBody>,
-}
-
-struct Registry {
-    running: SortedMap<TestId, RunningTest>,
-    hooks: Vec<Hook>,
-    is_ending: bool,
-}
-
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
-    running: SortedMap::new(),
-    hooks: Vec::new(),
-    is_ending: false,
-});
-static TEST_ENDED: Condvar = Condvar::new();
+static HOOKS: Mutex<Vec<Hook>> = Mutex::new(Vec::new());
 static IS_CUT_SHORT: AtomicBool = AtomicBool::new(false);
 
 /// Set while an isolated test runs. Its parent fails it for any exit, and names the status.
 static KEEPS_STATUS: AtomicBool = AtomicBool::new(false);
-
-/// While this lasts, an end of the process fails the run, and waits for the test's teardown.
-pub(crate) struct ExitGuard(TestId);
-
-impl ExitGuard {
-    /// Never returns if the process is ending already, so that no further test starts.
-    pub fn new(test: &Test) -> Self {
-        install_exit_hook();
-        Self::enrol(test, None);
-        Self(test.id)
-    }
-
-    /// Says that the body is about to run. Like [`new`](Self::new), it may never return.
-    pub fn begin(&self, test: &Test, stop_body: StopBody) {
-        Self::enrol(test, Some(stop_body));
-    }
-
-    fn enrol(test: &Test, stop_body: Option<StopBody>) {
-        let mut registry = REGISTRY.lock();
-        if registry.is_ending {
-            drop(registry);
-            panic::park_forever();
-        }
-        registry.running.insert(
-            test.id,
-            RunningTest {
-                name: Arc::clone(&test.name),
-                stop_body,
-            },
-        );
-    }
-}
-
-impl Drop for ExitGuard {
-    fn drop(&mut self) {
-        REGISTRY.lock().running.remove(&self.0);
-        TEST_ENDED.notify_all();
-    }
-}
 
 /// Whether the process began to end while tests were running.
 pub(crate) fn is_cut_short() -> bool {
@@ -127,7 +65,7 @@ pub(crate) fn at_exit(
 ) {
     install_exit_hook();
     let run = Box::new(hook);
-    REGISTRY.lock().hooks.push(Hook { order, run });
+    HOOKS.lock().push(Hook { order, run });
 }
 
 /// From now on SIGINT and SIGTERM tear the run down first, unless the user handles them.
@@ -145,7 +83,7 @@ pub(crate) fn guard_signals() {
 
 fn on_signal(signal: i32) -> ! {
     IS_CUT_SHORT.store(true, Ordering::SeqCst);
-    REGISTRY.lock().is_ending = true;
+    running::close();
     thread::sleep(SAME_INTERRUPTION);
     sys::Signals::take_the_next_as_urgent();
 
@@ -160,7 +98,8 @@ fn on_signal(signal: i32) -> ! {
 /// The process that installed [`on_exit`].
 static OWNER: OnceLock<u32> = OnceLock::new();
 
-fn install_exit_hook() {
+/// From now on an exit tears the running tests down, and runs the hooks.
+pub(crate) fn install_exit_hook() {
     OWNER.get_or_init(|| {
         sys::at_exit(on_exit);
         std::process::id()
@@ -179,10 +118,7 @@ extern "C" fn on_exit() {
     if is_forked_copy() {
         return;
     }
-    let has_work = {
-        let registry = REGISTRY.lock();
-        !registry.running.is_empty() || !registry.hooks.is_empty()
-    };
+    let has_work = !running::is_empty() || !HOOKS.lock().is_empty();
     let mut is_clean = true;
     if has_work && !sys::Signals::arrived() {
         is_clean = tear_down("the process was told to exit".into(), None);
@@ -231,33 +167,25 @@ fn tear_down(cause: String, limit: Option<Duration>) -> bool {
 
 /// Returns how many tests were running, once all of them have been torn down.
 fn stop_tests(cause: &str) -> usize {
-    let running = {
-        let mut registry = REGISTRY.lock();
-        registry.is_ending = true;
-        registry.running.values().cloned().collect::<Vec<_>>()
-    };
+    let running = running::close();
     if running.is_empty() {
         return 0;
     }
     IS_CUT_SHORT.store(true, Ordering::SeqCst);
 
     let tests = text::count(running.len(), "test");
-    let names = running.iter().map(|test| &test.name);
+    let names = running.iter().map(|(name, _)| name);
     let names = text::list(names, 100, running.len());
     announce(format_args!(
         "{cause}; tearing down {tests} still running: {names}"
     ));
 
-    for stop_body in running.iter().filter_map(|test| test.stop_body.as_ref()) {
-        stop_body();
+    for (_, stop_body) in &running {
+        if let Some(stop_body) = stop_body {
+            stop_body();
+        }
     }
-    let has_a_body_begun = |registry: &mut Registry| {
-        registry
-            .running
-            .values()
-            .any(|test| test.stop_body.is_some())
-    };
-    TEST_ENDED.wait_while(&mut REGISTRY.lock(), has_a_body_begun);
+    running::await_teardowns();
     running.len()
 }
 
@@ -279,7 +207,7 @@ fn run_hooks() -> bool {
 
 /// Hooks are taken one at a time, because one may add another.
 fn take_next_hook() -> Option<Hook> {
-    let hooks = &mut REGISTRY.lock().hooks;
+    let hooks = &mut *HOOKS.lock();
     let first_order = hooks.iter().map(|hook| hook.order).min()?;
     let newest = hooks.iter().rposition(|hook| hook.order == first_order)?;
     Some(hooks.remove(newest))

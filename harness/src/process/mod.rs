@@ -9,8 +9,11 @@ pub(crate) mod exit;
 pub(crate) mod interpose;
 #[cfg(feature = "tracing")]
 pub(crate) mod logs;
+pub(crate) mod origin;
 pub(crate) mod own_binary;
 pub(crate) mod readers;
+pub(crate) mod running;
+pub(crate) mod selection;
 pub(crate) mod settings;
 pub(crate) mod shared_panics;
 pub(crate) mod shortage;

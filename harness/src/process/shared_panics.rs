@@ -1,11 +1,11 @@
 //! The latest panics of shared tasks and threads, which belong to no test.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU16, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::sys;
+use super::origin::Origin;
 use crate::util::panic::Panic;
 
 const KEPT: usize = 16;
@@ -18,37 +18,6 @@ static COUNT: AtomicU64 = AtomicU64::new(0);
 pub(crate) struct SharedPanic {
     pub panic: Panic,
     pub origin: Origin,
-}
-
-/// What a shared thread descends from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Origin {
-    /// Its tasks may be any shared manager's.
-    SharedRuntime,
-    /// The constructor of the shared manager with this number.
-    Manager(u16),
-}
-
-impl Origin {
-    pub fn new_manager() -> Self {
-        static NEXT: AtomicU16 = AtomicU16::new(1);
-        Self::Manager(NEXT.fetch_add(1, Ordering::Relaxed))
-    }
-
-    /// Marks this thread, and all that it starts from now on.
-    pub fn mark_thread(self) {
-        sys::set_thread_mark(match self {
-            Self::SharedRuntime => 0,
-            Self::Manager(number) => number,
-        });
-    }
-
-    pub fn of_this_thread() -> Option<Self> {
-        match sys::thread_mark()? {
-            0 => Some(Self::SharedRuntime),
-            number => Some(Self::Manager(number)),
-        }
-    }
 }
 
 pub(crate) fn record(panic: &Panic, origin: Origin) {

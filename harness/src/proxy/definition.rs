@@ -1,23 +1,19 @@
-//! What `#[session_proxy]` declares, and the handle that ties it to a test's [`ProxyState`].
+//! What `#[session_proxy]` declares, and the handle that ties it to a test's account.
 
 use std::any::{TypeId, type_name};
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock, Weak};
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
 
-use super::enclosing::seeing_everything;
-use super::external::External;
-use super::injection::{Injection, InjectionTarget};
-use super::ledger::SessionId;
-use super::manager_state::ManagerState;
-use super::state::{ExistsFuture, Hooks, OwnManager, ProxyState};
-use super::track::{AnyManager, DeclaredCloses, Levels, Place, registry};
-use crate::fixtures::shared::{Dependency, SharedScope, Startup};
+use crate::fixtures::shared::{SharedFixture, Value};
 use crate::process::admission::{Key, Need};
 use crate::scope::{Fixture, Scope};
+use crate::sessions::{
+    self, Account, Books, CloseKind, External, Injection, InjectionTarget, Levels, Named,
+    ProxyHooks, Question, Seat, SessionId, View,
+};
 use crate::util::digest;
 use crate::util::future::Job;
 
@@ -36,11 +32,14 @@ pub trait Declared: Fixture + Sync {
     const SHARING: Option<Sharing<Self>>;
     const CLEANUP: Cleanup<Self>;
     const EXISTS: Option<Exists<Self>>;
-    const OWNS_ALL: Option<OwnsAll<Self>>;
+    const LIST: Option<List<Self>>;
+    const OWNS_ALL: bool;
     const AUDIT: Option<Audit<Self>>;
     const SHUTDOWN: Option<Shutdown<Self>>;
     /// The `#[closes]` methods of the declaring block.
-    const CLOSES: DeclaredCloses;
+    const CLOSES: &'static [(&'static str, CloseKind)];
+    /// Those of them that have no body.
+    const FORWARDED_CLOSES: &'static [&'static str];
 
     fn levels(manager: &Self::Manager) -> Levels<'_>;
     fn from_handle(handle: Handle<Self>) -> Self;
@@ -49,10 +48,9 @@ pub trait Declared: Fixture + Sync {
 
 pub type Cleanup<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Job<'a>;
 /// Its future is `Send`, because a create that claims an id awaits it.
-pub type Exists<P> =
-    for<'a> fn(&'a P, &'a <P as Declared>::Id) -> BoxFuture<'a, Result<bool, String>>;
-/// Asks the first `#[lists]` method.
-pub type OwnsAll<P> = for<'a> fn(&'a P) -> Job<'a, Vec<<P as Declared>::Id>>;
+pub type Exists<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Question<'a>;
+/// Asks the first `#[lists]` method that takes only `&self`.
+pub type List<P> = for<'a> fn(&'a P) -> Job<'a, Vec<<P as Declared>::Id>>;
 pub type Audit<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
 pub type Shutdown<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a>;
 
@@ -63,49 +61,46 @@ pub type Shutdown<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a>;
 pub trait AbsentRoles: Declared {
     const SESSION_TEST_SHARING: Option<Sharing<Self>> = None;
     const SESSION_TEST_EXISTS: Option<Exists<Self>> = None;
-    const SESSION_TEST_OWNSALL: Option<OwnsAll<Self>> = None;
+    const SESSION_TEST_LIST: Option<List<Self>> = None;
+    const SESSION_TEST_OWNS_ALL: bool = false;
     const SESSION_TEST_AUDIT: Option<Audit<Self>> = None;
     const SESSION_TEST_SHUTDOWN: Option<Shutdown<Self>> = None;
 }
 
 impl<P: Declared> AbsentRoles for P {}
 
-/// A `#[shared]` constructor and its options.
+/// What a `#[shared]` constructor says beyond the fixture that it is.
 pub struct Sharing<P: Declared> {
+    pub fixture: fn() -> &'static SharedFixture,
     pub slot: fn() -> &'static SharedSlot<P>,
-    pub build: fn(SharedScope) -> Job<'static, P::Manager>,
-    pub dependencies: &'static [Dependency],
-    pub runtime: bool,
     pub slots: Option<fn() -> usize>,
     pub external: Option<External<P::Id>>,
+    pub allow_strays: bool,
 }
 
-/// The static in which a shared manager lives.
+/// The static in which a shared proxy keeps its manager.
 pub struct SharedSlot<P: Declared> {
-    pub(super) startup: Startup,
-    /// Set once the constructor has succeeded, so that a further start does not run it again.
-    pub(super) instance: OnceLock<Instance<P>>,
+    /// Set once the constructor has succeeded.
+    pub(super) manager: OnceLock<NamedManager<P>>,
     external_name: OnceLock<String>,
 }
 
-/// A manager, and what is recorded about it.
-pub(super) struct Instance<P: Declared> {
-    pub manager: Arc<ManagerOf<P>>,
-    pub state: Arc<Mutex<ManagerState<P::Id>>>,
-}
-
-/// A manager that knows its proxy's declaration, and so can play the [`Hooks`].
-pub(super) struct ManagerOf<P: Declared> {
-    manager: P::Manager,
-    /// It is filled only if a tracked method asks, because that runs the user's `Deref`.
-    places: OnceLock<Vec<Place>>,
+/// A manager, and all that the tests' proxies of it have in common.
+pub(super) struct NamedManager<P: Declared> {
+    pub manager: Arc<P::Manager>,
+    pub named: Named,
+    pub books: Arc<Books<P::Id>>,
+    pub view: Arc<View<P::Id>>,
 }
 
 /// The one field of a proxy.
 pub struct Handle<P: Declared> {
-    manager: Arc<ManagerOf<P>>,
-    state: Arc<ProxyState<P::Id>>,
+    manager: Arc<P::Manager>,
+    seat: Seat<P::Id>,
 }
+
+/// It is weak, so that a manager that has been shut down goes with the last clone of its proxy.
+struct HooksOf<P: Declared>(Weak<P::Manager>);
 
 /// Returns what a test that takes `P` holds.
 pub(super) fn need<P: Declared>(is_exclusive: bool) -> Need {
@@ -146,162 +141,121 @@ impl<P: Declared> SharedSlot<P> {
     #[must_use]
     pub const fn new() -> Self {
         Self {
-            startup: Startup::new(),
-            instance: OnceLock::new(),
+            manager: OnceLock::new(),
             external_name: OnceLock::new(),
         }
     }
 }
 
-impl<P: Declared> Instance<P> {
-    pub fn new(manager: P::Manager) -> Self {
-        let manager = Arc::new(ManagerOf {
-            manager,
-            places: OnceLock::new(),
-        });
-        // A lazy value may call tracked methods as it starts, and those would wait for its `Deref`.
-        if type_name::<P::Manager>().contains("Lazy") {
-            manager.places();
-        }
+impl<P: Declared> NamedManager<P> {
+    pub fn new(manager: Arc<P::Manager>, named: Named, owns_all: bool) -> Self {
+        // Two declarations are for one kind of session if they close through the same method of the manager.
+        let block = named.holder.block::<P::Id>();
+        let marks: Vec<_> = if block.is_some() {
+            P::CLOSES.iter().map(|(name, _)| *name).collect()
+        } else {
+            [&[type_name::<P>()], P::FORWARDED_CLOSES].concat()
+        };
         Self {
+            books: named
+                .instance
+                .books(block.map_or(P::NAME, |block| block.name), &marks, true),
+            view: view_of::<P>(&manager, owns_all),
             manager,
-            state: ManagerState::new(),
+            named,
         }
     }
 
-    pub fn hooks(&self) -> Arc<dyn Hooks<P::Id>> {
-        self.manager.clone()
+    pub fn handle_for(&self, scope: &Scope) -> Handle<P> {
+        let account = Account::open(scope, &self.named.instance, &self.books);
+        Handle {
+            manager: Arc::clone(&self.manager),
+            seat: account.add_view(Arc::clone(&self.view)),
+        }
+    }
+}
+
+pub(super) fn view_of<P: Declared>(manager: &Arc<P::Manager>, owns_all: bool) -> Arc<View<P::Id>> {
+    Arc::new(View {
+        name: P::NAME,
+        closes: P::CLOSES,
+        owns_all,
+        exclusive_need: || need::<P>(true),
+        is_shut_down: AtomicBool::new(false),
+        hooks: Box::new(HooksOf::<P>(Arc::downgrade(manager))),
+    })
+}
+
+pub(super) fn list_for_audit<P: Declared>(manager: &Arc<P::Manager>) -> Job<'static, Vec<P::Id>> {
+    let manager = Arc::clone(manager);
+    Box::pin(async move {
+        match P::AUDIT {
+            Some(list) => sessions::seeing_everything(list(&manager)).await,
+            None => Ok(Vec::new()),
+        }
+    })
+}
+
+pub(super) async fn shut_down<P: Declared>(manager: Arc<P::Manager>) -> Result<(), String> {
+    match P::SHUTDOWN {
+        Some(shut_down) => sessions::seeing_everything(shut_down(&manager)).await,
+        None => Ok(()),
     }
 }
 
 impl<P: Declared> Handle<P> {
-    /// Returns a handle on a manager that outlives the test.
-    pub(super) fn on_shared(scope: &Scope, instance: &Instance<P>) -> Self {
-        Self::new(scope, instance, None)
-    }
-
-    /// Returns a handle on a manager that teardown shuts down.
-    pub(super) fn on_own(scope: &Scope, manager: P::Manager) -> Self {
-        let instance = Instance::new(manager);
-        let order = scope.parts.cleanups.next_order();
-        let own = OwnManager {
-            hooks: instance.hooks(),
-            order,
-            must_list: P::OWNS_ALL.is_some(),
-            audit_baseline: None,
-        };
-        Self::new(scope, &instance, Some(own))
-    }
-
-    fn new(scope: &Scope, instance: &Instance<P>, own: Option<OwnManager<P::Id>>) -> Self {
-        let hooks: Weak<ManagerOf<P>> = Arc::downgrade(&instance.manager);
-        let mut state = ProxyState::new(P::NAME, scope, hooks, Arc::clone(&instance.state), || {
-            need::<P>(true)
-        });
-        state.owns_all = P::OWNS_ALL.is_some();
-        *state.own_manager.get_mut() = own;
-        let state = Arc::new(state);
-        registry::add(&state, instance.manager.clone());
-        scope.parts.cleanups.add_sessions(state.clone());
-        Self {
-            manager: Arc::clone(&instance.manager),
-            state,
-        }
-    }
-
     #[inline]
     #[must_use]
     pub fn manager(&self) -> &P::Manager {
-        &self.manager.manager
+        &self.manager
     }
 
     #[inline]
     #[must_use]
-    pub fn state(&self) -> &Arc<ProxyState<P::Id>> {
-        &self.state
+    pub fn seat(&self) -> &Seat<P::Id> {
+        &self.seat
     }
 
     #[inline]
     #[must_use]
     pub fn scope(&self) -> &Scope {
-        &self.state.scope
+        &self.seat.account.scope
+    }
+
+    pub(super) fn account(&self) -> &Arc<Account<P::Id>> {
+        &self.seat.account
     }
 
     pub(crate) fn injection(&self, target: InjectionTarget) -> Injection {
-        Injection::new(self.scope(), &self.state.injections, P::NAME, target)
-    }
-
-    pub(super) fn hooks(&self) -> Arc<dyn Hooks<P::Id>> {
-        self.manager.clone()
+        Injection::new(self.scope(), &self.account().injections, P::NAME, target)
     }
 }
 
-impl<P: Declared> ManagerOf<P> {
-    fn into_proxy(self: Arc<Self>, state: &Arc<ProxyState<P::Id>>) -> P {
-        P::from_handle(Handle {
-            manager: self,
-            state: Arc::clone(state),
-        })
+impl<P: Declared> HooksOf<P> {
+    fn proxy(&self, seat: Seat<P::Id>) -> Option<P> {
+        let manager = self.0.upgrade()?;
+        Some(P::from_handle(Handle { manager, seat }))
     }
 }
 
-impl<P: Declared> Hooks<P::Id> for ManagerOf<P> {
-    fn clean_up(self: Arc<Self>, state: &Arc<ProxyState<P::Id>>, id: &P::Id) -> Job<'static> {
-        let proxy = self.into_proxy(state);
-        let id = id.clone();
-        async move { P::CLEANUP(&proxy, &id).await }.boxed_local()
+impl<P: Declared> ProxyHooks<P::Id> for HooksOf<P> {
+    fn manager(&self) -> Option<Value> {
+        Some(self.0.upgrade()?)
     }
 
-    fn has_exists(&self) -> bool {
-        P::EXISTS.is_some()
+    fn close(&self, seat: Seat<P::Id>, id: P::Id) -> Option<Job<'static>> {
+        let proxy = self.proxy(seat)?;
+        Some(async move { P::CLEANUP(&proxy, &id).await }.boxed_local())
     }
 
-    fn exists(self: Arc<Self>, state: &Arc<ProxyState<P::Id>>, id: &P::Id) -> Option<ExistsFuture> {
-        let exists = P::EXISTS?;
-        let proxy = self.into_proxy(state);
-        let id = id.clone();
+    fn exists(&self, seat: Seat<P::Id>, id: P::Id) -> Option<Question<'static>> {
+        let (exists, proxy) = (P::EXISTS?, self.proxy(seat)?);
         Some(async move { exists(&proxy, &id).await }.boxed())
     }
 
-    fn list_own(
-        self: Arc<Self>,
-        state: &Arc<ProxyState<P::Id>>,
-    ) -> Option<Job<'static, Vec<P::Id>>> {
-        let list = P::OWNS_ALL?;
-        let proxy = self.into_proxy(state);
+    fn list(&self, seat: Seat<P::Id>) -> Option<Job<'static, Vec<P::Id>>> {
+        let (list, proxy) = (P::LIST?, self.proxy(seat)?);
         Some(async move { list(&proxy).await }.boxed_local())
-    }
-
-    fn list_all(self: Arc<Self>) -> Job<'static, Vec<P::Id>> {
-        Box::pin(async move {
-            match P::AUDIT {
-                Some(list_all) => seeing_everything(list_all(&self.manager)).await,
-                None => Ok(Vec::new()),
-            }
-        })
-    }
-
-    fn shut_down(self: Arc<Self>) -> Job<'static> {
-        Box::pin(async move {
-            match P::SHUTDOWN {
-                Some(shut_down) => seeing_everything(shut_down(&self.manager)).await,
-                None => Ok(()),
-            }
-        })
-    }
-}
-
-impl<P: Declared> AnyManager for ManagerOf<P> {
-    fn levels(&self) -> Levels<'_> {
-        P::levels(&self.manager)
-    }
-
-    fn places(&self) -> &[Place] {
-        self.places.get_or_init(|| Place::of_levels(&self.levels()))
-    }
-
-    fn closes(&self) -> DeclaredCloses {
-        P::CLOSES
     }
 }
 
@@ -309,7 +263,7 @@ impl<P: Declared> Clone for Handle<P> {
     fn clone(&self) -> Self {
         Self {
             manager: Arc::clone(&self.manager),
-            state: Arc::clone(&self.state),
+            seat: self.seat.clone(),
         }
     }
 }

@@ -8,8 +8,9 @@ use crate::util::error::BoxError;
 
 /// The proxy `P`, with every other test that takes `P` kept out until this one has been torn down.
 ///
-/// It derefs to `P`, and is what `#[exclusive]` methods require. Tests that do not use `P` run
-/// on, and the time spent queueing does not count against the timeout.
+/// It derefs to `P`, and is what `#[exclusive]` methods require. The time spent queueing does not count
+/// against the timeout. Tests that do not use `P` run on, unless its manager is shared and
+/// [tracked](macro@crate::track). Any test may call such a one, so then no other session test of the process runs.
 #[derive(Clone, Debug)]
 pub struct Exclusive<P>(pub(super) P);
 
@@ -23,7 +24,14 @@ impl<P: Declared> Fixture for Exclusive<P> {
     fn needs(needs: &mut Needs) {
         needs.fixture::<P>();
         needs.add_with(|| need::<P>(true));
+        needs.may_run_alone.push(is_open_to_any_test::<P>);
     }
+}
+
+/// Call it once the shared things have started.
+fn is_open_to_any_test<P: Declared>() -> bool {
+    let started = P::SHARING.and_then(|sharing| (sharing.slot)().manager.get());
+    started.is_some_and(|started| started.named.holder.is_tracked::<P::Id>())
 }
 
 impl<P> Deref for Exclusive<P> {

@@ -4,16 +4,14 @@ use std::borrow::Borrow;
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::panic::Location;
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::call;
 use super::definition::{Declared, Handle};
-use super::enclosing::{View, seeing_everything};
 use super::exclusive::Exclusive;
-use crate::report::{EventKind, Failure, Site};
+use super::per_test;
+use crate::report::{EventKind, Failure};
 use crate::scope::{self, Fixture, Scope};
-use crate::supervisor::Step;
+use crate::sessions::{self, Building, Invocation, Method, Seat};
 use crate::util::future::block_on;
 
 /// One entry of [`Proxy::history`].
@@ -54,8 +52,7 @@ pub trait Proxy: Fixture + Sync {
     /// Runs `list` on the manager with every test's sessions in view, even in a tracked listing:
     /// `Proxy::list_all(&sessions, |manager| manager.ids())`.
     fn list_all<'a, T>(this: &'a Self, list: impl FnOnce(&'a Self::Manager) -> T) -> T {
-        let _widened = View::Everything.enter();
-        list(Self::manager(this))
+        sessions::seeing_everything_now(|| list(Self::manager(this)))
     }
 
     /// Does what [`list_all`](Self::list_all) does, for a listing that is async.
@@ -63,32 +60,36 @@ pub trait Proxy: Fixture + Sync {
         this: &'a Self,
         list: impl FnOnce(&'a Self::Manager) -> F,
     ) -> impl Future<Output = F::Output> {
-        seeing_everything(Self::list_all(this, list))
+        sessions::seeing_everything(Self::list_all(this, list))
     }
 
     /// The sessions that this test owns, suspended ones too, oldest first.
     fn owned(this: &Self) -> Vec<Self::Id> {
-        let proxy = Self::base(this).state();
-        let manager_state = proxy.lock();
-        let Some(record) = manager_state.ledger.record_of(proxy.owner) else {
-            return Vec::new();
-        };
-        record.owned().map(|session| session.id.clone()).collect()
+        let Seat {
+            account, number, ..
+        } = Self::base(this).seat();
+        let pages = account.lock();
+        let owned = pages.ledger.record(account.owner).owned();
+        let own = owned.filter(|session| session.view == *number);
+        own.map(|session| session.id.clone()).collect()
     }
 
     /// What has happened to this test's sessions, in order. Reading it does not tick the clock.
     fn history(this: &Self) -> Vec<Event<Self::Id>> {
-        let proxy = Self::base(this).state();
-        let manager_state = proxy.lock();
-        let Some(record) = manager_state.ledger.record_of(proxy.owner) else {
-            return Vec::new();
-        };
+        let Seat {
+            account, number, ..
+        } = Self::base(this).seat();
+        let pages = account.lock();
+        let record = pages.ledger.record(account.owner);
         let mut history = Vec::new();
-        for (id, kind, stamp) in record.events() {
+        for (session, kind, stamp) in record.events() {
+            if session.view != *number {
+                continue;
+            }
             history.push(Event {
                 kind,
-                id: id.clone(),
-                time: proxy.scope.parts.time.time_of(stamp),
+                id: session.id.clone(),
+                time: account.scope.parts.time.time_of(stamp),
             });
         }
         history
@@ -99,11 +100,13 @@ pub trait Proxy: Fixture + Sync {
     /// If another running test owns it, this test fails at once.
     #[track_caller]
     fn adopt(this: &Self, id: Self::Id) {
-        let site = Site {
-            method: &"Proxy::adopt",
+        static ADOPT: Method = Method::of_harness("Proxy::adopt");
+        let call = Invocation {
+            method: &ADOPT,
             caller: Some(Location::caller()),
         };
-        call::adopt(Self::base(this).state(), id, site);
+        let handle = Self::base(this);
+        sessions::adopt(handle.seat(), id, call, handle.scope().timing());
     }
 
     /// Gives a session up, so that teardown leaves it alone. Returns false if this test did not own
@@ -113,13 +116,13 @@ pub trait Proxy: Fixture + Sync {
         Self::Id: Borrow<Q>,
         Q: Eq + Hash + ?Sized,
     {
-        let proxy = Self::base(this).state();
-        let mut manager_state = proxy.lock();
-        let Some(id) = manager_state.ledger.disown(proxy.owner, id) else {
+        let account = Self::base(this).account();
+        let mut pages = account.lock();
+        let Some(id) = pages.ledger.disown(account.owner, id) else {
             return false;
         };
-        if let Err(error) = manager_state.erase_from_journal(&id) {
-            proxy.record_failure(Failure::Harness(error));
+        if let Err(error) = pages.erase_from_journal(&id) {
+            account.record_failure(Failure::Harness(error));
         }
         true
     }
@@ -128,7 +131,7 @@ pub trait Proxy: Fixture + Sync {
     /// one is, but is neither journalled nor audited. Call it on the type:
     /// `Terminals::wrap(&scope, manager)`.
     fn wrap(scope: &Scope, manager: Self::Manager) -> Self {
-        Self::from_base(Handle::on_own(scope, manager))
+        Self::from_base(per_test::wrap(Building::by_the_test(scope), manager))
     }
 
     /// Cleans this test's sessions up now, newest first. A manager of the test's own is then
@@ -137,12 +140,12 @@ pub trait Proxy: Fixture + Sync {
     /// The steps run as they would at teardown: on real time, outside the runtime, and past any
     /// injected fault. One that fails, panics, blocks or times out fails the test.
     fn finish(this: Self) -> impl Future<Output = ()> + Send {
-        let handle = Self::base(&this);
-        let mut last_step = None;
-        if handle.state().own_manager.lock().is_some() {
-            last_step = Some(drop_fixture_step(handle));
-        }
-        scope::clean_up_early(handle.scope().clone(), handle.state().clone(), last_step)
+        let seat = Self::base(&this).seat();
+        scope::clean_up_early(
+            seat.account.scope.clone(),
+            seat.account.clone(),
+            seat.group(),
+        )
     }
 
     /// Does what [`finish`](Self::finish) does, by blocking the thread. It is for a sync body, such
@@ -150,19 +153,6 @@ pub trait Proxy: Fixture + Sync {
     fn finish_blocking(this: Self) {
         block_on(Self::finish(this));
     }
-}
-
-/// Returns the step that drops the scope's own clone of the proxy, if it has one.
-fn drop_fixture_step<P: Declared>(handle: &Handle<P>) -> Step {
-    let state = Arc::clone(handle.state());
-    Step::new(
-        || format!("dropping the fixture {}", P::NAME),
-        async move || {
-            let is_this_proxy = |fixture: &P| Arc::ptr_eq(P::handle(fixture).state(), &state);
-            state.scope.parts.fixtures.remove(is_this_proxy);
-            Ok(())
-        },
-    )
 }
 
 impl<P: Declared> Proxy for P {

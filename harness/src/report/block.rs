@@ -133,7 +133,11 @@ impl Report {
             .partition(|session| session.fate.is_expected());
         sessions.extend(expected);
         sessions.truncate(SESSIONS);
-        let mut lines: Vec<_> = sessions.iter().map(ToString::to_string).collect();
+        let mut lines = Vec::new();
+        for session in &sessions {
+            lines.push(session.to_string());
+            lines.extend(session.callers.iter().cloned());
+        }
         lines.extend(count_of_the_rest(self.sessions.total(), sessions.len()));
         lines
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::remedy::OutOfReach;
 use super::session::{Refusal, Site};
 use crate::util::error::Error;
 use crate::util::panic::Panic;
@@ -39,7 +40,10 @@ pub(crate) enum Failure {
     /// The test is isolated, and its process has printed the report.
     InOwnProcess,
     Step(StepFailure),
-    EndlessTeardown,
+    /// `step` is the last of the chain.
+    EndlessTeardown {
+        step: String,
+    },
     /// A child that must stay up has not, as the text says.
     Crashed(String),
     Interference {
@@ -71,7 +75,8 @@ pub(crate) enum Failure {
         owner: String,
     },
     NotExclusive {
-        proxy: &'static str,
+        manager: &'static str,
+        has_proxy: bool,
         call: Site,
     },
     ProxyTornDown {
@@ -90,6 +95,12 @@ pub(crate) enum Failure {
     Leaked {
         total: usize,
         first: Vec<String>,
+    },
+    /// Sessions that teardown had no way to close.
+    Unreachable {
+        total: usize,
+        first: Vec<String>,
+        cause: OutOfReach,
     },
     /// `cause` is set if `#[exists]` has failed.
     SurvivedClose {
@@ -160,6 +171,18 @@ impl Failure {
         }
     }
 
+    /// Returns the text that the user's code has given, if this failure quotes any.
+    pub fn users_message(&self) -> Option<&str> {
+        match self {
+            Self::Returned(error) => error.as_deref(),
+            Self::Step(StepFailure {
+                error: StepError::Failed(error),
+                ..
+            }) => Some(error),
+            other => other.panic().map(Panic::message),
+        }
+    }
+
     /// Whether a thread was left behind, with whatever locks it holds.
     pub fn has_lost_a_thread(&self) -> bool {
         matches!(
@@ -220,10 +243,10 @@ impl fmt::Display for Failure {
                 other => write!(f, "teardown failed: {step}: {other}"),
             },
             Self::Crashed(crash) => write!(f, "{crash}"),
-            Self::EndlessTeardown => write!(
+            Self::EndlessTeardown { step } => write!(
                 f,
-                "teardown keeps adding steps to itself, so further ones were refused; \
-                 does a cleanup create a session, or a deferred step defer itself?"
+                "teardown keeps adding steps to itself, and was cut short after {step}\n\
+                 does a close create a session, or a deferred step defer itself?"
             ),
             Self::Interference {
                 call,
@@ -285,11 +308,20 @@ impl fmt::Display for Failure {
                 "{call} was called on the {proxy} of `{owner}`, which has ended; \
                  take the proxy as a parameter, and keep nothing that holds it in a static"
             ),
-            Self::NotExclusive { proxy, call } => write!(
-                f,
-                "{call} affects every session of {proxy}, so it was refused; \
-                 take `Exclusive<{proxy}>` in this test"
-            ),
+            Self::NotExclusive {
+                manager,
+                has_proxy,
+                call,
+            } => {
+                write!(
+                    f,
+                    "{call} affects every session of {manager}, so it was refused; "
+                )?;
+                if *has_proxy {
+                    write!(f, "take `Exclusive<{manager}>` in this test, or ")?;
+                }
+                write!(f, "write `#[session_test(exclusive)]`")
+            }
             Self::ProxyTornDown { proxy, call } => {
                 write!(f, "{call} was called on a {proxy} that has been torn down")
             }
@@ -305,6 +337,16 @@ impl fmt::Display for Failure {
             Self::Leaked { total, first } => write!(
                 f,
                 "under `deny_leaks`, the body left {} open:\n{}",
+                text::count(*total, "session"),
+                first.join("\n")
+            ),
+            Self::Unreachable {
+                total,
+                first,
+                cause,
+            } => write!(
+                f,
+                "the test left {} open that teardown cannot reach:\n{}\n{cause}",
                 text::count(*total, "session"),
                 first.join("\n")
             ),
@@ -327,7 +369,7 @@ impl fmt::Display for Failure {
             Self::CannotVerify { proxy, call } => write!(
                 f,
                 "{call} is tracked with `verify`, but {proxy} has no `#[exists]` to ask; \
-                 declare one, or remove `verify`"
+                 add `exists(method)` to `track`, or remove `verify`"
             ),
             Self::Undeclared { fixture, need } => write!(
                 f,

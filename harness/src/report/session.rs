@@ -80,11 +80,15 @@ pub(crate) enum Fate {
     CleanedUp,
     /// The test closed it.
     Closed,
-    /// A tracked call closed it that ran for no test, or for one without the proxy.
+    /// A tracked call closed it that ran for no test.
     ClosedFromOutside,
     /// Its cleanup found it gone.
     Vanished,
     Disowned,
+    /// It was open when its test ended, on a manager that is tracked with `ends_on_drop`.
+    EndsWithManager,
+    /// It was recorded before its manager had a name, and is now in that manager's ledger.
+    Moved,
     /// Another test's create may have been given its id, so its cleanup waits for that to end.
     PutOff,
     /// The manager gave its id to a test of another process.
@@ -101,7 +105,7 @@ impl Fate {
     pub fn is_owned(&self) -> bool {
         matches!(
             self,
-            Self::Open | Self::Suspended | Self::Cleaning | Self::CleanupFailed
+            Self::Open | Self::Suspended | Self::Cleaning | Self::CleanupFailed | Self::PutOff
         )
     }
 
@@ -116,12 +120,16 @@ impl Fate {
 
     /// Whether it was there for teardown to close, however that went.
     pub fn was_left_to_teardown(&self) -> bool {
-        self.is_owned() || matches!(self, Self::CleanedUp | Self::PutOff)
+        self.is_owned() || matches!(self, Self::CleanedUp | Self::EndsWithManager)
     }
 
     /// Whether nothing went wrong. A report shows the other sessions first.
     pub fn is_expected(&self) -> bool {
-        self.was_closed_by_a_call() || matches!(self, Self::CleanedUp | Self::Disowned)
+        self.was_closed_by_a_call()
+            || matches!(
+                self,
+                Self::CleanedUp | Self::Disowned | Self::EndsWithManager | Self::Moved
+            )
     }
 }
 
@@ -136,6 +144,8 @@ impl fmt::Display for Fate {
             Self::ClosedFromOutside => write!(f, "closed by code outside the test"),
             Self::Vanished => write!(f, "it had vanished, behind the proxy's back"),
             Self::Disowned => write!(f, "disowned"),
+            Self::EndsWithManager => write!(f, "left to end with its manager"),
+            Self::Moved => write!(f, "moved with its manager"),
             Self::PutOff => write!(
                 f,
                 "its cleanup was put off until another test's create ends"
@@ -159,6 +169,8 @@ pub(crate) struct SessionRow {
     pub name: String,
     pub site: Site,
     pub fate: Fate,
+    /// The lines that led to `site`, if they are known.
+    pub callers: Vec<String>,
 }
 
 impl fmt::Display for SessionRow {

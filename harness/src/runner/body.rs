@@ -149,11 +149,13 @@ impl Body<'_> {
     /// Work that is dropped in the middle of a create could leak a session. So work whose time is
     /// up goes on for as long as a create is in flight.
     fn finish_creates(&self, work: Pin<&mut impl Future>) {
-        let cleanups = &self.scope.parts.cleanups;
-        if cleanups.is_creating() && self.lease.begin(Work::Creates).is_ok() {
-            let creates_ended = pin!(cleanups.creates_ended());
+        let sessions = &self.scope.parts.sessions;
+        if sessions.is_creating() && self.lease.begin(Work::Creates).is_ok() {
+            sessions.set_winding_down(true);
+            let creates_ended = pin!(sessions.creates_ended());
             self.executor
                 .block_on(self.lease.within_deadline(select(creates_ended, work)));
+            sessions.set_winding_down(false);
         }
     }
 

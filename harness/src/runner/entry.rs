@@ -8,25 +8,21 @@ use super::body::{Body, Plan};
 use super::isolate::{self, OwnProcess};
 use super::spec::{Flavor, Isolation, Options, Parameter, Spec};
 use super::verdict::{self, Ending, Verdict};
-use super::{runtime, worker};
+use super::{queue, runtime, worker};
 use crate::fixtures::shared;
-use crate::process::admission::Admission;
 use crate::process::announce::announce;
-use crate::process::drift::Witness;
-use crate::process::exit::{self, ExitGuard, StopBody};
 use crate::process::interpose::overlay::Overlay;
+use crate::process::running::{RunningTest, StopBody};
 use crate::process::settings::{self, Settings};
-use crate::process::{alarm, streams};
+use crate::process::{drift, exit, streams};
 use crate::report::{Failure, Report};
 use crate::scope::{self, Needs, Scope, ScopeConfig};
+use crate::sessions;
 use crate::supervisor::{Limits, Phase, Watchdog};
 use crate::util::error::Error;
-use crate::util::future::block_on;
 use crate::util::test::Test;
 use crate::util::{digest, panic, panic_hook};
 
-/// How long a test queues before it says so.
-const QUEUE_NOTICE_AFTER: Duration = Duration::from_secs(10);
 const LONGEST_JITTER_MICROS: u64 = 20_000;
 
 /// Runs one test. It fails by unwinding, or under `#[should_panic]` by returning.
@@ -37,6 +33,7 @@ pub fn run(
     body: fn(&Body<'_>),
 ) {
     panic_hook::install(scope::observe_panic);
+    exit::install_exit_hook();
     let spec = Spec {
         origin,
         options,
@@ -86,23 +83,16 @@ fn test_name(spec: &Spec) -> String {
 fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
     let own_process = plan.own_process;
     let settings = settings::get()?;
-    let exit_guard = ExitGuard::new(test);
-    let needs = needs_of(&plan)?;
+    let running = RunningTest::new(test);
+    let mut needs = needs_of(&plan)?;
     if needs.shared_runtime {
         plan.options.flavor = Flavor::Shared;
     }
     jitter(test, settings);
-    let admission = queue(test, &needs, settings)?;
-    for start_shared_manager in &needs.starts {
-        start_shared_manager();
+    let admission = queue::await_start(test, &running, &mut needs, settings)?;
+    if let Some(own_process) = own_process {
+        own_process.begin()?;
     }
-    let witness = match own_process {
-        Some(own_process) => {
-            own_process.begin()?;
-            None
-        }
-        None => Some(Witness::new(test)),
-    };
 
     // The test's time starts here.
     let limits = Limits {
@@ -116,7 +106,7 @@ fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
         runtime::first_driver(plan.options.flavor),
     );
     let stop_body = stopper(&watchdog);
-    exit_guard.begin(test, Arc::clone(&stop_body));
+    running.begin(Arc::clone(&stop_body));
     let scope = Scope::new(ScopeConfig {
         test: test.clone(),
         step_limit: limits.step,
@@ -128,6 +118,7 @@ fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
         is_isolated: own_process.is_some(),
         inherited_dir: own_process.and_then(OwnProcess::project_dir),
         stop_body,
+        on_fixture: sessions::name_fixture_that_is_a_handle,
         needs,
     });
     if let Some(own_process) = own_process {
@@ -135,14 +126,20 @@ fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
     }
 
     let spec = plan.spec;
+    // What a test changes in a process of its own reaches no other.
+    let may_drift = own_process.is_none();
+    if may_drift {
+        drift::look();
+    }
+    running.set_scope(Some(scope.erased()));
     let ending = run_watching_panics(&scope, plan, &watchdog);
     let (verdict, mut report) = verdict::conclude(&scope, &spec, ending);
-    if let Some(report) = &mut report
-        && let Some(witness) = &witness
-    {
-        report.notes.extend(witness.notes());
+    match &mut report {
+        Some(report) if may_drift => report.notes.extend(drift::notes()),
+        None if may_drift => drift::look(),
+        _ => {}
     }
-    drop(witness);
+    running.set_scope(None);
     if own_process.is_some_and(OwnProcess::has_lost_descriptors) {
         // Its files are closed already, and std aborts at a second close.
         mem::forget(admission);
@@ -150,9 +147,9 @@ fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
         drop(admission);
     }
 
-    let exit_guard = verdict::unless_cut_short(report.as_ref(), exit_guard);
+    let running = verdict::unless_cut_short(report.as_ref(), running);
     if let Some(report) = report {
-        print_report(&report, limits, exit_guard);
+        print_report(&report, limits, running);
     }
     Ok(verdict)
 }
@@ -170,14 +167,14 @@ fn run_watching_panics(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> O
 }
 
 /// A thread that was left behind may hold the lock of a standard stream for good.
-fn print_report(report: &Report, limits: Limits, exit_guard: ExitGuard) {
+fn print_report(report: &Report, limits: Limits, running: RunningTest) {
     let limit = limits.step.unwrap_or_default().max(limits.grace);
     let has_lost_a_thread = report.failures.items.iter().any(Failure::has_lost_a_thread);
     if has_lost_a_thread && streams::is_stdout_stuck(limit) {
         announce(format_args!(
             "a thread that was left behind holds standard output, so libtest cannot go on\n{report}"
         ));
-        drop(exit_guard);
+        drop(running);
         std::process::exit(exit::FAILURE);
     } else if has_lost_a_thread && streams::is_stderr_stuck(limit) {
         announce(format_args!(
@@ -203,6 +200,13 @@ fn needs_of(plan: &Plan) -> Result<Needs, Error> {
             )));
         }
     }
+    if plan.options.exclusive {
+        needs.runs_alone = true;
+        // Other processes may use an external manager too.
+        for need in &mut needs.queued {
+            need.is_exclusive = true;
+        }
+    }
     if needs.shared_runtime && plan.options.start_paused {
         return Err(Error::new(Failure::PausedOnSharedRuntime));
     }
@@ -215,28 +219,6 @@ fn jitter(test: &Test, settings: &Settings) {
         let micros = digest::checksum(&[&seed.to_string(), &test.name]) % LONGEST_JITTER_MICROS;
         thread::sleep(Duration::from_micros(micros));
     }
-}
-
-/// Waits until the test has what it needs. Returns `None` if it needs nothing.
-fn queue(test: &Test, needs: &Needs, settings: &Settings) -> Result<Option<Admission>, Error> {
-    if needs.queued.is_empty() {
-        return Ok(None);
-    }
-    let mut admission = Admission::request(test, &needs.queued);
-    let mut waited = Duration::ZERO;
-    while let Some(obstacle) = admission.try_enter()? {
-        let mut until_notice = settings.scaled(QUEUE_NOTICE_AFTER);
-        if !waited.is_zero() {
-            announce(format_args!(
-                "`{}` has waited {waited:?} for {obstacle}",
-                test.name
-            ));
-            until_notice = waited * 2;
-        }
-        block_on(alarm::within(Some(until_notice), admission.enter())).transpose()?;
-        waited += until_notice;
-    }
-    Ok(Some(admission))
 }
 
 fn stopper(watchdog: &Arc<Watchdog>) -> StopBody {

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `spec` | The test as its attribute describes it |
 //! | `entry` | What libtest's thread does: queue, supervise, report |
+//! | `queue` | The wait for its turn, its locks and its shared things |
 //! | `worker` | What the test's own threads do in each phase |
 //! | `runtime` | The test's tokio runtime |
 //! | `body` | Set-up and body, which is the first phase |
@@ -13,6 +14,7 @@
 mod body;
 mod entry;
 mod isolate;
+mod queue;
 mod rerun;
 mod runtime;
 mod spec;

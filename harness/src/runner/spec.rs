@@ -46,6 +46,7 @@ pub struct Options {
     pub teardown_timeout: Option<Duration>,
     pub deny_task_panics: bool,
     pub deny_leaks: bool,
+    pub exclusive: bool,
     pub locks: &'static [&'static str],
     pub isolation: Isolation,
     /// `None` removes the variable.
@@ -64,6 +65,7 @@ impl Options {
         teardown_timeout: None,
         deny_task_panics: false,
         deny_leaks: false,
+        exclusive: false,
         locks: &[],
         isolation: Isolation::None,
         env: &[],

@@ -5,10 +5,11 @@ use std::panic::resume_unwind;
 use super::rerun;
 use super::spec::{Options, ShouldPanic, Spec};
 use crate::process::announce::announce;
-use crate::process::exit::{self, ExitGuard};
-use crate::process::shared_panics::Origin;
+use crate::process::exit;
+use crate::process::origin::Origin;
+use crate::process::running::{self, RunningTest};
 use crate::report::{Failure, Report};
-use crate::scope::Scope;
+use crate::scope::{self, Scope};
 use crate::util::panic::{self, Caught, Payload, RecordedFailure};
 use crate::util::text;
 
@@ -38,8 +39,13 @@ pub(super) fn conclude(
     let diagnostics = &scope.parts.diagnostics;
     let should_panic = spec.options.should_panic;
     diagnostics.judge_panics(spec.options.deny_task_panics);
-    if spec.options.deny_leaks && has_reached_its_end(ending.as_ref(), should_panic) {
-        scope.parts.cleanups.record_leaks();
+    let denies_leaks =
+        spec.options.deny_leaks && has_reached_its_end(ending.as_ref(), should_panic);
+    for account in scope.parts.sessions.accounts() {
+        if denies_leaks {
+            account.record_leaks();
+        }
+        account.record_unreachable();
     }
     let body_failure = ending
         .as_ref()
@@ -48,7 +54,7 @@ pub(super) fn conclude(
 
     let mut report = None;
     if body_failure.is_some() || diagnostics.has_failures() {
-        report = Some(diagnostics.new_report());
+        report = Some(report_with_sessions(scope, body_failure.as_ref()));
     }
     scope.end(report.as_mut());
     // Ending the scope can fail too.
@@ -62,14 +68,7 @@ pub(super) fn conclude(
         }
         diagnostics.describe(report);
         report.failures.items.splice(0..0, body_failure);
-        report.notes.extend(diagnostics.unrecorded_create());
         report.rerun = rerun::command(spec, scope.test_name());
-    } else if spec.options.deny_leaks
-        && let Some(create) = diagnostics.unrecorded_create()
-    {
-        // That is no failure, as the manager may be a private one.
-        let test = scope.test_name();
-        announce(format_args!("`{test}` has `deny_leaks`, but {create}"));
     }
 
     let verdict = match ending {
@@ -82,6 +81,35 @@ pub(super) fn conclude(
     (verdict, report)
 }
 
+/// Begins a report with the test's sessions, and with the neighbours that its failures quote.
+fn report_with_sessions(scope: &Scope, body_failure: Option<&Failure>) -> Report {
+    let diagnostics = &scope.parts.diagnostics;
+    let mut messages = String::new();
+    for failure in body_failure.into_iter().chain(&diagnostics.failures()) {
+        if let Some(message) = failure.users_message() {
+            messages += message;
+            messages += "\n";
+        }
+    }
+
+    let mut report = diagnostics.new_report();
+    for named in scope::tests_named_in(&messages) {
+        if named != scope.parts.config.test.id
+            && let Some(neighbour) = running::find(|test| test == named)
+        {
+            diagnostics.note(format!(
+                "the failure's message has a name that `{}` took from `scope.unique`, \
+                 so this test has seen something of that one's",
+                neighbour.name
+            ));
+        }
+    }
+    for account in scope.parts.sessions.accounts() {
+        account.describe(&messages, &mut report);
+    }
+    report
+}
+
 /// Whether the test would fail if teardown found nothing more.
 pub(super) fn has_failed_so_far(scope: &Scope, options: &Options, ending: Option<&Ending>) -> bool {
     let diagnostics = &scope.parts.diagnostics;
@@ -90,19 +118,19 @@ pub(super) fn has_failed_so_far(scope: &Scope, options: &Options, ending: Option
     has_body_failed
         || diagnostics.has_failures()
         || diagnostics.has_fatal_panics(options.deny_task_panics)
-        || (options.deny_leaks && scope.parts.cleanups.has_open_sessions())
+        || (options.deny_leaks && scope.parts.sessions.has_open_sessions())
 }
 
 /// Never returns if the process began to end during the test. libtest must then neither announce a
 /// result, nor exit with its own status.
-pub(super) fn unless_cut_short(report: Option<&Report>, exit_guard: ExitGuard) -> ExitGuard {
+pub(super) fn unless_cut_short(report: Option<&Report>, running: RunningTest) -> RunningTest {
     if !exit::is_cut_short() {
-        return exit_guard;
+        return running;
     }
     if let Some(report) = report {
         announce_failures(report);
     }
-    drop(exit_guard);
+    drop(running);
     panic::park_forever()
 }
 

@@ -60,7 +60,7 @@ pub(super) fn run(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option
     if plan.options.deny_leaks {
         // This hook is the first, so it runs before the gates let anything go on.
         let sealed = scope.clone();
-        let note = move || sealed.parts.cleanups.note_open_sessions();
+        let note = move || sealed.parts.sessions.note_open_sessions();
         scope.parts.seal.when_set(note);
     }
     let test = Arc::new(RunningTest {
@@ -229,7 +229,7 @@ impl TestThread<'_> {
                 scope.seal();
                 supervisor::await_creates(&self.test.teardown, self.lease, self.executor())?;
                 if self.test.plan.options.deny_leaks {
-                    scope.parts.cleanups.note_open_sessions();
+                    scope.parts.sessions.note_open_sessions();
                 }
                 // Those creates began on the test's time, paused or not, and have finished on it.
                 scope.parts.time.resume_tokio();

@@ -1,121 +1,105 @@
-//! What must be undone for a test or a shared manager, newest first.
+//! What must be undone for a test or a shared thing, and the one loop that hands it out.
+//!
+//! It is a stack. Teardown, `Proxy::finish` and the end of a shared thing all take their steps from
+//! [`Cleanups::take_newest`]. So does a background thread, for whatever is left or pushed after the
+//! owner has ended.
 
 use std::mem;
 use std::panic::Location;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
 
 use super::late::run_after_test;
 use super::outcome::{Outcome, Private};
+use super::sessions::{OwnedSessions, Timing};
 use crate::report::{Failure, Report};
 use crate::supervisor::Step;
-use crate::util::future::until;
 
-/// How long a chain of steps, each added by the one before, may get before it counts as a loop.
+/// How long a chain of steps, each added during the one before, may get before it counts as a loop.
 const LONGEST_CHAIN: usize = 1_000;
-
-/// The sessions that a test owns through one proxy.
-///
-/// There may be very many, and most are closed by the test. So the proxy keeps them, and makes a
-/// step for one only when that is its turn.
-pub(crate) trait OwnedSessions: Send + Sync {
-    /// If this returns true, [`Cleanups::call_ended`] is notified when a create ends.
-    fn is_creating(&self) -> bool;
-    /// Records a failure for each create in flight that may leak, and stops counting them all.
-    fn give_up_creates(&self);
-    /// Describes the calls that are in flight, for the report of a timeout.
-    fn calls_in_flight(&self) -> Vec<String>;
-    /// Returns the [order](Cleanups::next_order) of the newest thing to undo.
-    fn newest_order(&self) -> Option<u64>;
-    fn take_newest(self: Arc<Self>) -> Option<Step>;
-    /// Takes the sessions that are open now for possible leaks.
-    fn note_open_sessions(&self);
-    fn has_open_sessions(&self) -> bool;
-
-    /// Records a failure if any of those has leaked. Call it after teardown.
-    fn record_leaks(&self);
-    fn describe(&self, report: &mut Report);
-    /// The test has ended, and owns nothing from now on.
-    fn release(self: Arc<Self>);
-}
+/// The same for late sessions. A pool's task may open one for each that is closed, which is no fault.
+/// So the last of such a chain is put off until the test's tasks are gone.
+const LONGEST_LATE_CHAIN: usize = 10;
 
 /// Runs after every step, when the runtime has stopped. It gets the report if the test has failed.
 type Finalizer = Box<dyn FnOnce(Option<&mut Report>) -> Option<Failure> + Send>;
 
+/// Marks the entries that `Proxy::finish` takes together.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Group {
+    /// The address of the sessions' account.
+    pub account: usize,
+    pub view: usize,
+}
+
 pub(crate) struct Cleanups {
-    /// The name of the test or the shared manager.
+    /// The name of the test or the shared thing.
     pub owner: Arc<str>,
     pub step_limit: Option<Duration>,
-    /// Is notified when a create or close ends that a cleanup waits for.
-    pub call_ended: Notify,
-    next_order: AtomicU64,
+    this: Weak<Self>,
     stack: Mutex<Stack>,
+}
+
+/// One thing to undo.
+pub(crate) enum Undo {
+    Step(Step),
+    /// There may be very many sessions, and the test closes most of them itself. So one becomes a
+    /// step only in its turn.
+    Session {
+        sessions: Arc<dyn OwnedSessions>,
+        index: usize,
+        timing: Timing,
+    },
+}
+
+struct Entry {
+    undo: Undo,
+    group: Option<Group>,
+    /// How many steps had been handed out when it was added.
+    added_after: u64,
 }
 
 #[derive(Default)]
 struct Stack {
-    /// Each step with its order, oldest first.
-    steps: Vec<(u64, Step)>,
-    sessions: Vec<Arc<dyn OwnedSessions>>,
+    /// Oldest first.
+    entries: Vec<Entry>,
+    /// Steps that wait until the owner has ended, in the order in which they are to run.
+    put_off: Vec<Step>,
     finalizers: Vec<Finalizer>,
-    chain: Chain,
+    steps_so_far: u64,
+    /// The number of the latest step, and before it that of each step which led to it.
+    chain: Vec<u64>,
+    is_endless: bool,
+    /// The failure for that, until it is reported.
+    endless: Option<Failure>,
     has_ended: bool,
-}
-
-/// Notices steps that keep adding steps.
-#[derive(Default)]
-pub(super) struct Chain {
-    /// When the latest step began, and before it each step that led to it by adding the next.
-    began: Vec<u64>,
-    pub is_endless: bool,
-}
-
-impl Chain {
-    /// Notes that a step that was added at `order` begins at `now`. Returns true the first time
-    /// that the chain is too long.
-    pub fn extend(&mut self, order: u64, now: u64) -> bool {
-        // A step that began after this one was added is not among its ancestors.
-        while self.began.last().is_some_and(|began| *began > order) {
-            self.began.pop();
-        }
-        self.began.push(now);
-        if self.is_endless || self.began.len() <= LONGEST_CHAIN {
-            return false;
-        }
-        self.is_endless = true;
-        true
-    }
+    has_background_thread: bool,
 }
 
 impl Cleanups {
-    pub fn new(owner: Arc<str>, step_limit: Option<Duration>) -> Self {
-        Self {
+    pub fn new(owner: Arc<str>, step_limit: Option<Duration>) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
             owner,
             step_limit,
-            call_ended: Notify::new(),
-            next_order: AtomicU64::new(0),
+            this: this.clone(),
             stack: Mutex::default(),
-        }
+        })
     }
 
-    /// Returns a number that places something among all that must be undone.
-    #[inline]
-    pub fn next_order(&self) -> u64 {
-        self.next_order.fetch_add(1, Ordering::Relaxed)
-    }
-
-    /// Adds a step. If the owner has ended already, the step runs in the background.
     pub fn push(&self, step: Step) {
+        self.push_in(None, Undo::Step(step));
+    }
+
+    /// Adds an entry. If the owner has ended already, it is undone in the background.
+    pub fn push_in(&self, group: Option<Group>, undo: Undo) {
         let mut stack = self.stack.lock();
-        if stack.has_ended {
-            drop(stack);
-            self.run_late(vec![step]);
-        } else {
-            stack.steps.push((self.next_order(), step));
+        stack.push(group, undo);
+        let has_ended = stack.has_ended;
+        drop(stack);
+        if has_ended {
+            self.drain_in_background();
         }
     }
 
@@ -132,19 +116,9 @@ impl Cleanups {
         ));
     }
 
-    pub fn add_sessions(&self, sessions: Arc<dyn OwnedSessions>) {
-        let mut stack = self.stack.lock();
-        if !stack.has_ended {
-            stack.sessions.push(sessions);
-            return;
-        }
-        drop(stack);
-        let mut steps = Vec::new();
-        while let Some(step) = Arc::clone(&sessions).take_newest() {
-            steps.push(step);
-        }
-        self.run_late(steps);
-        sessions.release();
+    /// Has a step run in the background once the owner has ended.
+    pub fn put_off(&self, step: Step) {
+        self.stack.lock().put_off.push(step);
     }
 
     /// Adds what must wait for the verdict, such as the removal of a directory.
@@ -161,132 +135,148 @@ impl Cleanups {
         }
     }
 
-    /// Runs steps that can no longer be part of the owner's teardown.
-    pub fn run_late(&self, steps: Vec<Step>) {
-        if !steps.is_empty() {
-            run_after_test(&self.owner, steps, self.step_limit);
-        }
-    }
-
-    /// Takes the newest step. `on_endless` is called once, if steps keep adding steps.
-    pub fn take_newest(&self, on_endless: impl Fn()) -> Option<Step> {
-        let mut stack = self.stack.lock();
+    /// Takes the newest step, or the newest of the group.
+    ///
+    /// Steps may add steps, so a chain of them has a limit. Past it the owner fails, and a session
+    /// that a step creates from then on is left open.
+    pub fn take_newest(&self, group: Option<Group>) -> Option<Step> {
         loop {
-            let (order, sessions) = stack.newest()?;
-            let step = match sessions {
-                Some(sessions) => sessions.take_newest(),
-                None => stack.steps.pop().map(|(_, step)| step),
+            let entry = self.stack.lock().pop(group)?;
+            let mut is_late = false;
+            let step = match entry.undo {
+                Undo::Step(step) => step,
+                Undo::Session {
+                    sessions,
+                    index,
+                    timing,
+                } => {
+                    is_late = timing == Timing::Late;
+                    if timing == Timing::InTeardown && self.is_endless() {
+                        continue;
+                    }
+                    let Some(step) = sessions.cleanup_of(index) else {
+                        continue;
+                    };
+                    step
+                }
             };
-            if stack.chain.extend(order, self.next_order()) {
-                on_endless();
+
+            let mut stack = self.stack.lock();
+            let length = stack.extend_chain(entry.added_after);
+            if is_late && length > LONGEST_LATE_CHAIN {
+                stack.chain.pop();
+                if !stack.has_ended {
+                    stack.put_off.push(step);
+                    continue;
+                }
+            } else if length > LONGEST_CHAIN && !stack.is_endless {
+                stack.is_endless = true;
+                let step = (step.label)();
+                stack.endless = Some(Failure::EndlessTeardown { step });
             }
-            // There is no step if the newest session has been closed in the meantime.
-            if step.is_some() {
-                return step;
-            }
+            return Some(step);
         }
     }
 
     pub fn is_endless(&self) -> bool {
-        self.stack.lock().chain.is_endless
+        self.stack.lock().is_endless
+    }
+
+    /// Returns, once, the failure for steps that keep adding steps.
+    pub fn take_endless_failure(&self) -> Option<Failure> {
+        self.stack.lock().endless.take()
     }
 
     pub fn has_ended(&self) -> bool {
         self.stack.lock().has_ended
     }
 
-    pub fn is_creating(&self) -> bool {
-        for sessions in &self.stack.lock().sessions {
-            if sessions.is_creating() {
-                return true;
-            }
+    /// Runs the finalizers, newest first, and returns their failures. The steps that are left or were
+    /// put off, and after them `last_steps`, run in the background.
+    pub fn end(&self, last_steps: Vec<Step>, mut report: Option<&mut Report>) -> Vec<Failure> {
+        let mut stack = self.stack.lock();
+        stack.has_ended = true;
+        let left = mem::take(&mut stack.entries);
+        let put_off = mem::take(&mut stack.put_off);
+        for step in put_off.into_iter().chain(last_steps).rev() {
+            stack.push(None, Undo::Step(step));
         }
-        false
-    }
+        stack.entries.extend(left);
+        let has_steps = !stack.entries.is_empty();
+        let finalizers = mem::take(&mut stack.finalizers);
+        drop(stack);
 
-    pub async fn creates_ended(&self) {
-        until(&self.call_ended, || !self.is_creating()).await;
-    }
-
-    pub fn give_up_creates(&self) {
-        for sessions in &self.stack.lock().sessions {
-            sessions.give_up_creates();
-        }
-    }
-
-    pub fn note_open_sessions(&self) {
-        for sessions in &self.stack.lock().sessions {
-            sessions.note_open_sessions();
-        }
-    }
-
-    pub fn has_open_sessions(&self) -> bool {
-        let stack = self.stack.lock();
-        stack
-            .sessions
-            .iter()
-            .any(|sessions| sessions.has_open_sessions())
-    }
-
-    pub fn record_leaks(&self) {
-        for sessions in &self.stack.lock().sessions {
-            sessions.record_leaks();
-        }
-    }
-
-    pub fn calls_in_flight(&self) -> Vec<String> {
-        let stack = self.stack.lock();
-        stack
-            .sessions
-            .iter()
-            .flat_map(|sessions| sessions.calls_in_flight())
-            .collect()
-    }
-
-    /// Runs the finalizers, newest first, and returns their failures. Steps that are left, and
-    /// after them `last_steps`, run in the background.
-    pub fn end(&self, mut last_steps: Vec<Step>, mut report: Option<&mut Report>) -> Vec<Failure> {
-        self.stack.lock().has_ended = true;
-        let mut steps = Vec::new();
-        while let Some(step) = self.take_newest(|| {}) {
-            steps.push(step);
-        }
-        steps.append(&mut last_steps);
-        self.run_late(steps);
-
-        let ended = Stack {
-            has_ended: true,
-            ..Stack::default()
-        };
-        let stack = mem::replace(&mut *self.stack.lock(), ended);
-        for sessions in stack.sessions {
-            if let Some(report) = report.as_deref_mut() {
-                sessions.describe(report);
-            }
-            sessions.release();
+        if has_steps {
+            self.drain_in_background();
         }
         let mut failures = Vec::new();
-        for finalizer in stack.finalizers.into_iter().rev() {
-            if let Some(failure) = finalizer(report.as_deref_mut()) {
-                failures.push(failure);
-            }
+        for finalizer in finalizers.into_iter().rev() {
+            failures.extend(finalizer(report.as_deref_mut()));
         }
         failures
+    }
+
+    fn drain_in_background(&self) {
+        let has_thread = mem::replace(&mut self.stack.lock().has_background_thread, true);
+        if has_thread {
+            return;
+        }
+        let Some(this) = self.this.upgrade() else {
+            return;
+        };
+        let take_next = move || this.take_in_background();
+        run_after_test(&self.owner, take_next, self.step_limit);
+    }
+
+    fn take_in_background(&self) -> Option<Step> {
+        loop {
+            if let Some(failure) = self.take_endless_failure() {
+                let report = async move || Err(failure.to_string());
+                return Some(Step::new(|| "ending its steps".into(), report));
+            }
+            if let Some(step) = self.take_newest(None) {
+                return Some(step);
+            }
+            // An entry that comes now must either be seen here, or start another thread.
+            let mut stack = self.stack.lock();
+            if stack.entries.is_empty() {
+                stack.has_background_thread = false;
+                return None;
+            }
+        }
     }
 }
 
 impl Stack {
-    /// Returns the order of the newest thing to undo, and its sessions unless it is a plain step.
-    fn newest(&self) -> Option<(u64, Option<Arc<dyn OwnedSessions>>)> {
-        let mut newest_order = self.steps.last().map(|(order, _)| *order);
-        let mut newest_sessions = None;
-        for sessions in &self.sessions {
-            let order = sessions.newest_order();
-            if order > newest_order {
-                newest_order = order;
-                newest_sessions = Some(sessions);
-            }
+    fn push(&mut self, group: Option<Group>, undo: Undo) {
+        self.entries.push(Entry {
+            undo,
+            group,
+            added_after: self.steps_so_far,
+        });
+    }
+
+    fn pop(&mut self, group: Option<Group>) -> Option<Entry> {
+        let is_wanted = |entry: &mut Entry| group.is_none() || entry.group == group;
+        if let Some(entry) = self.entries.pop_if(is_wanted) {
+            return Some(entry);
         }
-        Some((newest_order?, newest_sessions.cloned()))
+        // The whole group goes to the top, so that it is searched for only once.
+        let lifted: Vec<_> = self.entries.extract_if(.., is_wanted).collect();
+        if lifted.is_empty() {
+            self.chain.clear();
+            return None;
+        }
+        self.entries.extend(lifted);
+        self.entries.pop()
+    }
+
+    /// Notes that the step of an entry begins, and returns the length of the chain that it ends.
+    fn extend_chain(&mut self, added_after: u64) -> usize {
+        // A step that began after the entry was added is not among its ancestors.
+        while self.chain.pop_if(|step| *step > added_after).is_some() {}
+        self.steps_so_far += 1;
+        self.chain.push(self.steps_so_far);
+        self.chain.len()
     }
 }

@@ -8,14 +8,16 @@ use std::future;
 use std::pin::pin;
 
 use super::handle::Scope;
-
+use super::sessions::Timing;
+use crate::process::interpose::overlay::{LentClock, Overlay};
+use crate::process::origin::Origin;
 use crate::util::test::TestId;
 
 /// What the running code may do that the test's ordinary code may not. Each includes the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Privilege {
     None,
-    /// It is part of a create that began in time, and may go on creating after the seal.
+    /// It is part of a create that has been admitted, and may make the calls that this takes.
     Create,
     /// It is part of a cleanup step, whose calls meet no injected fault.
     Cleanup,
@@ -28,6 +30,8 @@ struct Flags {
     current: Option<TestId>,
     /// Whether `CURRENT` came from `Scope::for_name`.
     serves_other_tests: bool,
+    /// Whether `CURRENT` only lends its clock and logs to code that works for no test.
+    is_lent: bool,
     privilege: Privilege,
     /// The test for which the privilege holds.
     privileged: Option<TestId>,
@@ -39,6 +43,7 @@ thread_local! {
         Cell::new(Flags {
             current: None,
             serves_other_tests: false,
+            is_lent: false,
             privilege: Privilege::None,
             privileged: None,
         })
@@ -58,6 +63,9 @@ impl Caller {
     #[inline]
     pub fn current() -> Option<Self> {
         let flags = FLAGS.get();
+        if flags.is_lent {
+            return None;
+        }
         Some(Self {
             test: flags.current?,
             serves_other_tests: flags.serves_other_tests,
@@ -109,6 +117,7 @@ impl Scope {
         let outer_flags = FLAGS.get();
         let mut flags = Flags {
             current: id,
+            is_lent: false,
             ..outer_flags
         };
         if privilege > self.privilege_in(outer_flags) {
@@ -130,8 +139,19 @@ impl Scope {
         }
     }
 
+    /// Gives this scope's clock and logs to code that works for no test, until the result is dropped.
+    pub(crate) fn lend(&self) -> (Entered, Option<LentClock>) {
+        let entered = self.enter(Privilege::None);
+        FLAGS.set(Flags {
+            is_lent: true,
+            ..FLAGS.get()
+        });
+        (entered, self.parts.config.overlay.map(Overlay::lend_clock))
+    }
+
     /// Makes this scope current for the rest of the thread's life.
     pub(crate) fn adopt_thread(&self) {
+        Origin::of_test(self.parts.config.test.id).mark_thread();
         // Whoever started the thread may belong to no test, or to another.
         if let Some(overlay) = self.parts.config.overlay {
             overlay.enter();
@@ -161,10 +181,24 @@ impl Scope {
         }
     }
 
-    /// Whether the running code comes too late to create anything.
+    /// Whether the running code comes too late to create anything through the harness.
     #[inline]
     pub(crate) fn is_too_late(&self) -> bool {
-        self.parts.seal.is_set() && self.privilege() == Privilege::None
+        match self.timing() {
+            Timing::InBody => false,
+            Timing::InTeardown => self.parts.cleanups.is_endless(),
+            Timing::Late => true,
+        }
+    }
+
+    /// Returns the part of the test's life that the running code belongs to.
+    #[inline]
+    pub(crate) fn timing(&self) -> Timing {
+        match self.privilege() {
+            Privilege::Cleanup => Timing::InTeardown,
+            Privilege::None if self.parts.seal.is_set() => Timing::Late,
+            Privilege::None | Privilege::Create => Timing::InBody,
+        }
     }
 }
 

@@ -10,12 +10,15 @@ use parking_lot::Mutex;
 
 use super::panic_log::{self, PanicLog, Source, When};
 use super::tasks::SpawnId;
-use crate::process::shared_panics::{self, Origin};
+use crate::process::origin::Origin;
+use crate::process::shared_panics;
 use crate::report::{self, Bounded, Excerpt, Failure, Report, Site, Spawned, Timeline};
 use crate::util::panic::Panic;
 use crate::util::real_time;
 use crate::util::sorted_map::SortedMap;
 use crate::util::test::Test;
+
+const MOST_NOTES: usize = 64;
 
 /// Its lock is the innermost of all, so these methods may be called under any other.
 pub(crate) struct Diagnostics {
@@ -31,8 +34,6 @@ struct State {
     has_test_ended: bool,
     failures: Bounded<Failure>,
     notes: Vec<String>,
-    /// The first tracked create that ran for this test on a manager of which it held no proxy.
-    unrecorded_create: Option<Site>,
     excerpts: Vec<Excerpt>,
     panics: PanicLog,
     events: EventLog,
@@ -56,7 +57,7 @@ struct EventLog {
 pub(crate) enum Awaited {
     /// This is not text yet, because a test may make very many calls.
     Call {
-        proxy: &'static str,
+        manager: &'static str,
         site: Site,
     },
     Other(String),
@@ -93,26 +94,17 @@ impl Diagnostics {
         !self.state.lock().failures.is_empty()
     }
 
+    pub fn failures(&self) -> Vec<Failure> {
+        self.state.lock().failures.items.clone()
+    }
+
     /// Adds something that is worth knowing if the test fails, and that does not fail it.
     pub fn note(&self, note: impl Into<String>) {
         let note = note.into();
         let notes = &mut self.state.lock().notes;
-        if !notes.contains(&note) {
+        if notes.len() < MOST_NOTES && !notes.contains(&note) {
             notes.push(note);
         }
-    }
-
-    pub fn note_unrecorded_create(&self, site: Site) {
-        self.state.lock().unrecorded_create.get_or_insert(site);
-    }
-
-    /// Describes the first create that was not recorded, with the cure.
-    pub fn unrecorded_create(&self) -> Option<String> {
-        let site = self.state.lock().unrecorded_create?;
-        Some(format!(
-            "{site} was not recorded, as the test holds no proxy of that manager; \
-             take one as a parameter, and have its constructor return that very instance"
-        ))
     }
 
     pub(super) fn add_excerpt(&self, excerpt: Excerpt) {
@@ -291,7 +283,7 @@ impl EventLog {
 impl fmt::Display for Awaited {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Call { proxy, site } => write!(f, "a call on {proxy}: {site}"),
+            Self::Call { manager, site } => write!(f, "a call on {manager}: {site}"),
             Self::Other(text) => f.write_str(text),
         }
     }

@@ -9,14 +9,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::SetOnce;
 
-use super::cleanups::{Chain, OwnedSessions};
-use super::current::Privilege;
+use super::cleanups::Group;
 use super::handle::Scope;
-use super::teardown::bind_step;
+use super::sessions::OwnedSessions;
+use super::teardown::take_step;
 use crate::process::{alarm, background};
 use crate::report::{Failure, StepFailure};
 use crate::supervisor::{self, Step, StepHost, Steps};
@@ -25,24 +24,18 @@ use crate::util::future::until;
 struct EarlyCleanup {
     scope: Scope,
     sessions: Arc<dyn OwnedSessions>,
-    last_step: Mutex<Option<Step>>,
-    chain: Mutex<Chain>,
+    group: Group,
     /// The caller has dropped its future, so the steps that have not begun are left to teardown.
     is_abandoned: AtomicBool,
     done: SetOnce<()>,
 }
 
-/// Runs the steps of `sessions`, and then `last_step`.
-pub(crate) async fn clean_up_early(
-    scope: Scope,
-    sessions: Arc<dyn OwnedSessions>,
-    last_step: Option<Step>,
-) {
+/// Runs the steps of the group, which is that of `sessions`.
+pub(crate) async fn clean_up_early(scope: Scope, sessions: Arc<dyn OwnedSessions>, group: Group) {
     let cleanup = Arc::new(EarlyCleanup {
         scope,
         sessions,
-        last_step: Mutex::new(last_step),
-        chain: Mutex::default(),
+        group,
         is_abandoned: AtomicBool::new(false),
         done: SetOnce::new(),
     });
@@ -79,22 +72,9 @@ impl EarlyCleanup {
     }
 
     async fn creates_ended(&self) {
-        let call_ended = &self.scope.parts.cleanups.call_ended;
-        until(call_ended, || !self.sessions.is_creating()).await;
-    }
-
-    fn take_unbound(&self) -> Option<Step> {
-        let parts = &self.scope.parts;
-        while let Some(order) = self.sessions.newest_order() {
-            if self.chain.lock().extend(order, parts.cleanups.next_order()) {
-                parts.diagnostics.record(Failure::EndlessTeardown);
-                return None;
-            }
-            if let Some(step) = Arc::clone(&self.sessions).take_newest() {
-                return Some(step);
-            }
-        }
-        self.last_step.lock().take()
+        let all = &self.scope.parts.sessions;
+        all.watch_calls();
+        until(&all.call_ended, || !self.sessions.is_creating()).await;
     }
 }
 
@@ -103,11 +83,7 @@ impl Steps for EarlyCleanup {
         if self.is_abandoned.load(Ordering::SeqCst) {
             return None;
         }
-        Some(bind_step(
-            &self.scope,
-            Privilege::Cleanup,
-            self.take_unbound()?,
-        ))
+        take_step(&self.scope, Some(self.group))
     }
 
     fn record_failure(&self, failure: StepFailure) {

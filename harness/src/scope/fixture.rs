@@ -1,9 +1,11 @@
 //! Fixtures: set up on first request, once for each test.
 
 use std::any::{TypeId, type_name};
+use std::sync::Arc;
 use std::{future, ptr};
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 
 use super::current::Privilege;
 use super::diagnostics::Awaited;
@@ -112,7 +114,11 @@ impl Scope {
                 permit.while_polling(|| set_up.as_mut().poll(cx))
             });
             let result = match set_up.await {
-                Ok(instance) => Ok(Box::new(instance) as Instance),
+                Ok(instance) => {
+                    let clone = || Arc::new(Mutex::new(instance.clone())) as _;
+                    (self.parts.config.on_fixture)(self, type_name::<T>(), &clone);
+                    Ok(Box::new(instance) as Instance)
+                }
                 Err(cause) => Err(set_up_error(&entry, cause)),
             };
             fixtures.complete(permit, result);

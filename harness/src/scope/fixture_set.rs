@@ -65,6 +65,18 @@ impl FixtureSet {
         entry
     }
 
+    /// Keeps a value that nobody can ask for, and drops it as a fixture that is set up now.
+    pub fn keep<T: Send + 'static>(&self, type_name: &'static str, value: T) {
+        self.0.lock().push(Arc::new(Entry {
+            type_id: TypeId::of::<T>(),
+            type_name,
+            is_inert: false,
+            state: Mutex::new(State::Done(Ok(Box::new(value)))),
+            set_up_ended: Notify::new(),
+            asked_for: Mutex::default(),
+        }));
+    }
+
     pub(super) fn find(&self, type_id: TypeId) -> Option<Arc<Entry>> {
         let entries = self.0.lock();
         entries

@@ -1,5 +1,6 @@
 //! [`Scope`] itself, and the moments at which several of its parts change together.
 
+use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,11 +15,12 @@ use super::fixture_set::FixtureSet;
 use super::needs::Needs;
 use super::outcome::Outcome;
 use super::seal::Seal;
+use super::sessions::Sessions;
 use super::tasks::Tasks;
 use super::time::TestTime;
 use crate::process::background;
-use crate::process::exit::StopBody;
 use crate::process::interpose::overlay::Overlay;
+use crate::process::running::{AnyScope, StopBody};
 use crate::report::{Failure, Report};
 use crate::util::error::Error;
 use crate::util::panic::{self, RecordedFailure};
@@ -51,7 +53,8 @@ pub struct Scope {
 pub(crate) struct Parts {
     pub config: ScopeConfig,
     pub seal: Seal,
-    pub cleanups: Cleanups,
+    pub cleanups: Arc<Cleanups>,
+    pub sessions: Sessions,
     pub fixtures: FixtureSet,
     pub tasks: Tasks,
     pub diagnostics: Arc<Diagnostics>,
@@ -73,7 +76,12 @@ pub(crate) struct ScopeConfig {
     /// In an isolated test's process, the project dir that its parent made.
     pub inherited_dir: Option<Arc<Path>>,
     pub stop_body: StopBody,
+    pub on_fixture: OnFixture,
 }
+
+/// Is told of each fixture that has been set up. It gets the name of the type, and a way to a clone
+/// in a `Mutex`.
+pub(crate) type OnFixture = fn(&Scope, &'static str, &dyn Fn() -> Arc<dyn Any + Send + Sync>);
 
 impl ScopeConfig {
     /// Returns the configuration of a test that has been granted nothing, and cannot be stopped.
@@ -86,6 +94,7 @@ impl ScopeConfig {
             is_isolated: false,
             inherited_dir: None,
             stop_body: Arc::new(|| {}),
+            on_fixture: |_, _, _| {},
         }
     }
 }
@@ -115,6 +124,7 @@ impl Scope {
         let parts = Parts {
             seal: Seal::default(),
             cleanups: Cleanups::new(Arc::clone(&config.test.name), config.step_limit),
+            sessions: Sessions::default(),
             fixtures: FixtureSet::default(),
             tasks: Tasks::default(),
             diagnostics: Arc::new(Diagnostics::new(config.test.clone(), started)),
@@ -128,6 +138,32 @@ impl Scope {
             parts: Arc::new(parts),
             serves_other_tests: false,
         }
+    }
+
+    /// Whether both stand for the same test.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.parts, &other.parts)
+    }
+
+    /// Returns a handle for code that works for this test alone.
+    pub(crate) fn for_itself(&self) -> Self {
+        Self {
+            parts: Arc::clone(&self.parts),
+            serves_other_tests: false,
+        }
+    }
+
+    /// Returns the scope as the list of running tests keeps it.
+    pub(crate) fn erased(&self) -> AnyScope {
+        self.parts.clone()
+    }
+
+    /// Returns a scope from that list. Whoever looks there works for other tests too.
+    pub(crate) fn of_listed(scope: AnyScope) -> Option<Self> {
+        Some(Self {
+            parts: scope.downcast().ok()?,
+            serves_other_tests: true,
+        })
     }
 
     pub(crate) fn attach_runtime(&self, runtime: &Handle, starts_paused: bool) {
@@ -173,7 +209,7 @@ impl Scope {
     /// Keeps, for the report, what the test is waiting on at this moment.
     pub(crate) fn keep_awaited(&self) {
         let fixtures = self.parts.fixtures.being_set_up();
-        let calls = self.parts.cleanups.calls_in_flight();
+        let calls = self.parts.sessions.calls_in_flight();
         self.parts.diagnostics.keep_awaited(fixtures, calls);
     }
 
@@ -190,6 +226,9 @@ impl Scope {
         let mut fixtures_left = Vec::new();
         while let Some(step) = parts.fixtures.take_newest() {
             fixtures_left.push(step);
+        }
+        for account in parts.sessions.end() {
+            account.release();
         }
         for failure in parts.cleanups.end(fixtures_left, report) {
             parts.diagnostics.record(failure);

@@ -1,6 +1,5 @@
 //! Cleanup steps that come after their test has been reported.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,17 +11,21 @@ use crate::report::{StepError, StepFailure};
 use crate::supervisor::{self, Step};
 
 struct LateSteps {
-    steps: Arc<Mutex<VecDeque<Step>>>,
+    take_next: Arc<dyn Fn() -> Option<Step> + Send + Sync>,
     limit: Option<Duration>,
-    /// It is locked while steps run, so the end of the process waits for them.
-    failures: Mutex<Vec<StepFailure>>,
+    /// It is `None` until the steps have run. It is locked meanwhile, so the end of the process waits.
+    failures: Mutex<Option<Vec<StepFailure>>>,
 }
 
-/// Runs the steps in order, in the background. What cannot run now, for lack of a thread, runs at
-/// exit. A failure fails the run.
-pub(super) fn run_after_test(test: &Arc<str>, steps: Vec<Step>, limit: Option<Duration>) {
+/// Runs steps in the background until `take_next` has none. What cannot run now, for lack of a thread,
+/// runs at exit. A failure fails the run.
+pub(super) fn run_after_test(
+    test: &Arc<str>,
+    take_next: impl Fn() -> Option<Step> + Send + Sync + 'static,
+    limit: Option<Duration>,
+) {
     let late = Arc::new(LateSteps {
-        steps: Arc::new(Mutex::new(steps.into())),
+        take_next: Arc::new(take_next),
         limit,
         failures: Mutex::default(),
     });
@@ -46,13 +49,15 @@ impl LateSteps {
     /// Returns all failures so far.
     fn run_the_rest(&self) -> Vec<String> {
         let mut failures = self.failures.lock();
-        failures.retain(|failure| !matches!(failure.error, StepError::NotRun(_)));
-        if !self.steps.lock().is_empty() {
-            let steps = Arc::clone(&self.steps);
-            failures.extend(supervisor::run_unowned(
-                move || steps.lock().pop_front(),
-                self.limit,
-            ));
+        let lacked_a_thread = |failure: &StepFailure| matches!(failure.error, StepError::NotRun(_));
+        let is_done = failures
+            .as_ref()
+            .is_some_and(|failures| !failures.iter().any(lacked_a_thread));
+        let failures = failures.get_or_insert_default();
+        if !is_done {
+            failures.retain(|failure| !lacked_a_thread(failure));
+            let take_next = Arc::clone(&self.take_next);
+            failures.extend(supervisor::run_unowned(move || take_next(), self.limit));
         }
         failures.iter().map(ToString::to_string).collect()
     }

@@ -6,13 +6,14 @@
 //! |---|---|
 //! | `seal` | Whether the body has ended |
 //! | `cleanups` | What must be undone, in order |
+//! | `sessions` | The managers on which it has sessions, and its creates in flight |
 //! | `fixture_set` | The instance of each fixture |
 //! | `tasks` | The tasks and threads that are running |
 //! | `diagnostics` | Failures, and all else that a report shows |
 //! | `time` | The test's clock, and the state of tokio's |
 //!
-//! The scope knows no resource. Each pushes a [`Step`](crate::supervisor::Step), or for a proxy's
-//! many sessions adds [`OwnedSessions`].
+//! The scope knows no resource. Each pushes a [`Step`](crate::supervisor::Step), and a session an
+//! [`Undo`] that becomes one.
 
 mod cleanups;
 mod current;
@@ -32,22 +33,25 @@ mod on_failure;
 mod outcome;
 mod panic_log;
 mod seal;
+mod sessions;
 mod spawn;
 mod tasks;
 mod teardown;
 mod time;
 
-pub(crate) use self::cleanups::{Cleanups, OwnedSessions};
+pub(crate) use self::cleanups::{Cleanups, Group, Undo};
 pub(crate) use self::current::{Caller, Privilege};
 pub(crate) use self::diagnostics::{Awaited, AwaitedGuard, Diagnostics};
 pub(crate) use self::early_cleanup::clean_up_early;
 pub use self::fixture::Fixture;
 pub use self::handle::Scope;
 pub(crate) use self::handle::ScopeConfig;
+pub(crate) use self::names::tests_named_in;
 pub use self::needs::Needs;
 pub(crate) use self::observer::observe_panic;
 pub(crate) use self::on_failure::OnFailure;
 pub use self::outcome::Outcome;
+pub(crate) use self::sessions::{OwnedSessions, Timing};
 pub(crate) use self::spawn::LateCreate;
 pub use self::spawn::{Task, Thread};
 pub(crate) use self::teardown::Teardown;

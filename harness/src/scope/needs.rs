@@ -23,6 +23,10 @@ pub struct Needs {
     pub(super) fixtures: Vec<TypeId>,
     /// What the test queues for.
     pub(crate) queued: Vec<Need>,
+    /// Whether no other session test of the process runs meanwhile.
+    pub(crate) runs_alone: bool,
+    /// Each says, once the shared things have started, whether the test has to run alone after all.
+    pub(crate) may_run_alone: Vec<fn() -> bool>,
     pub(crate) shared_runtime: bool,
     /// Whether it holds a shared manager or fixture.
     pub(crate) has_shared: bool,

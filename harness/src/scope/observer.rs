@@ -3,8 +3,8 @@
 use super::handle::Scope;
 use super::panic_log::Source;
 use crate::process::announce::announce;
-use crate::process::shared_panics::{self, Origin};
-use crate::process::{background, exit};
+use crate::process::origin::Origin;
+use crate::process::{background, exit, shared_panics};
 use crate::supervisor;
 use crate::util::panic::Panic;
 
@@ -33,7 +33,7 @@ pub(crate) fn observe_panic(panic: &Panic) {
         }
     } else if background::is_runtime_thread() {
         shared_panics::record(panic, Origin::SharedRuntime);
-    } else if let Some(origin) = Origin::of_this_thread() {
+    } else if let Some(origin) = Origin::of_this_shared_thread() {
         shared_panics::record(panic, origin);
     }
 }

@@ -6,9 +6,8 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
-use super::current::Privilege;
 use super::handle::Scope;
-use super::teardown::bind_step;
+use super::teardown::bind_cleanup;
 use crate::report::{Excerpt, Failure, StepFailure};
 use crate::supervisor::{Step, Steps};
 
@@ -84,7 +83,7 @@ impl Steps for OnFailure {
         if steps.is_empty() {
             return None;
         }
-        Some(bind_step(&self.0, Privilege::Cleanup, steps.remove(0)))
+        Some(bind_cleanup(&self.0, steps.remove(0)))
     }
 
     fn record_failure(&self, failure: StepFailure) {

@@ -4,7 +4,8 @@ use std::mem;
 use std::time::Instant;
 
 use super::tasks::SpawnId;
-use crate::process::shared_panics::{Origin, SharedPanic};
+use crate::process::origin::Origin;
+use crate::process::shared_panics::SharedPanic;
 use crate::report::{Bounded, Failure, Report, Spawned};
 use crate::util::panic::{Panic, PanicId};
 use crate::util::sorted_map::SortedMap;
@@ -133,7 +134,7 @@ impl PanicLog {
             };
             let who = match origin {
                 Origin::SharedRuntime => "a task on the shared runtime",
-                Origin::Manager(_) => "a thread of a shared manager",
+                Origin::Manager(_) | Origin::Test(_) => "a thread of a shared manager",
             };
             report.panics.push(format!("{when}{who} {panic}"));
         }

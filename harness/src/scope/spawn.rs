@@ -15,7 +15,7 @@ use crate::report::Spawned;
 use crate::util::error::Error;
 use crate::util::panic::{self, Caught};
 
-/// The payload with which a sync create unwinds when its test has ended. It is no failure.
+/// The payload with which a create through a proxy unwinds when its test has ended. It is no failure.
 pub(crate) struct LateCreate;
 
 /// A task from [`Scope::spawn`]. Await it for its output; dropping it leaves the task running.

@@ -115,6 +115,16 @@ impl Tasks {
         Some(oldest.spawned_at)
     }
 
+    /// Whether the running code is one of these tasks.
+    pub fn has_current_task(&self) -> bool {
+        let Some(current) = tokio::task::try_id() else {
+            return false;
+        };
+        let state = self.state.lock();
+        let mut handles = state.tasks.values().filter_map(|task| task.abort.as_ref());
+        handles.any(|handle| handle.id() == current)
+    }
+
     pub async fn tasks_ended(&self) {
         until(&self.one_ended, || self.state.lock().tasks.is_empty()).await;
     }

@@ -69,10 +69,16 @@ impl StepTimer {
     /// Waits at most `limit` for something that other tests must do, and returns whether they have.
     /// The step then has its whole time again.
     pub async fn wait_for_others(&self, limit: Option<Duration>, done: impl Future) -> bool {
+        let done = self.while_waiting(alarm::within(limit, done)).await;
+        done.is_some()
+    }
+
+    /// Does the same for a wait that keeps the step's limit itself.
+    pub async fn while_waiting<T>(&self, wait: impl Future<Output = T>) -> T {
         self.restart(Work::StepWaiting).await;
-        let is_done = alarm::within(limit, done).await.is_some();
+        let output = wait.await;
         self.restart(Work::Step).await;
-        is_done
+        output
     }
 
     async fn restart(&self, work: fn(Label) -> Work) {

@@ -67,8 +67,10 @@ impl super::types::Watched {
     }
 }
 
+pub(crate) const THREAD_MARKS: u16 = u16::MAX;
+pub(crate) const ARE_THREAD_MARKS_INHERITED: bool = false;
+
 thread_local! {
-    /// No thread that this one starts inherits it.
     static MARK: Cell<Option<u16>> = const { Cell::new(None) };
 }
 

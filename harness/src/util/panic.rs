@@ -82,6 +82,10 @@ pub(crate) fn park_forever() -> ! {
 }
 
 impl Panic {
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     fn new(payload: &(dyn Any + Send), location: Option<String>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let message = message(payload).unwrap_or("(a payload that is not a string)");

@@ -1,7 +1,8 @@
-//! What `track` costs, with a test to record a call and without.
+//! What `track` costs, with a test to record a call and without, and how that scales.
 
 use std::hint::black_box;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
 use std::time::Instant;
 
@@ -92,4 +93,68 @@ async fn recorded(scope: Scope, plain: OfPlain, declared: OfTracked) {
     let measured = time_call(async || tracked.close(tracked.open().await).await).await;
     report("recorded", measured, on_tracked);
     report("recorded_against_plain", measured, on_plain);
+}
+
+static MANAGERS: AtomicUsize = AtomicUsize::new(1);
+
+/// Called as a function, so that its teardown can be timed too.
+#[session_test]
+async fn uses_managers(scope: Scope) {
+    let count = MANAGERS.load(Ordering::Relaxed);
+    let managers: Vec<Arc<Tracked>> = (0..count).map(|_| scope.manage(Arc::default())).collect();
+    for manager in &managers {
+        for _ in 0..20 {
+            manager.close(manager.open().await).await;
+        }
+        manager.open().await;
+    }
+}
+
+#[test]
+fn many_managers() {
+    let time = |managers| {
+        MANAGERS.store(managers, Ordering::Relaxed);
+        let start = Instant::now();
+        uses_managers();
+        start.elapsed().as_secs_f64()
+    };
+    time(1);
+    let few = time(200);
+    report("many_managers", time(2_000), few);
+}
+
+#[session_fixture(ForAll, shared)]
+fn for_all() -> Tracked {
+    Tracked::default()
+}
+
+static ALL_RUNNING: Mutex<Option<Arc<Barrier>>> = Mutex::new(None);
+
+#[session_test]
+async fn runs_beside_others(shared: ForAll, own: OfTracked) {
+    let all_running = ALL_RUNNING.lock().unwrap().clone().unwrap();
+    all_running.wait();
+    for manager in [&*shared, Proxy::manager(&own)] {
+        for _ in 0..1_000 {
+            manager.close(manager.open().await).await;
+        }
+    }
+    all_running.wait();
+}
+
+#[test]
+fn many_tests() {
+    let time = |tests| {
+        *ALL_RUNNING.lock().unwrap() = Some(Arc::new(Barrier::new(tests)));
+        let start = Instant::now();
+        thread::scope(|threads| {
+            for _ in 0..tests {
+                threads.spawn(runs_beside_others);
+            }
+        });
+        start.elapsed().as_secs_f64()
+    };
+    time(2);
+    let few = time(20);
+    report("many_tests", time(200), few);
 }

@@ -55,7 +55,7 @@ fn the_deadline_lets_a_create_finish() {
         run.failed("the test timed out")
             .says("a create on Sessions: `open_slowly` at")
             .omits("leaked");
-        run.closed_its_session();
+        run.says("Sessions \"a\"").left(&[]);
     }
 }
 
@@ -100,41 +100,6 @@ fn teardown_waits_for_a_task_that_is_creating() {
     ];
     for run in each_flavor_of(&subjects) {
         run.passed().closed_its_session();
-    }
-}
-
-subjects!(
-    #[session_test(deny_task_panics)]
-    async fn creates_after_the_body(scope: Scope, sessions: Sessions) {
-        sessions.open("a");
-        let gate = scope.gate("task");
-        let late = sessions.clone();
-        spawn_plain_task(async move {
-            gate.pass().await;
-            let create = timeout(Duration::from_millis(20), late.connect("by a task")).await;
-            log(if create.is_err() {
-                "never resolved"
-            } else {
-                "resolved"
-            });
-        });
-        let gate = scope.gate("thread");
-        scope.spawn_thread(move || {
-            gate.pass().blocking();
-            sessions.open("by a thread");
-            log("the thread went on");
-        });
-        scope.gate("task").reached().await.unwrap();
-        scope.gate("thread").reached().await.unwrap();
-        scope.defer(wait_for_log("never resolved"));
-    }
-);
-
-#[test]
-fn a_create_after_the_body_never_reaches_the_manager() {
-    for run in each_flavor("creates::creates_after_the_body") {
-        run.passed()
-            .logged(&["open a", "never resolved", "close a"]);
     }
 }
 

@@ -11,6 +11,7 @@ mod finish;
 mod fixtures;
 mod gates;
 mod injection;
+mod late;
 mod manager;
 mod neighbours;
 mod ownership;

@@ -1,4 +1,4 @@
-//! A call is recorded only on the very instance that the test holds a proxy of.
+//! A proxy sees the calls on the very instance that is its manager, and on no other.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -12,11 +12,12 @@ use crate::store::{Own, Store};
 const NONE: [u32; 0] = [];
 
 #[session_test]
-fn a_second_instance_with_the_same_ids_is_untouched(own: Own) {
+fn a_second_instance_with_the_same_ids_is_another(own: Own) {
     let other = Store::default();
     assert_eq!([own.open("a"), other.open("a"), other.open("b")], [0, 0, 1]);
     assert_eq!(other.ids(), [0, 1]);
     other.close(0).unwrap();
+    other.close(1).unwrap();
     other.clear();
     assert_eq!(Proxy::owned(&own), [0]);
 }
@@ -36,7 +37,7 @@ async fn an_instance_at_a_reused_address_is_another(scope: Scope) {
 
     let second = Own::wrap(&scope, Arc::clone(&store));
     store.open("c");
-    assert_eq!(Proxy::owned(&second), [2]);
+    assert_eq!(Proxy::owned(&second), [0, 2]);
 }
 
 /// Both of its fields are inside the mutex, and neither is its content.
@@ -72,6 +73,9 @@ fn a_field_of_the_manager_is_not_the_manager(pairs: Pairs, newtypes: Newtypes) {
     newtypes.0.open("a");
     assert_eq!(Proxy::owned(&pairs), NONE);
     assert_eq!(Proxy::owned(&newtypes), NONE);
+    pairs.lock().unwrap().first.close(0).unwrap();
+    pairs.lock().unwrap().second.close(0).unwrap();
+    newtypes.0.close(0).unwrap();
 }
 
 trait Opens: Send + Sync {
@@ -168,11 +172,13 @@ async fn every_clone_of_a_handle_is_the_manager(handles: Handles) {
     clone.inner.lock().unwrap().insert(9);
     let moved = clone.clone();
     tokio::spawn(async move { moved.open(1) }).await.unwrap();
-    Handle::<u8>::default().open(2);
+    let another = Handle::<u8>::default();
+    another.open(2);
 
     assert_eq!(Proxy::owned(&handles), [1]);
     assert_eq!(clone.clone().into_ids(), [1]);
     clone.close(1);
+    another.close(2);
     assert_eq!(Proxy::owned(&handles), NONE);
 }
 
@@ -196,17 +202,10 @@ impl Mistyped {
 }
 
 #[session_test]
-#[ignore = "a subject"]
-fn has_another_type_of_id(mistyped: Mistyped) {
-    mistyped.open("a");
-    assert_eq!(Proxy::owned(&mistyped).len(), 1);
-}
-
-#[test]
-fn a_proxy_with_another_type_of_id_is_pointed_out() {
-    session_test_tests::Sandbox::new()
-        .run(&["instances::has_another_type_of_id"])
-        .says("`open` is tracked with `id = u32`, so Mistyped did not see it");
+fn a_proxy_with_another_type_of_id_leads_to_the_manager_too(mistyped: Mistyped, scope: Scope) {
+    let id = mistyped.open("a");
+    assert_eq!(Proxy::owned(&mistyped), [0; 0]);
+    assert_eq!(scope.sessions::<u32>(), [id]);
 }
 
 static SEEDED: LazyLock<Store> = LazyLock::new(|| {

@@ -1,7 +1,6 @@
 //! Calls from outside any test, from a test without the proxy, and from one that has ended.
 
 use std::panic::catch_unwind;
-use std::sync::Arc;
 use std::thread;
 
 use session_test::EventKind::{Closed, Created};
@@ -75,14 +74,12 @@ fn a_cleanup_may_lose_to_a_handler_but_not_to_itself() {
 fn a_forgets_the_proxy() {
     GLOBAL.open("a");
     GLOBAL.close(GLOBAL.open("tidy")).unwrap();
-    Store::default().open_at(7, "another instance");
 }
 
 #[session_test]
 #[ignore = "a subject"]
 fn b_holds_it(_global: Global) {
     GLOBAL.open("b");
-    GLOBAL.plant(7);
 }
 
 #[session_test]
@@ -92,64 +89,26 @@ async fn c_forgets_the_proxy() {
 }
 
 #[test]
-fn the_audit_names_tests_that_created_without_the_proxy() {
-    let subjects = [
+fn a_test_that_forgets_the_proxy_fails_whether_or_not_another_has_taken_it() {
+    let [before, holder, after] = [
         "outsiders::a_forgets_the_proxy",
         "outsiders::b_holds_it",
         "outsiders::c_forgets_the_proxy",
     ];
-    let run = Sandbox::new().launch(&subjects).one_at_a_time().run();
-    run.exited_with(101);
-    assert_has_all(
-        &run.stderr,
-        &[
-            "3 sessions appeared that no test created: 0, 1, 7",
-            concat!(
-                "`outsiders::a_forgets_the_proxy` created 0 by `open` at ",
-                file!()
-            ),
-            concat!(
-                "`outsiders::c_forgets_the_proxy` created 1 by `open_async` at ",
-                file!()
-            ),
-            "a parameter of the type Global",
-        ],
-    );
-    assert!(!run.stderr.contains("created 7"), "{run}");
-}
-
-#[session_proxy(manager = Arc<Store>, id = u32)]
-impl Seeded {
-    /// It stands for a manager that is built where an earlier test's private one was.
-    #[shared]
-    fn start() -> Arc<Store> {
-        GLOBAL.clear();
-        GLOBAL.open("admin");
-        Arc::clone(&GLOBAL)
-    }
-
-    #[closes]
-    fn close(&self, id: u32) -> Result<(), String>;
-
-    #[audit]
-    fn ids(manager: &Arc<Store>) -> Vec<u32>;
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn b_holds_a_seeded_one(_seeded: Seeded) {}
-
-#[test]
-fn a_session_of_the_constructor_is_not_blamed_on_an_earlier_test() {
-    let subjects = [
-        "outsiders::a_forgets_the_proxy",
-        "outsiders::b_holds_a_seeded_one",
-    ];
-    Sandbox::new()
-        .launch(&subjects)
+    let run = Sandbox::new()
+        .launch(&[before, holder, after])
         .one_at_a_time()
-        .run()
-        .passed();
+        .run();
+    run.test_passed(holder);
+    for (test, method) in [(before, "`open`"), (after, "`open_async`")] {
+        let line = format!("{method} at {}", file!());
+        assert_has_all(
+            run.failure_of(test),
+            &["teardown cannot reach", &line, "take that as a parameter"],
+        );
+    }
+    // The audit would find the later one's session, if it had not been closed after its test.
+    assert_eq!(run.stderr, "");
 }
 
 #[session_test]
@@ -161,20 +120,20 @@ async fn loses_its_session(global: Global) {
     assert_eq!(Proxy::owned(&global), [0]);
 }
 
-#[session_test]
+#[test]
 #[ignore = "a subject"]
-async fn closes_without_the_proxy() {
-    wait_for_log("owned").await;
+fn closes_outside_the_harness() {
+    wait_for_log_blocking("owned");
     GLOBAL.close(0).unwrap();
     log("closed");
 }
 
 #[test]
-fn an_owner_is_told_who_closed_its_session_without_the_proxy() {
-    let other = "outsiders::closes_without_the_proxy";
+fn an_owner_is_told_which_plain_test_closed_its_session() {
+    let other = "outsiders::closes_outside_the_harness";
     let run = Sandbox::new().run(&["outsiders::loses_its_session", other]);
     run.says(&format!(
-        "`{other}`, which holds no proxy of the manager, called `close`"
+        "the thread `{other}`, which works for no session test, called `close`"
     ))
     .omits("also:")
     .test_passed(other);
@@ -185,9 +144,9 @@ fn an_owner_is_told_who_closed_its_session_without_the_proxy() {
 fn is_outlived(_global: Global, scope: Scope) {
     scope.spawn_thread(|| {
         wait_for_log_blocking("owned");
-        catch_unwind(|| GLOBAL.open("late")).unwrap_err();
+        GLOBAL.open("late");
         catch_unwind(|| GLOBAL.close(0)).unwrap_err();
-        log("stopped twice");
+        log("stopped");
     });
 }
 
@@ -196,46 +155,17 @@ fn is_outlived(_global: Global, scope: Scope) {
 async fn next(_global: Global) {
     GLOBAL.open("a");
     log("owned");
-    wait_for_log("stopped twice").await;
-    assert_eq!(GLOBAL.truth(), [0]);
+    wait_for_log("stopped").await;
+    wait_until("the late session's close", || GLOBAL.truth() == [0])
+        .await
+        .unwrap();
 }
 
 #[test]
-fn a_thread_that_outlives_its_test_neither_creates_nor_interferes() {
+fn a_thread_that_outlives_its_test_neither_leaks_nor_interferes() {
     let launch = Sandbox::new().launch(&["outsiders::is_outlived", "outsiders::next"]);
     let run = launch.one_at_a_time().run();
     assert_has(&run.passed().stderr, "interference");
-}
-
-#[session_test(deny_leaks)]
-#[ignore = "a subject"]
-fn denies_leaks_without_the_proxy() {
-    GLOBAL.open("a");
-}
-
-#[test]
-fn deny_leaks_says_what_it_could_not_check() {
-    let run = Sandbox::new().run(&["outsiders::denies_leaks_without_the_proxy"]);
-    assert_has_all(
-        &run.passed().stderr,
-        &[
-            "`outsiders::denies_leaks_without_the_proxy` has `deny_leaks`, but `open` at ",
-            "was not recorded",
-        ],
-    );
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn holds_the_proxy_of_another_instance(own: Own) {
-    let id = GLOBAL.open("a");
-    assert_eq!(Proxy::owned(&own), [id]);
-}
-
-#[test]
-fn a_report_names_a_create_that_was_not_recorded() {
-    let run = Sandbox::new().run(&["outsiders::holds_the_proxy_of_another_instance"]);
-    run.says("note: `open` at ").says("was not recorded");
 }
 
 #[session_test]

@@ -4,8 +4,8 @@ use std::sync::{LazyLock, mpsc};
 use std::thread;
 
 use session_test::prelude::*;
+use session_test_tests::Sandbox;
 use session_test_tests::subject::{log, wait_for_log};
-use session_test_tests::{Sandbox, assert_has};
 use tokio::sync::oneshot;
 
 use crate::store::{GLOBAL, Global, Own, Store};
@@ -85,16 +85,14 @@ async fn needs_the_worker(global: Global, scope: Scope) {
 }
 
 #[test]
-fn the_audit_names_an_owner_that_holds_no_proxy() {
+fn an_owner_that_holds_no_proxy_fails() {
     let subjects = [
         "owners::is_named_without_the_proxy",
         "owners::needs_the_worker",
     ];
     let run = Sandbox::new().launch(&subjects).one_at_a_time().run();
-    assert_has(
-        &run.exited_with(101).stderr,
-        "`owners::is_named_without_the_proxy` created 0 by `open_async`",
-    );
+    run.failed("teardown cannot reach")
+        .says("Store 0, from `open_async`");
 }
 
 #[session_test]

@@ -193,15 +193,15 @@ async fn each_method_is_recorded(counters: Counters) {
 }
 
 #[session_test]
-async fn a_method_runs_when_and_as_it_would(counters: Counters) {
+async fn a_method_runs_when_and_as_it_would(counters: Counters, scope: Scope) {
     let counter = Proxy::manager(&counters);
-    let untouched = Counter::default();
+    let managed = scope.manage(Arc::new(Counter::default()));
     assert_eq!(
-        [counter.with_a_static().1, untouched.with_a_static().1],
+        [counter.with_a_static().1, managed.with_a_static().1],
         [0, 1]
     );
 
-    for counter in [&**counter, &untouched] {
+    for counter in [&**counter, &managed] {
         drop(counter.lazily());
         let begun = counter.acts_at_once("a");
         assert_eq!([counter.next(), begun.await], [2, 1]);

@@ -1,4 +1,4 @@
-//! Two proxies of one manager, each with a ledger of its own.
+//! Two proxies of one manager.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -67,7 +67,7 @@ async fn interferes(_global: Global, scope: Scope) {
 }
 
 #[test]
-fn a_session_in_the_other_ledger_is_hidden_and_guarded() {
+fn a_session_of_the_other_proxy_is_hidden_and_guarded() {
     let run = Sandbox::new().run(&["two_proxies::interferes", "two_proxies::owner"]);
     run.failed("interference")
         .says("belongs to `two_proxies::owner`")
@@ -85,7 +85,7 @@ async fn loses_its_id(_global: Global, scope: Scope) {
 }
 
 #[test]
-fn an_id_that_goes_to_the_other_ledger_is_left_alone() {
+fn an_id_that_goes_to_the_other_proxy_is_left_alone() {
     let subjects = ["two_proxies::loses_its_id", "two_proxies::owner"];
     Sandbox::new().run(&subjects).passed();
 }
@@ -126,7 +126,7 @@ async fn loses_its_id_and_waits(scope: Scope) {
 }
 
 #[test]
-fn an_id_that_goes_to_a_declared_create_of_the_other_ledger_is_left_alone() {
+fn an_id_that_goes_to_a_declared_create_of_the_other_proxy_is_left_alone() {
     let subjects = [
         "two_proxies::loses_its_id",
         "two_proxies::creates_by_declaration",

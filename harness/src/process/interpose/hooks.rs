@@ -25,14 +25,14 @@ pub use libc::{
 use super::monotonic;
 use super::next;
 pub use super::next::{Start, resolve};
-use super::overlay::{CURRENT, HOOKED, Overlay};
+use super::overlay::{CURRENT, HOOKED, LENT_CLOCK, Overlay};
 use crate::process::drift;
 use crate::util::timebase::SECOND;
 
 /// Returns the calling test's time, if it intercepts the clock.
 #[inline]
 fn intercepted() -> Option<timespec> {
-    let nanos = CURRENT.get()?.clock()?.read();
+    let nanos = LENT_CLOCK.get().or(CURRENT.get())?.clock()?.read();
     Some(timespec {
         tv_sec: nanos.div_euclid(SECOND) as _,
         tv_nsec: nanos.rem_euclid(SECOND) as _,

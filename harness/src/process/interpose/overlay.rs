@@ -42,6 +42,17 @@ static KEPT_VARIABLES: Mutex<Vec<&'static Variable>> = Mutex::new(Vec::new());
 thread_local! {
     /// It has no destructor, so it can be read for the whole life of a thread.
     pub(super) static CURRENT: Cell<Option<Overlay>> = const { Cell::new(None) };
+    /// The overlay whose wall clock this thread has borrowed, in place of that of `CURRENT`.
+    pub(super) static LENT_CLOCK: Cell<Option<Overlay>> = const { Cell::new(None) };
+}
+
+/// Gives the thread its own wall clock back, when it is dropped.
+pub(crate) struct LentClock(Option<Overlay>);
+
+impl Drop for LentClock {
+    fn drop(&mut self) {
+        LENT_CLOCK.set(self.0);
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -127,6 +138,11 @@ impl Overlay {
         } else if let Some(chosen) = &dir.chosen {
             let _ = env::set_current_dir(chosen);
         }
+    }
+
+    /// Has this thread read the overlay's wall clock for a while, and nothing else of it.
+    pub fn lend_clock(self) -> LentClock {
+        LentClock(LENT_CLOCK.replace(Some(self)))
     }
 
     /// From now on its threads see real values.

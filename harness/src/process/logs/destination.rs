@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::buffer::LogBuffer;
-use crate::process::shared_panics::Origin;
+use crate::process::origin::Origin;
 
 /// What the tasks and threads of shared things have logged.
 pub(crate) static SHARED: LazyLock<Arc<LogBuffer>> =
@@ -25,7 +25,7 @@ pub(super) fn current() -> Option<Arc<LogBuffer>> {
     if let Some(of_test) = FINDER.get()?() {
         return of_test;
     }
-    if SHARED_LISTENERS.load(Ordering::Relaxed) > 0 && Origin::of_this_thread().is_some() {
+    if SHARED_LISTENERS.load(Ordering::Relaxed) > 0 && Origin::of_this_shared_thread().is_some() {
         return Some(Arc::clone(&SHARED));
     }
     None

@@ -17,7 +17,7 @@ use super::relay::Relay;
 use crate::fixtures::child::{DEFAULT_GRACE, Family};
 use crate::fixtures::project_dir::ProjectDir;
 use crate::fixtures::shared;
-use crate::process::exit::ExitGuard;
+use crate::process::running::RunningTest;
 use crate::process::settings::{self, Isolated, Settings};
 use crate::process::state_dir::runs::Run;
 use crate::process::{alarm, own_binary};
@@ -49,7 +49,7 @@ struct Parent<'a> {
 /// An error means that the test could not start.
 pub(crate) fn run_in_own_process(test: &Test, spec: &Spec) -> Result<Verdict, Error> {
     let settings = settings::get()?;
-    let exit_guard = ExitGuard::new(test);
+    let running = RunningTest::new(test);
     let parent = Parent {
         scope: Scope::new(ScopeConfig::new(
             &test.name,
@@ -63,7 +63,7 @@ pub(crate) fn run_in_own_process(test: &Test, spec: &Spec) -> Result<Verdict, Er
 
     let diagnostics = &parent.scope.parts.diagnostics;
     let mut ending = None;
-    match block_on(parent.run(test, &exit_guard)) {
+    match block_on(parent.run(test, &running)) {
         Ok(Verdict::Returned) => ending = Some(Ending::Returned),
         Ok(Verdict::Panicked(payload)) => {
             ending = panic::catch(|| resume_unwind(payload))
@@ -77,7 +77,7 @@ pub(crate) fn run_in_own_process(test: &Test, spec: &Spec) -> Result<Verdict, Er
         Err(error) => diagnostics.record(Failure::Harness(error)),
     }
     let (verdict, report) = verdict::conclude(&parent.scope, spec, ending);
-    let _exit_guard = verdict::unless_cut_short(report.as_ref(), exit_guard);
+    let _running = verdict::unless_cut_short(report.as_ref(), running);
     if let Some(report) = report
         && !has_child_said_it_all(&report)
     {
@@ -98,7 +98,7 @@ fn has_child_said_it_all(report: &Report) -> bool {
 }
 
 impl Parent<'_> {
-    async fn run(&self, test: &Test, exit_guard: &ExitGuard) -> Result<Verdict, Error> {
+    async fn run(&self, test: &Test, running: &RunningTest) -> Result<Verdict, Error> {
         let options = self.spec.options;
         let needs = self.spec.needs_from_outside();
         let run_wide = shared::start_run_wide(&self.scope, &needs).await?;
@@ -109,7 +109,7 @@ impl Parent<'_> {
             is_interrupted.store(true, Ordering::SeqCst);
             changed.notify_waiters();
         };
-        exit_guard.begin(test, Arc::new(interrupt));
+        running.begin(Arc::new(interrupt));
 
         // The dir is the parent's, so that it is kept and named even if the child crashes.
         let mut project = None;

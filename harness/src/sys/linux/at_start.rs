@@ -9,6 +9,8 @@ use std::{fs, ptr};
 
 use libc::c_char;
 
+use super::thread_mark;
+
 const PATH_MAX: usize = libc::PATH_MAX as usize;
 
 /// It ends at its first NUL.
@@ -28,6 +30,7 @@ static BEFORE_MAIN: extern "C" fn() = remember;
 
 /// It does not allocate, as the program's allocator may not be ready.
 extern "C" fn remember() {
+    thread_mark::clear_inherited_mark();
     let mut path = [0; PATH_MAX];
     // SAFETY: it writes at most the length that it is given.
     if !unsafe { libc::getcwd(path.as_mut_ptr().cast(), PATH_MAX) }.is_null() {

@@ -70,12 +70,14 @@ pub fn tracked() -> Result<()> {
         ("tracked::without_a_test", 21),
         ("tracked::beside_a_test", 21),
         ("tracked::recorded", 21),
+        ("tracked::many_managers", 15),
+        ("tracked::many_tests", 15),
     ];
     let pairs = collect("micro", &tests)?;
     print_added(
         "a tracked call with no test current",
         &pairs["without_a_test"],
-        20.0,
+        25.0,
     );
     print_added(
         "  while a test holds its proxy",
@@ -84,6 +86,8 @@ pub fn tracked() -> Result<()> {
     );
     pairs["recorded"].print_ratio("a recorded one, against a declared one", Some(1.0));
     pairs["recorded_against_plain"].print_ratio("  on a manager that is not tracked", Some(1.0));
+    pairs["many_managers"].print_ratio("2,000 managers in a test, against 200", Some(12.0));
+    pairs["many_tests"].print_ratio("200 tests at once, against 20", Some(12.0));
     Ok(())
 }
 

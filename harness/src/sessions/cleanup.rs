@@ -1,0 +1,283 @@
+//! The cleanup of one session, which must never close a newer session that has the same id.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::LocalBoxFuture;
+
+use super::account::Account;
+use super::hooks::Hooks;
+use super::ledger::{Session, SessionKey};
+use super::method::SessionId;
+use super::rivals::Rivals;
+use crate::process::alarm::{self, poll_until};
+use crate::process::announce::announce;
+use crate::process::{running, shortage};
+use crate::report::{self, Fate};
+use crate::scope::Timing;
+use crate::supervisor::{Step, StepTimer};
+use crate::util::error::Error;
+use crate::util::future::{Job, until};
+use crate::util::{panic, real_time};
+
+/// How long a cleanup leaves a session to a close that is already in flight.
+const CLOSE_WAIT: Duration = Duration::from_secs(1);
+
+pub(super) struct Cleanup<Id: SessionId> {
+    account: Arc<Account<Id>>,
+    hooks: Hooks<Id>,
+    key: SessionKey,
+    id: Id,
+}
+
+/// What a cleanup finds under the session's id.
+enum Finding {
+    Nothing,
+    /// A session, which the ledger has on record by now if it is another's.
+    Something,
+    /// A rival create is still in flight.
+    Undecided,
+}
+
+impl<Id: SessionId> Cleanup<Id> {
+    /// Returns `None` if nothing leads to a close for the session.
+    pub fn new(account: &Arc<Account<Id>>, key: SessionKey) -> Option<Self> {
+        let pages = account.lock();
+        let session = pages.ledger.session(key);
+        let (id, method, view) = (session.id.clone(), session.created_by.method, session.view);
+        drop(pages);
+        let hooks = Hooks::find(account, method, view);
+        if !hooks.can_close() {
+            return None;
+        }
+        Some(Self {
+            account: Arc::clone(account),
+            hooks,
+            key,
+            id,
+        })
+    }
+
+    pub fn into_step(self) -> Step {
+        Step::with_timer(self.label(), async move |timer| {
+            if self.run(&timer).await? == Fate::PutOff {
+                self.put_off();
+            }
+            Ok(())
+        })
+    }
+
+    fn label(&self) -> impl Fn() -> String + use<Id> {
+        let manager = self.account.name();
+        let id = self.id.clone();
+        let (timing, call) = self.ask(|session| (session.timing, session.created_by.site()));
+        move || {
+            let session = report::session_name(manager, &id);
+            match timing {
+                Timing::InTeardown => {
+                    format!("closing {session}, which teardown had created by {call}")
+                }
+                Timing::InBody | Timing::Late => format!("closing {session}"),
+            }
+        }
+    }
+
+    /// Returns the session's fate.
+    ///
+    /// If the close hangs, that stays `Cleaning`. Teardown does not try again, and a journal's entry
+    /// stays for a sweep.
+    pub async fn run(&self, timer: &StepTimer) -> Result<Fate, String> {
+        let account = &self.account;
+        if !account.lock().ledger.begin_cleanup(self.key) {
+            return Ok(self.ask(|session| session.fate.clone()));
+        }
+        let closed = self.close_if_ours(timer).await;
+        let stamp = account.scope.parts.time.stamp();
+
+        let mut pages = account.lock();
+        let fate = closed.clone().unwrap_or(Fate::CleanupFailed);
+        pages.ledger.end_cleanup(self.key, fate, stamp);
+        closed?;
+        let erased = pages.erase_from_journal(&self.id);
+        erased.map_err(|error| error.to_string())?;
+        Ok(pages.ledger.session(self.key).fate.clone())
+    }
+
+    fn put_off(self) {
+        let account = Arc::clone(&self.account);
+        if account.has_ended() {
+            announce(format_args!(
+                "leaving {} to the next run, as another run's create is still in flight and may \
+                 have been given its id",
+                account.session_name(&self.id)
+            ));
+            return;
+        }
+        let label = self.label()();
+        account.remarks.lock().put_off.push(label);
+        account.scope.parts.cleanups.put_off(self.into_step());
+    }
+
+    async fn close_if_ours(&self, timer: &StepTimer) -> Result<Fate, String> {
+        // The rare waits are boxed. Unoptimised, they would otherwise deepen every test's stack by
+        // pages, and each page is a fault on a new thread.
+        if self.has_close_in_flight() {
+            self.await_close_in_flight().await;
+        }
+        if self.may_have_vanished() {
+            match self.look(timer).await? {
+                Finding::Nothing => return Ok(Fate::Vanished),
+                Finding::Undecided => return Ok(Fate::PutOff),
+                Finding::Something => {}
+            }
+        }
+        let is_taken = || self.account.lock().is_taken_by_another_run(&self.id);
+        if self.outlast_shortage(timer, is_taken).await? {
+            return Ok(Fate::TakenByAnotherRun);
+        }
+        if self.is_still_ours()
+            && let Some(close) = self.hooks.close(&self.id)
+            && let Err(error) = close.await
+        {
+            // A handler may close the session at the same moment, as when its socket is dropped.
+            if self.has_close_in_flight() {
+                self.await_close_in_flight().await;
+            }
+            if !self.ask(|session| session.fate.was_closed_by_a_call()) {
+                return Err(error);
+            }
+        }
+        Ok(Fate::CleanedUp)
+    }
+
+    fn ask<T>(&self, question: impl FnOnce(&Session<Id>) -> T) -> T {
+        question(self.account.lock().ledger.session(self.key))
+    }
+
+    /// Whether nobody has closed the session, or been given its id, since the cleanup began.
+    fn is_still_ours(&self) -> bool {
+        self.ask(|session| session.fate == Fate::Cleaning)
+    }
+
+    fn has_close_in_flight(&self) -> bool {
+        self.ask(|session| session.closes_in_flight > 0)
+    }
+
+    fn await_close_in_flight(&self) -> LocalBoxFuture<'_, Option<()>> {
+        let sessions = &self.account.scope.parts.sessions;
+        sessions.watch_calls();
+        let limit = self.account.step_limit();
+        let wait = limit.map_or(CLOSE_WAIT, |limit| CLOSE_WAIT.min(limit / 2));
+        let has_ended = until(&sessions.call_ended, || !self.has_close_in_flight());
+        Box::pin(alarm::within(Some(wait), has_ended))
+    }
+
+    /// Repeats a read that fails for lack of descriptors, within the limit for a step.
+    async fn outlast_shortage<T>(
+        &self,
+        timer: &StepTimer,
+        read: impl Fn() -> Result<T, Error>,
+    ) -> Result<T, String> {
+        let mut result = read();
+        if result.as_ref().is_err_and(shortage::is_cause_of) {
+            let has_passed = poll_until(|| {
+                result = read();
+                !result.as_ref().is_err_and(shortage::is_cause_of)
+            });
+            Box::pin(timer.wait_for_others(self.account.step_limit(), has_passed)).await;
+        }
+        result.map_err(|error| error.to_string())
+    }
+
+    /// Without `exists`, a running test's session is taken to stay until it is closed, unless one has not.
+    fn may_have_vanished(&self) -> bool {
+        self.hooks.can_ask(&self.id)
+            || self.account.has_ended()
+            || self.account.lock().ledger.do_sessions_vanish
+    }
+
+    /// Returns the question whether the session is there, if that can be asked.
+    fn exists(&self) -> Option<Job<'_, bool>> {
+        if let Some(exists) = self.hooks.exists(&self.id) {
+            return Some(exists);
+        }
+        // A manager need not list what it has put aside.
+        if self.ask(|session| session.is_put_aside) {
+            return None;
+        }
+        let listing = self.hooks.list_if_all_are_owned()?;
+        Some(Box::pin(async { Ok(listing.await?.contains(&self.id)) }))
+    }
+
+    fn look<'a>(&'a self, timer: &'a StepTimer) -> Job<'a, Finding> {
+        Box::pin(async {
+            let finding = self.look_past_rivals(timer).await;
+            // A sync `exists` may have blocked past the limit, and tests have gone on since.
+            timer.stop_if_overdue().await;
+            finding
+        })
+    }
+
+    /// The id may be in use only because another create has just been given it. So this waits for
+    /// such creates, within the limit for a step.
+    ///
+    /// It finds `Something` only once every create that could have had the id has ended.
+    async fn look_past_rivals(&self, timer: &StepTimer) -> Result<Finding, String> {
+        let account = &*self.account;
+        let started = real_time::now();
+        let mut is_decided = false;
+        while self.is_still_ours() {
+            let failed_creates = account.lock().ledger.failed_creates;
+            // If `exists` fails or panics, closing is the way that leaks nothing.
+            if let Some(exists) = self.exists()
+                && let Ok(Ok(false)) = panic::catch_async(exists).await
+            {
+                return Ok(Finding::Nothing);
+            }
+            if is_decided {
+                break;
+            }
+
+            let find_rivals = || account.rivals(|id| *id == self.id);
+            let rivals = self.outlast_shortage(timer, find_rivals).await?;
+            let had_to_wait = !rivals.have_ended(&account.books);
+            if had_to_wait && !self.await_rivals(rivals, timer, started).await {
+                return Ok(Finding::Undecided);
+            }
+            // A create that has failed may have held the id, and freed it for yet another.
+            is_decided = account.lock().ledger.failed_creates == failed_creates;
+            if is_decided && !had_to_wait {
+                break;
+            }
+        }
+        Ok(Finding::Something)
+    }
+
+    /// Returns false if they take too long.
+    async fn await_rivals(&self, rivals: Rivals, timer: &StepTimer, started: Instant) -> bool {
+        let account = &*self.account;
+        let books = &*account.books;
+        let mut limit = account.step_limit();
+        if account.has_ended() {
+            // No test waits for this cleanup, and a test's creates end with it at the latest.
+            let may_go_on = || rivals.have_ended_in_this_run(books) || !running::is_any_under_way();
+            while !timer
+                .while_waiting(rivals.wait_unless(books, limit, may_go_on))
+                .await
+            {}
+        } else {
+            let overdue = account.remarks.lock().overdue.clone();
+            if overdue.is_some_and(|overdue| !overdue.have_ended(books)) {
+                return false;
+            }
+            limit = limit.map(|limit| limit.saturating_sub(real_time::since(started)));
+        }
+
+        let wait = rivals.wait_unless(books, limit, || !self.is_still_ours());
+        let is_over = timer.while_waiting(wait).await;
+        if !is_over {
+            account.remarks.lock().overdue = Some(rivals);
+        }
+        is_over
+    }
+}

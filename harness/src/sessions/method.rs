@@ -1,0 +1,184 @@
+//! What the macros say about a method, and about one call of it.
+
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::panic::Location;
+
+use super::block::{Access, Block, Lines};
+use crate::report::Site;
+
+/// What an id must be.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a session's id",
+    note = "an id is `Clone + Eq + Hash + Debug + Send + Sync`"
+)]
+pub trait SessionId: Clone + Eq + Hash + Debug + Send + Sync + 'static {}
+
+impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> SessionId for T {}
+
+pub struct Method {
+    pub name: &'static str,
+    pub roles: &'static [Role],
+    pub declarer: Declarer,
+}
+
+/// What a method does to sessions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Creates(Creates),
+    Closes(CloseKind),
+    Uses,
+    Lists,
+    Exists,
+    Exclusive,
+    /// Its own code sees only the calling test's sessions.
+    SeesOwn,
+    /// Its own code sees every session.
+    SeesAll,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Creates {
+    /// Whether a future that is dropped in flight leaves nothing.
+    pub is_cancel_safe: bool,
+    /// Whether the id comes from the result, and so may be any. Otherwise it is the claimed one.
+    pub returns_id: bool,
+}
+
+/// What a method does to the session that it closes. All are guarded alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CloseKind {
+    /// `closes`
+    Close,
+    /// `closes(verify)`
+    Verified,
+    /// `suspends`
+    Suspend,
+}
+
+/// The attribute that has declared a method.
+pub enum Declarer {
+    Proxy,
+    Track(Tracked),
+    /// None has: it stands for something that the harness does, such as `Proxy::adopt`.
+    Harness,
+}
+
+pub struct Tracked {
+    pub block: &'static Block,
+    /// The block's, for this very type if the block is generic. `None` if that type may borrow.
+    pub access: Option<&'static Access>,
+    /// Where the method stands.
+    pub lines: Lines,
+}
+
+/// A method, and the line that has called it where that is known.
+#[derive(Clone, Copy)]
+pub(crate) struct Invocation {
+    pub method: &'static Method,
+    pub caller: Option<&'static Location<'static>>,
+}
+
+/// What is known before a call.
+#[derive(Debug)]
+pub struct Ids<Id> {
+    /// The id that the caller of a create has chosen.
+    pub claimed: Option<Id>,
+    /// Whether that id is there already, if the method has had to ask `exists` itself.
+    pub is_taken: Option<Result<bool, String>>,
+    pub closed: Option<Id>,
+    pub used: Vec<Option<Id>>,
+}
+
+impl Method {
+    /// Returns the description of something that the harness does in the place of a create.
+    pub(crate) const fn of_harness(name: &'static str) -> Self {
+        Self {
+            name,
+            roles: &[],
+            declarer: Declarer::Harness,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn may_return_any_id(&self) -> bool {
+        let mut roles = self.roles.iter();
+        roles.any(|role| matches!(role, Role::Creates(creates) if creates.returns_id))
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, role: Role) -> bool {
+        self.roles.contains(&role)
+    }
+
+    /// Returns how this call creates, if it does. One whose `claims` is `None` creates nothing, unless
+    /// its result may still hold an id.
+    #[inline]
+    pub(crate) fn creates<Id>(&self, ids: &Ids<Id>) -> Option<Creates> {
+        for role in self.roles {
+            if let Role::Creates(creates) = role
+                && (creates.returns_id || ids.claimed.is_some())
+            {
+                return Some(*creates);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    pub(crate) fn closes(&self) -> Option<CloseKind> {
+        for role in self.roles {
+            if let Role::Closes(kind) = role {
+                return Some(*kind);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    pub(crate) fn tracked(&self) -> Option<&Tracked> {
+        match &self.declarer {
+            Declarer::Track(tracked) => Some(tracked),
+            Declarer::Proxy | Declarer::Harness => None,
+        }
+    }
+
+    pub(crate) fn block(&self) -> Option<&'static Block> {
+        Some(self.tracked()?.block)
+    }
+}
+
+impl Creates {
+    /// For a session that exists already.
+    pub(crate) const ADOPTION: Self = Self {
+        is_cancel_safe: true,
+        returns_id: false,
+    };
+}
+
+impl CloseKind {
+    /// Whether the session is gone afterwards.
+    #[inline]
+    pub(crate) fn is_final(self) -> bool {
+        !matches!(self, Self::Suspend)
+    }
+}
+
+impl Invocation {
+    #[inline]
+    pub fn site(self) -> Site {
+        Site {
+            method: &self.method.name,
+            caller: self.caller,
+        }
+    }
+}
+
+impl<Id> Ids<Id> {
+    pub const NONE: Self = Self {
+        claimed: None,
+        is_taken: None,
+        closed: None,
+        used: Vec::new(),
+    };
+}

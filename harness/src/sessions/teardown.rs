@@ -1,0 +1,189 @@
+//! What a test's scope asks of each of its accounts when the test ends.
+
+use std::sync::Arc;
+
+use super::account::Account;
+use super::block::Block;
+use super::cleanup::Cleanup;
+use super::describe;
+use super::method::SessionId;
+use crate::process::announce::announce;
+use crate::report::{Failure, Fate, OutOfReach, Report};
+use crate::scope::{OwnedSessions, Timing};
+use crate::supervisor::Step;
+use crate::util::text;
+
+impl<Id: SessionId> OwnedSessions for Account<Id> {
+    fn cleanup_of(self: Arc<Self>, index: usize) -> Option<Step> {
+        let key = self.key(index);
+        let is_open = self.lock().ledger.session(key).fate.awaits_cleanup();
+        // Once the verdict is in, anyone's way to the manager will do.
+        if !is_open || !(self.is_held() || self.has_ended()) {
+            return None;
+        }
+        Some(Cleanup::new(&self, key)?.into_step())
+    }
+
+    fn is_creating(&self) -> bool {
+        self.has_creates_in_flight()
+    }
+
+    fn give_up_creates(&self) {
+        let creates = self.lock().ledger.give_up_creates(self.owner);
+        for create in creates {
+            if !create.kind.is_cancel_safe {
+                self.record_failure(Failure::CreateUnfinished {
+                    proxy: self.name(),
+                    call: create.call.site(),
+                });
+            }
+            self.scope.parts.sessions.end_create(create.timing);
+        }
+    }
+
+    fn calls_in_flight(&self) -> Vec<String> {
+        describe::calls_in_flight(self)
+    }
+
+    fn note_open_sessions(&self) {
+        self.lock()
+            .ledger
+            .record_mut(self.owner)
+            .note_open_sessions();
+    }
+
+    fn has_open_sessions(&self) -> bool {
+        let pages = self.lock();
+        let mut sessions = pages.ledger.record(self.owner).owned();
+        sessions.any(|session| session.fate.awaits_cleanup())
+    }
+
+    fn record_leaks(&self) {
+        let pages = self.lock();
+        let leaks = pages.ledger.record(self.owner).leaks();
+        if !leaks.is_empty() {
+            self.record_failure(Failure::Leaked {
+                total: leaks.len(),
+                first: describe::first_of(self, &leaks),
+            });
+        }
+    }
+
+    fn record_unreachable(self: Arc<Self>) {
+        // A teardown that was cut short has left some, and has failed for that.
+        if self.scope.parts.cleanups.is_endless() {
+            return;
+        }
+        let mut cause = None;
+        let mut unreachable = Vec::new();
+        for (index, block) in open_tracked_sessions(&self) {
+            let key = self.key(index);
+            if self.is_held() && Cleanup::new(&self, key).is_some() {
+                // It has come after the last step, and is closed in the background.
+                continue;
+            }
+            if block.family::<Id>().any(|block| block.ends_on_drop) {
+                self.lock().ledger.end_with_manager(key);
+                continue;
+            }
+            cause.get_or_insert_with(|| why_out_of_reach(&self, index, block));
+            unreachable.push(index);
+        }
+        let Some(cause) = cause else { return };
+
+        let pages = self.lock();
+        let record = pages.ledger.record(self.owner);
+        let sessions: Vec<_> = unreachable
+            .iter()
+            .map(|index| &record.sessions[*index])
+            .collect();
+        let failure = Failure::Unreachable {
+            total: sessions.len(),
+            first: describe::first_of(&self, &sessions),
+            cause,
+        };
+        // Whether a late create comes at all is a race, on which no verdict may depend.
+        if sessions
+            .iter()
+            .all(|session| session.timing == Timing::Late)
+        {
+            announce(format_args!("`{}`: {failure}", self.scope.test_name()));
+        } else {
+            self.record_failure(failure);
+        }
+    }
+
+    fn describe(&self, messages: &str, report: &mut Report) {
+        describe::add_to_report(self, messages, report);
+    }
+
+    fn release(self: Arc<Self>) {
+        self.lock().ledger.record_mut(self.owner).has_ended = true;
+        if !self.is_held() && self.instance.is_named() {
+            for (index, _) in open_tracked_sessions(&self) {
+                self.push_cleanup(&self.lock().ledger, self.key(index));
+            }
+        }
+
+        let put_off = &self.remarks.lock().put_off;
+        if !put_off.is_empty() {
+            announce(format_args!(
+                "`{}` has put off {}: another test's create is still in flight, and may have \
+                 been given the same id. The close follows when that create has ended; if it is \
+                 waiting for this very close, limit the tests with `#[shared(slots = N)]`",
+                self.scope.test_name(),
+                text::list(put_off, 8, put_off.len())
+            ));
+        }
+    }
+}
+
+/// Returns the index of each, and the block whose method has created it.
+fn open_tracked_sessions<Id: SessionId>(account: &Account<Id>) -> Vec<(usize, &'static Block)> {
+    let mut open = Vec::new();
+    let pages = account.lock();
+    for (index, session) in pages
+        .ledger
+        .record(account.owner)
+        .sessions
+        .iter()
+        .enumerate()
+    {
+        if matches!(session.fate, Fate::Open | Fate::Suspended)
+            && let Some(block) = session.created_by.method.block()
+        {
+            open.push((index, block));
+        }
+    }
+    open
+}
+
+fn why_out_of_reach<Id: SessionId>(
+    account: &Account<Id>,
+    index: usize,
+    block: &Block,
+) -> OutOfReach {
+    let manager = block.name;
+    for shared in block.family::<Id>().filter_map(|block| block.shared) {
+        if let Some(Err(cause)) = shared().result_of_start() {
+            let cause = cause.to_string();
+            return OutOfReach::NotStarted { manager, cause };
+        }
+    }
+    let method = account
+        .lock()
+        .ledger
+        .session(account.key(index))
+        .created_by
+        .method;
+    if method
+        .tracked()
+        .is_some_and(|tracked| tracked.access.is_none())
+    {
+        OutOfReach::Borrowing { manager }
+    } else if account.is_held() {
+        OutOfReach::NoCleanup { manager }
+    } else {
+        OutOfReach::Unnamed { manager }
+    }
+}
