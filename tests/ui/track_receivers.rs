@@ -2,12 +2,8 @@ use session_test::track;
 
 struct Manager;
 
-#[track(id = u32, creates(new), closes(consume), closes(close), suspends(close), uses(touch))]
+#[track(id = u32, closes(consume), closes(close), suspends(close), uses(touch))]
 impl Manager {
-    fn new() -> u32 {
-        0
-    }
-
     fn consume(self, _id: u32) {}
 
     fn close(&self, _id: u32) {}
@@ -18,5 +14,5 @@ impl Manager {
 fn main() {
     Manager.touch();
     Manager.close(0);
-    Manager.consume(Manager::new());
+    Manager.consume(0);
 }

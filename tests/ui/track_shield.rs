@@ -2,7 +2,7 @@ use session_test::track;
 
 struct Manager;
 
-#[track(id = u32, creates(open, shield), exists(close), closes(verify = true))]
+#[track(id = u32, creates(open, shield), closes(verify = true))]
 impl Manager {
     fn open(&self) -> u32 {
         0

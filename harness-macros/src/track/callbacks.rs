@@ -1,9 +1,9 @@
 //! Chooses the calls that the harness makes on a tracked manager: its close, and `exists`.
 
 use proc_macro2::TokenStream;
-use quote::quote;
-use syn::Expr;
+use quote::{quote, quote_spanned};
 use syn::token::SelfValue;
+use syn::{Expr, Ident};
 
 use super::invoke::{
     Invocation, Need, Takes, call_closure, call_method, call_path, converted_argument, invoke,
@@ -13,7 +13,7 @@ use super::model::Block;
 use crate::call::roles::{Method, Role};
 use crate::call::signature::{self, Returns};
 use crate::function::{cfgs, parameters};
-use crate::tokens::{self, local};
+use crate::tokens::{self, generated_at, local};
 
 /// Returns the library's `Access`.
 pub(super) fn access(block: &Block) -> TokenStream {
@@ -109,7 +109,9 @@ fn closes(block: &Block) -> Vec<(TokenStream, TokenStream)> {
 /// Returns the calls of `exists`. One that `is_sendable` gives a future that is `Send`.
 fn questions(block: &Block, is_sendable: bool) -> Vec<(TokenStream, TokenStream)> {
     if let Some(function) = &block.exists {
-        return vec![(TokenStream::new(), call_path(block, function).boxed())];
+        let mut call = call_path(block, function);
+        call.result = as_answer(block, function, &call.result);
+        return vec![(TokenStream::new(), call.boxed())];
     }
     let mut questions = Vec::new();
     for method in block
@@ -118,10 +120,8 @@ fn questions(block: &Block, is_sendable: bool) -> Vec<(TokenStream, TokenStream)
     {
         let sig = &method.function.sig;
         let question = match takes(block, sig) {
-            _ if !is_sendable => call_method(block, method, Need::Required).boxed(),
-            Some(Takes::Nothing) if !block.is_generic() => {
-                call_method(block, method, Need::Required).boxed()
-            }
+            _ if !is_sendable => question(block, method),
+            Some(Takes::Nothing) if !block.is_generic() => question(block, method),
             Some(Takes::Reference) if !Returns::of(sig).is_async() || !block.is_generic() => {
                 sendable_question(block, method)
             }
@@ -132,12 +132,25 @@ fn questions(block: &Block, is_sendable: bool) -> Vec<(TokenStream, TokenStream)
     questions
 }
 
+fn question(block: &Block, method: &Method) -> TokenStream {
+    let mut call = call_method(block, method, Need::Required);
+    call.result = as_answer(block, &method.function.sig.ident, &call.result);
+    call.boxed()
+}
+
+/// Puts the error for a `result` that holds no `bool` at the function's name.
+fn as_answer(block: &Block, name: &Ident, result: &TokenStream) -> TokenStream {
+    let private = tokens::locate(&block.private(), name.span());
+    quote_spanned!(generated_at(name.span())=> #private::answer({ #result }))
+}
+
 /// A sync `exists` is asked at once, so that its manager need not be `Sync`.
 fn sendable_question(block: &Block, method: &Method) -> TokenStream {
     let private = block.private();
     let [value, manager, answer] = ["value", "manager", "answer"].map(local);
     let find = quote!(let #manager = #private::without_lock::<Self>(#value););
     let result = invoke(block, method, Some(quote!(#manager?)), Need::Required);
+    let result = as_answer(block, &method.function.sig.ident, &result);
     if Returns::of(&method.function.sig).is_async() {
         return quote!({ #find ::std::boxed::Box::pin(async move { #result }) });
     }
@@ -175,6 +188,7 @@ pub(super) fn ask_exists(block: &Block, create: &Method, this: &SelfValue) -> To
         };
         let cfgs = cfgs(&method.function.attrs);
         let result = invoke(block, method, Some(manager), Need::Required);
+        let result = as_answer(block, &sig.ident, &result);
         statements.extend(quote! {
             #cfgs
             if let ::core::option::Option::Some(#id) = &#ids.claimed {

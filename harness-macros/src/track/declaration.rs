@@ -55,7 +55,6 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
             shared: #shared,
             access: #access,
             lines: #lines,
-            early_creates: ::core::sync::atomic::AtomicUsize::new(0),
         };
         #private::submit! { #private::Registered(&#static_name) }
         #access_function

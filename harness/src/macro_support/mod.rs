@@ -45,7 +45,7 @@ pub use self::id::{IdOf, apply};
 pub use self::keep::Keep;
 pub use self::levels::Follow;
 pub use self::lookup::{Declares, Lookup, name_hash};
-pub use self::outputs::{Awaitable, Presence};
+pub use self::outputs::{Awaitable, Presence, answer};
 pub use self::parameters::{RunWideParameter, SharedParameter};
 pub use self::reach::{Missing, Seek, require_manager};
 pub use self::returned::Returned;

@@ -55,3 +55,23 @@ impl NoFuture {
         future::ready(output)
     }
 }
+
+#[diagnostic::on_unimplemented(
+    message = "`exists` gives `{Self}`, which is no answer",
+    label = "this must return `bool`, or a `Result` of one",
+    note = "name a method that says whether the session with this id is open"
+)]
+pub trait IsBool {
+    fn get(self) -> bool;
+}
+
+impl IsBool for bool {
+    fn get(self) -> bool {
+        self
+    }
+}
+
+/// Changes nothing, and makes a wrong result of `exists` a clear error.
+pub fn answer<T: IsBool>(result: Result<T, String>) -> Result<bool, String> {
+    result.map(T::get)
+}

@@ -6,7 +6,6 @@
 use std::any::{Any, TypeId};
 use std::panic::Location;
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicUsize;
 
 use futures_util::future::BoxFuture;
 
@@ -31,8 +30,6 @@ pub struct Block {
     /// `None` if the block is generic. Its methods then have one for each type.
     pub access: Option<&'static Access>,
     pub lines: Lines,
-    /// How many of its creates are in flight that began before the first session test.
-    pub early_creates: AtomicUsize,
 }
 
 /// What a block is on.

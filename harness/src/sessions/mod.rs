@@ -29,6 +29,7 @@ mod call;
 mod cleanup;
 mod creator;
 mod describe;
+mod early;
 mod enclosing;
 mod external;
 mod hooks;

@@ -3,14 +3,12 @@
 //! The instance may be named before such a create returns, as when a plain test is at work while the
 //! first session test starts. The create may then be given an id that a test has had.
 //!
-//! Each is listed with its place. But until the first session test starts, each is only counted in its
-//! block, so that a program without such tests pays next to nothing.
-
-use std::sync::atomic::Ordering;
+//! Each is listed with its place. But until the first session test starts, an [`EarlyCreate`] will do.
 
 use parking_lot::Mutex;
 
 use super::block::{self, Block};
+use super::early::{self, EarlyCreate};
 use super::instance::Instance;
 use super::method::SessionId;
 use super::place::{Place, Receiver};
@@ -31,37 +29,48 @@ struct List {
 pub(crate) struct UnplacedCreate {
     block: &'static Block,
     place: Place,
-    /// `None` if it is only counted.
-    number: Option<u64>,
+    _mark: Mark,
 }
+
+#[expect(dead_code, reason = "each is kept for its drop")]
+enum Mark {
+    Listed(Entry),
+    Early(EarlyCreate),
+}
+
+/// The number of a create in the list.
+struct Entry(u64);
 
 /// One or more creates that were in flight at some moment.
 #[derive(Clone, Copy)]
 pub(crate) enum InFlight {
     Listed(u64),
-    /// No further ones are counted once a test has started.
-    CountedIn(&'static Block),
+    /// No further ones begin once a test has started.
+    EarlyIn(&'static Block),
 }
 
 impl UnplacedCreate {
     pub fn begin(block: &'static Block, receiver: &Receiver) -> Self {
         let place = *receiver.identity();
-        let number = Some(add_to_list(place));
         Self {
             block,
             place,
-            number,
+            _mark: Mark::Listed(Entry::add(place)),
         }
     }
 
     /// For a create that begins before the first session test.
     #[inline]
     pub fn early(block: &'static Block, receiver: &Receiver) -> Self {
-        block.early_creates.fetch_add(1, Ordering::SeqCst);
+        let place = *receiver.identity();
+        let mark = match EarlyCreate::begin(block) {
+            Some(create) => Mark::Early(create),
+            None => Mark::Listed(Entry::add(place)),
+        };
         Self {
             block,
-            place: *receiver.identity(),
-            number: None,
+            place,
+            _mark: mark,
         }
     }
 
@@ -82,28 +91,22 @@ impl UnplacedCreate {
     }
 }
 
-impl Drop for UnplacedCreate {
-    #[inline]
-    fn drop(&mut self) {
-        match self.number {
-            Some(number) => remove_from_list(number),
-            None => _ = self.block.early_creates.fetch_sub(1, Ordering::SeqCst),
-        }
+impl Entry {
+    fn add(place: Place) -> Self {
+        let mut list = LIST.lock();
+        let number = list.next_number;
+        list.next_number += 1;
+        list.creates.push((number, place));
+        Self(number)
     }
 }
 
-fn add_to_list(place: Place) -> u64 {
-    let mut list = LIST.lock();
-    let number = list.next_number;
-    list.next_number += 1;
-    list.creates.push((number, place));
-    number
-}
-
-fn remove_from_list(number: u64) {
-    let creates = &mut LIST.lock().creates;
-    if let Some(position) = creates.iter().rposition(|(other, _)| *other == number) {
-        creates.remove(position);
+impl Drop for Entry {
+    fn drop(&mut self) {
+        let creates = &mut LIST.lock().creates;
+        if let Some(position) = creates.iter().rposition(|(number, _)| *number == self.0) {
+            creates.remove(position);
+        }
     }
 }
 
@@ -117,9 +120,9 @@ pub(crate) fn on(instance: &Instance) -> Vec<InFlight> {
         }
     }
     for block in block::all() {
-        let counted = InFlight::CountedIn(block);
-        if !counted.has_ended() && instance.holders().iter().any(|holder| holder.is_for(block)) {
-            creates.push(counted);
+        if early::has_any_in(block) && instance.holders().iter().any(|holder| holder.is_for(block))
+        {
+            creates.push(InFlight::EarlyIn(block));
         }
     }
     creates
@@ -133,7 +136,7 @@ impl InFlight {
                 .creates
                 .iter()
                 .any(|(other, _)| *other == number),
-            Self::CountedIn(block) => block.early_creates.load(Ordering::SeqCst) == 0,
+            Self::EarlyIn(block) => !early::has_any_in(block),
         }
     }
 }
