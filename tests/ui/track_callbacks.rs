@@ -73,6 +73,13 @@ impl Misspelt {
     }
 }
 
+struct OptionOfARole;
+
+#[track(id = u64, closes(close), verify)]
+impl OptionOfARole {
+    fn close(&self, _id: u64) {}
+}
+
 struct NothingTracked;
 
 #[track(id = u64)]

@@ -39,7 +39,7 @@ impl IdFinder {
         quote! {
             #private::Ids::<#id_type> {
                 claimed: #claimed,
-                is_taken: ::core::option::Option::None,
+                exists_already: ::core::option::Option::None,
                 closed: #closed,
                 used: ::std::vec![#(#used),*],
             }

@@ -193,7 +193,7 @@ pub(super) fn ask_exists(block: &Block, create: &Method, this: &SelfValue) -> To
             #cfgs
             if let ::core::option::Option::Some(#id) = &#ids.claimed {
                 if #call.must_ask_exists(#id) {
-                    #ids.is_taken = ::core::option::Option::Some(#private::call(|| #result));
+                    #ids.exists_already = ::core::option::Option::Some(#private::call(|| #result));
                 }
             }
         });

@@ -60,6 +60,7 @@ pub(super) fn block(
         items,
     };
 
+    all.retain(|argument| !errors.fails(check_is_no_option_of_a_role(&block, argument)));
     let roles = Role::ALL.map(Role::name);
     let known = [&["id"][..], &roles, &OPTIONS].concat();
     let arguments = arguments::keep_known(all, &known, &roles, errors);
@@ -76,6 +77,24 @@ pub(super) fn block(
         errors.ok(read);
     }
     Some(block)
+}
+
+fn check_is_no_option_of_a_role(block: &Block, argument: &Argument) -> syn::Result<()> {
+    let name = &argument.name;
+    let (role, option) = match name.to_string().as_str() {
+        "verify" => ("closes", "verify"),
+        "cancel_safe" => ("creates", "cancel_safe"),
+        "claims" => ("creates", "claims = argument"),
+        "owner" => ("creates", "owner = argument"),
+        _ => return Ok(()),
+    };
+    let method = if block.outer.is_some() {
+        "method, "
+    } else {
+        ""
+    };
+    let message = format!("`{name}` belongs to a role; write it like `{role}({method}{option})`");
+    error_at(name, message)
 }
 
 fn set_option(block: &mut Block, argument: &Argument) -> syn::Result<()> {

@@ -58,7 +58,9 @@ fn users_locations(text: &str) -> Vec<&str> {
             && path
                 .iter()
                 .any(|part| LIBRARY_DIRS.iter().any(|dir| part == *dir));
-        if !is_of_a_library && !in_full(path).starts_with(&own_source) {
+        // The C library has lines too, where its debug information is installed.
+        let is_rust = location.contains(".rs:");
+        if is_rust && !is_of_a_library && !in_full(path).starts_with(&own_source) {
             locations.push(location);
         }
     }

@@ -181,9 +181,9 @@ impl Scope {
         }
     }
 
-    /// Whether the running code comes too late to create anything through the harness.
+    /// Whether the running code comes after the body, and is no step of a teardown that will end.
     #[inline]
-    pub(crate) fn is_too_late(&self) -> bool {
+    pub(crate) fn is_late(&self) -> bool {
         match self.timing() {
             Timing::InBody => false,
             Timing::InTeardown => self.parts.cleanups.is_endless(),

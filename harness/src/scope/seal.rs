@@ -1,4 +1,4 @@
-//! The end of a test's body. From then on the scope is *sealed*, and only teardown may create.
+//! The end of a test's body. From then on the scope is *sealed*, and a create that is not teardown's is late.
 
 use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,8 +1,10 @@
 //! The cleanup of one session, which must never close a newer session that has the same id.
 
+use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
 use super::account::Account;
@@ -131,13 +133,12 @@ impl<Id: SessionId> Cleanup<Id> {
                 Finding::Something => {}
             }
         }
-        let is_taken = || self.account.lock().is_taken_by_another_run(&self.id);
-        if self.outlast_shortage(timer, is_taken).await? {
+        let is_another_runs = || self.account.lock().is_taken_by_another_run(&self.id);
+        if self.outlast_shortage(timer, is_another_runs).await? {
             return Ok(Fate::TakenByAnotherRun);
         }
         if self.is_still_ours()
-            && let Some(close) = self.hooks.close(&self.id)
-            && let Err(error) = close.await
+            && let Err(error) = self.close().await
         {
             // A handler may close the session at the same moment, as when its socket is dropped.
             if self.has_close_in_flight() {
@@ -148,6 +149,21 @@ impl<Id: SessionId> Cleanup<Id> {
             }
         }
         Ok(Fate::CleanedUp)
+    }
+
+    /// If another create is given the id first, the call is refused. The session has gone then, so it
+    /// does not matter how the user's code takes that.
+    async fn close(&self) -> Result<(), String> {
+        let Some(close) = self.hooks.close(&self.id) else {
+            return Ok(());
+        };
+        let outcome = AssertUnwindSafe(close).catch_unwind().await;
+        match outcome {
+            Ok(Ok(())) => Ok(()),
+            _ if self.ask(|session| matches!(session.fate, Fate::Superseded { .. })) => Ok(()),
+            Ok(Err(error)) => Err(error),
+            Err(payload) => resume_unwind(payload),
+        }
     }
 
     fn ask<T>(&self, question: impl FnOnce(&Session<Id>) -> T) -> T {
@@ -189,9 +205,11 @@ impl<Id: SessionId> Cleanup<Id> {
         result.map_err(|error| error.to_string())
     }
 
-    /// Without `exists`, a running test's session is taken to stay until it is closed, unless one has not.
+    /// Whether the id may be free, or another's. Without `exists`, a running test's session is taken to
+    /// stay until a close begins, unless some session of this manager has been seen to vanish.
     fn may_have_vanished(&self) -> bool {
         self.hooks.can_ask(&self.id)
+            || self.ask(|session| session.has_unfinished_close || session.closes_in_flight > 0)
             || self.account.has_ended()
             || self.account.lock().ledger.do_sessions_vanish
     }

@@ -67,21 +67,23 @@ pub(super) fn add_to_report<Id: SessionId>(
     });
 
     let (neighbours, total) = ledger.neighbours(account.owner);
-    for (neighbour, ids) in &neighbours {
+    for neighbour in &neighbours {
         let is_own = |id: &Id| record.sessions.iter().any(|session| session.id == *id);
-        if let Some(id) = ids
+        if let Some(id) = neighbour
+            .ids
             .iter()
             .find(|id| is_quoted(*id, messages) && !is_own(id))
         {
             notes.push(format!(
-                "the failure's message has the id of {}, which `{neighbour}` created",
-                account.session_name(id)
+                "the failure's message has the id of {}, which `{}` created",
+                account.session_name(id),
+                neighbour.name
             ));
         }
     }
     // Neighbours are noise, unless one of them may be to blame.
     if total > 0 && (has_unexpected || !notes.is_empty()) {
-        let names = neighbours.iter().map(|(name, _)| name);
+        let names = neighbours.iter().map(|neighbour| &neighbour.name);
         let tests = text::list(names, NAMED_NEIGHBOURS, total);
         report
             .neighbours

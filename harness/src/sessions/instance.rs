@@ -129,7 +129,7 @@ impl Holder {
             .any(|place| block.may_be_for(place))
     }
 
-    /// Returns a block with this type of id that may be.
+    /// Returns a block with this type of id whose manager may be the one that is held.
     pub fn block<Id: SessionId>(&self) -> Option<&'static Block> {
         let mut blocks = block::all().iter().copied();
         blocks.find(|block| block.has_id::<Id>() && self.is_for(block))

@@ -85,7 +85,7 @@ pub struct Ids<Id> {
     /// The id that the caller of a create has chosen.
     pub claimed: Option<Id>,
     /// Whether that id is there already, if the method has had to ask `exists` itself.
-    pub is_taken: Option<Result<bool, String>>,
+    pub exists_already: Option<Result<bool, String>>,
     pub closed: Option<Id>,
     pub used: Vec<Option<Id>>,
 }
@@ -177,7 +177,7 @@ impl Invocation {
 impl<Id> Ids<Id> {
     pub const NONE: Self = Self {
         claimed: None,
-        is_taken: None,
+        exists_already: None,
         closed: None,
         used: Vec::new(),
     };

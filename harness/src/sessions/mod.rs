@@ -11,7 +11,7 @@
 //! | `place`, `borrow` | Whether a value is a certain manager, and how to call it then |
 //! | `ledger/` | Who owns which session, as a state machine without I/O |
 //! | `books`, `instance` | A ledger with its journal, and the manager that it belongs to |
-//! | `registry`, `unnamed`, `unplaced` | The instances that the harness has been given, and the others |
+//! | `registry`, `unnamed`, `unplaced`, `early` | The instances that the harness has been given, and the others |
 //! | `account`, `injection` | One test's side of one manager |
 //! | `rivals`, `enclosing` | Others' creates in flight, and the calls around the running code |
 //! | `hooks`, `cleanup` | The user's close, and the rules by which teardown calls it |

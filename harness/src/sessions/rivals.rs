@@ -2,8 +2,8 @@
 //!
 //! Between a manager's choice of an id and the return of its create, nobody knows whose that id is.
 //! So whoever finds an id in use, when its own session may have gone, cannot tell whose session it sees
-//! until those creates have ended. Cleanups, verifications, listings and audits all wait here, each
-//! for at most the limit of a teardown step.
+//! until those creates have ended. Cleanups, verifications, listings and audits all wait here. One
+//! wait lasts at most the limit of a teardown step. A cleanup whose test has ended repeats it.
 
 use std::time::Duration;
 

@@ -102,7 +102,7 @@ impl<Id: SessionId> OwnedSessions for Account<Id> {
             first: describe::first_of(&self, &sessions),
             cause,
         };
-        // Whether a late create comes at all is a race, on which no verdict may depend.
+        // Whether a late create comes at all is a race, so its session alone fails nobody.
         if sessions
             .iter()
             .all(|session| session.timing == Timing::Late)
@@ -119,10 +119,9 @@ impl<Id: SessionId> OwnedSessions for Account<Id> {
 
     fn release(self: Arc<Self>) {
         self.lock().ledger.record_mut(self.owner).has_ended = true;
-        if !self.is_held() && self.instance.is_named() {
-            for (index, _) in open_tracked_sessions(&self) {
-                self.push_cleanup(&self.lock().ledger, self.key(index));
-            }
+        // Teardown has passed over those whose turn came while they were out of its reach.
+        if self.instance.is_named() {
+            self.queue_open_sessions();
         }
 
         let put_off = &self.remarks.lock().put_off;
@@ -134,6 +133,15 @@ impl<Id: SessionId> OwnedSessions for Account<Id> {
                 self.scope.test_name(),
                 text::list(put_off, 8, put_off.len())
             ));
+        }
+    }
+}
+
+impl<Id: SessionId> Account<Id> {
+    /// Puts them on the stack of cleanups again. A session that is there twice is closed once.
+    pub(super) fn queue_open_sessions(self: &Arc<Self>) {
+        for (index, _) in open_tracked_sessions(self) {
+            self.push_cleanup(&self.lock().ledger, self.key(index));
         }
     }
 }

@@ -25,6 +25,7 @@ use crate::process::running;
 use crate::report::{Failure, Fate};
 use crate::scope::Scope;
 
+/// One test's accounts on the instances that the test itself has not named, by their addresses.
 #[derive(Default)]
 pub(super) struct Unnamed(Mutex<HashMap<(usize, &'static str), Entry>>);
 
@@ -48,7 +49,7 @@ pub(super) enum Moved {
 trait AnyAccount: Any + Send + Sync {
     /// Returns the order of its newest open session, if that may be one of a value that has moved so.
     fn newest_if(&self, moved: Moved) -> Option<u64>;
-    fn move_sessions_to(&self, instance: &Arc<Instance>);
+    fn move_sessions_to(self: Arc<Self>, instance: &Arc<Instance>);
 }
 
 impl Unnamed {
@@ -226,8 +227,12 @@ impl<Id: SessionId> AnyAccount for Account<Id> {
         }
     }
 
-    fn move_sessions_to(&self, instance: &Arc<Instance>) {
+    fn move_sessions_to(self: Arc<Self>, instance: &Arc<Instance>) {
         if Arc::ptr_eq(&self.instance, instance) {
+            // Teardown may have passed them over already.
+            if self.scope.parts.seal.is_set() {
+                self.queue_open_sessions();
+            }
             return;
         }
         let mut moving = Vec::new();

@@ -75,7 +75,7 @@ impl UnplacedCreate {
     }
 
     /// If the instance has a name by now, tells its ledger that the id is no longer an earlier owner's.
-    pub fn give_away<Id: SessionId>(&self, id: &Id) {
+    pub fn forget_owner<Id: SessionId>(&self, id: &Id) {
         let receiver = Receiver {
             itself: self.place,
             shared: None,
@@ -86,7 +86,7 @@ impl UnplacedCreate {
                 .books_of_block(self.block)
                 .lock()
                 .ledger
-                .give_away(id);
+                .forget_owner(id);
         }
     }
 }

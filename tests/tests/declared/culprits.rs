@@ -88,7 +88,8 @@ fn with_backtraces_a_report_has_the_tests_own_line() {
         .run()
         .says(&lines[0])
         .says(&lines[1])
-        .omits("harness/src");
+        .omits("harness/src")
+        .omits("pthread_create");
     launch().run().omits("called from");
 }
 

@@ -56,7 +56,7 @@ impl Drop for Pool {
 }
 
 #[derive(Clone)]
-struct Handle(Arc<&'static str>);
+struct Handle(Arc<String>);
 
 #[track(id = u8, instance = &*self.0, creates(open), closes(close))]
 impl Handle {
@@ -71,7 +71,7 @@ impl Handle {
 
 impl Fixture for Handle {
     async fn setup(_: &Scope) -> Result<Self, BoxError> {
-        Ok(Self(Arc::new("by hand")))
+        Ok(Self(Arc::new("by hand".to_owned())))
     }
 }
 
@@ -154,7 +154,7 @@ logs! {
         scope.manage(Arc::new(tokio::sync::RwLock::new(Pool::new("it")))).read().await.open();
     } => CLOSED_AND_DROPPED;
     a_handle: |scope: Scope| {
-        scope.manage(Handle(Arc::new("it"))).clone().open();
+        scope.manage(Handle(Arc::new("it".to_owned()))).clone().open();
     } => ["it closes 0"];
     a_generic_manager: |scope: Scope| {
         scope.manage(Arc::new(Generic(7))).open();

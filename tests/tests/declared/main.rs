@@ -11,4 +11,5 @@ mod own_methods;
 mod results;
 mod rooms;
 mod strays;
+mod teardown;
 mod unnamed;

@@ -29,8 +29,8 @@ pub(super) enum Rest<Id> {
     /// A claim waits for `exists`.
     Answer(Question<'static>),
     /// A late create pauses, and is then entered with these.
-    Pause(Box<Ids<Id>>),
-    /// A late create is stopped.
+    Late(Box<Ids<Id>>),
+    /// The call is not to reach the manager, as it is a late create or is to fail.
     Stop,
 }
 
@@ -81,8 +81,9 @@ impl<Id: SessionId> TestCall<Id> {
                     let exists = question.await;
                     return self.answer_claim(exists);
                 }
-                Rest::Pause(ids) => {
+                Rest::Late(ids) => {
                     late::pause(&self.account.scope).await;
+                    self.has_paused = true;
                     self.enter(*ids, false)?
                 }
                 Rest::Stop => {
@@ -141,7 +142,7 @@ impl<Id: SessionId> TestCall<Id> {
         if let Some(kind) = self.method.creates(&ids) {
             match self.begin_create(kind, may_pause) {
                 Ruling::Admit => {}
-                Ruling::PauseAndAdmit => return Ok(Rest::Pause(Box::new(ids))),
+                Ruling::PauseAndAdmit => return Ok(Rest::Late(Box::new(ids))),
                 Ruling::Stop => {
                     late::note_stop(&self.account.scope, self.call.site());
                     return Ok(Rest::Stop);
@@ -164,7 +165,7 @@ impl<Id: SessionId> TestCall<Id> {
         }
         self.fill_frame();
         match ids.claimed {
-            Some(id) => self.claim(id, ids.is_taken),
+            Some(id) => self.claim(id, ids.exists_already),
             None => Ok(Rest::Nothing),
         }
     }
@@ -176,7 +177,7 @@ impl<Id: SessionId> TestCall<Id> {
         let scope = &account.scope;
         if let Way::Proxy(view) = &self.way
             && view.is_shut_down()
-            && !scope.is_too_late()
+            && !scope.is_late()
         {
             scope.fail(Failure::ProxyTornDown {
                 proxy: view.name,
@@ -194,7 +195,7 @@ impl<Id: SessionId> TestCall<Id> {
             // The outer create has been admitted, and answers for a drop in flight.
             call = outer.call;
             kind.is_cancel_safe = true;
-        } else if timing != Timing::InBody && scope.is_too_late() {
+        } else if timing != Timing::InBody && scope.is_late() && !self.has_paused {
             // The ruling may unwind, so the create is not counted meanwhile.
             sessions.end_create(timing);
             match self.rule_on_late_create() {
@@ -238,6 +239,12 @@ impl<Id: SessionId> TestCall<Id> {
                 self.close = Close::begin(&mut pages.ledger, id, session, kind, closer, enclosing);
                 Ok(())
             }
+            Err(_)
+                if closer == Closer::Teardown && pages.ledger.is_cleaning(account.owner, &id) =>
+            {
+                drop(pages);
+                Err(refusal::skip_cleanup(account, &id))
+            }
             Err(refusal) => {
                 drop(pages);
                 if enclosing::has_seen_all() {
@@ -276,11 +283,11 @@ impl<Id: SessionId> TestCall<Id> {
         is_nobodys && (self.is_locked() || !account.is_held())
     }
 
-    /// `is_taken` is set if the method has asked `exists` itself.
+    /// `exists_already` is set if the method has asked `exists` itself.
     fn claim(
         &mut self,
         id: Id,
-        is_taken: Option<Result<bool, String>>,
+        exists_already: Option<Result<bool, String>>,
     ) -> Result<Rest<Id>, Stopped> {
         let account = &self.account;
         let pages = account.lock();
@@ -289,14 +296,14 @@ impl<Id: SessionId> TestCall<Id> {
         drop(pages);
         let own = checked.map_err(|refusal| self.refuse_to_touch(&id, refusal))?;
         let mut question = None;
-        if own.is_none() && is_taken.is_none() && !self.is_locked() {
+        if own.is_none() && exists_already.is_none() && !self.is_locked() {
             question = Hooks::find(account, self.method, self.view).exists_sendable(&id);
         }
         if let Some(create) = &mut self.create {
             create.claimed = Some(id);
         }
         let Some(question) = question else {
-            self.answer_claim(is_taken.unwrap_or(Ok(is_unowned)))?;
+            self.answer_claim(exists_already.unwrap_or(Ok(is_unowned)))?;
             return Ok(Rest::Nothing);
         };
         let question = account.scope.clone().bind_with(Privilege::Create, question);
@@ -312,7 +319,7 @@ impl<Id: SessionId> TestCall<Id> {
         else {
             return Ok(());
         };
-        let is_taken = exists.map_err(|cause| {
+        let exists_already = exists.map_err(|cause| {
             self.refuse(Failure::ClaimUndecided {
                 call: self.call.site(),
                 id: format!("{id:?}"),
@@ -320,7 +327,7 @@ impl<Id: SessionId> TestCall<Id> {
             })
         })?;
         // It is checked again, as another test may have created it in the meantime.
-        let claimed = create.claim(&self.account, id, is_taken);
+        let claimed = create.claim(&self.account, id, exists_already);
         claimed.map_err(|refusal| self.refuse_to_touch(id, refusal))
     }
 

@@ -56,12 +56,17 @@ impl<Id: SessionId> Create<Id> {
         }
     }
 
-    /// Keeps other tests off `id`, or fails if it is theirs. An id that `is_taken` and is nobody's stays
+    /// Keeps other tests off `id`, or fails if it is theirs. An id that `exists_already` and is nobody's stays
     /// nobody's.
-    pub fn claim(&self, account: &Account<Id>, id: &Id, is_taken: bool) -> Result<(), Refusal> {
+    pub fn claim(
+        &self,
+        account: &Account<Id>,
+        id: &Id,
+        exists_already: bool,
+    ) -> Result<(), Refusal> {
         let ledger = &mut account.lock().ledger;
         let own = ledger.check(account.owner, id)?;
-        if is_taken && own.is_none() {
+        if exists_already && own.is_none() {
             ledger.note_found(self.ticket, id);
             return Ok(());
         }

@@ -92,7 +92,7 @@ impl<Id: SessionId> OutsideCall<Id> {
             let ticket = pages
                 .ledger
                 .begin_create(None, self.call, kind, outer, Timing::InBody);
-            match (&ids.claimed, ids.is_taken) {
+            match (&ids.claimed, ids.exists_already) {
                 (Some(id), Some(Ok(true))) => pages.ledger.note_found(ticket, id),
                 // Nothing is refused to a create for no test.
                 (Some(id), _) => _ = pages.ledger.claim(ticket, id),

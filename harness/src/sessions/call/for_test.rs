@@ -47,6 +47,8 @@ pub(super) struct TestCall<Id: SessionId> {
     undecided: Option<Box<Undecided<Id>>>,
     /// Whether the manager has begun and not finished, so that a drop now is a drop in flight.
     pub is_under_way: bool,
+    /// Whether it is a late create that has had its pause, and so is admitted.
+    pub has_paused: bool,
     awaited: Option<AwaitedGuard>,
     earlier_shared_panics: u64,
 }
@@ -104,6 +106,7 @@ impl<Id: SessionId> TestCall<Id> {
             earlier_failed_creates: 0,
             undecided: None,
             is_under_way: false,
+            has_paused: false,
             awaited: None,
             earlier_shared_panics: shared_panics::count(),
         })
@@ -183,7 +186,7 @@ impl<Id: SessionId> TestCall<Id> {
             return;
         };
         if let Some(unplaced) = self.unplaced.take() {
-            unplaced.give_away(&id);
+            unplaced.forget_owner(&id);
         }
         let journalled = create.finish(&self.account, id, self.view);
         self.create = None;

@@ -1,18 +1,22 @@
-//! A create that comes after the body has ended, from code that is no part of a cleanup step.
+//! A create that comes after the body has ended.
 //!
 //! **A tracked create is the application's, so it is admitted, and its session is closed.** The session
 //! goes on the test's stack of cleanups like any other. Teardown takes it from there, or a background
-//! thread does if the test has ended.
+//! thread does if the test has ended. What holds for any create holds here too: teardown needs a way to
+//! the manager, and a create that is dropped in flight fails the test.
 //!
 //! **A create through a proxy is the test's own, so it is stopped.** Its caller unwinds, and lets go
 //! of its locks. That is no failure.
 //!
-//! Two guards go with the first rule. Neither changes what becomes of the session:
+//! A cleanup step's create is not late, and is admitted either way. It comes here only once steps have
+//! been adding steps without end, for which the test has failed.
 //!
-//! - A create that is dropped in flight may leak. So if teardown is about to drop the caller's task, an
-//!   async create first waits a moment for that.
+//! Two guards go with the first rule:
+//!
+//! - If teardown is about to drop the caller's task, an `async` create first waits a moment for that,
+//!   so that it is not dropped in flight. A method that acts before it returns its future cannot wait.
 //! - A caller that creates without end would never let teardown finish. After [`MOST_LATE_CREATES`] it
-//!   is stopped as a proxy's is, unless other tests depend on it.
+//!   is stopped as a proxy's is, unless it holds the manager's lock, serves other tests, or is panicking.
 
 use std::panic::resume_unwind;
 use std::thread;

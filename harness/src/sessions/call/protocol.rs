@@ -165,7 +165,7 @@ impl<Id: SessionId> Call<Id> {
         match (&mut self.0, created) {
             (Route::ForTest(call), created) => call.succeeded(created),
             (Route::ForNobody(call), created) => call.succeeded(created),
-            (Route::Unplaced(create), Some(id)) => create.give_away(&id),
+            (Route::Unplaced(create), Some(id)) => create.forget_owner(&id),
             (Route::Unplaced(_), None) | (Route::Untouched, _) => {}
         }
     }

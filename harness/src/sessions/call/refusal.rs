@@ -22,7 +22,7 @@ pub enum Stopped {
     Refused(Refused),
 }
 
-/// A refusal that has failed its test, and has spared the caller so far.
+/// A refusal that has been dealt with, and has spared the caller so far.
 pub struct Refused {
     scope: Scope,
     message: String,
@@ -43,6 +43,16 @@ pub(super) fn refuse<Id: SessionId>(
     let message = failure.to_string();
     account.record_failure(failure);
     Stopped::Refused(Refused { scope, message })
+}
+
+/// Keeps back teardown's own close, which another test's create has overtaken. That fails nobody.
+#[cold]
+pub(super) fn skip_cleanup<Id: SessionId>(account: &Account<Id>, id: &Id) -> Stopped {
+    let session = account.session_name(id);
+    Stopped::Refused(Refused {
+        scope: account.scope.clone(),
+        message: format!("{session} was left alone, as its id is another test's by now"),
+    })
 }
 
 impl Stopped {

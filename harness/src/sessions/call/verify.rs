@@ -8,6 +8,7 @@
 
 use std::sync::Arc;
 
+use crate::process::alarm;
 use crate::process::announce::announce;
 use crate::report::Failure;
 use crate::scope::{Privilege, Undo};
@@ -68,12 +69,7 @@ impl<Id: SessionId> Drop for Unverified<Id> {
         let step = Step::with_timer(
             move || format!("verifying {call}"),
             async move |timer| {
-                let account = &verification.account;
-                let progress = timer.while_waiting(verification.run(Hooks::exists)).await;
-                if progress == Progress::CannotAsk && account.is_held() {
-                    let proxy = account.name();
-                    account.record_failure(Failure::CannotVerify { proxy, call });
-                }
+                timer.while_waiting(verification.run_in_teardown()).await;
                 Ok(())
             },
         );
@@ -83,6 +79,26 @@ impl<Id: SessionId> Drop for Unverified<Id> {
 }
 
 impl<Id: SessionId> Verification<Id> {
+    async fn run_in_teardown(&self) {
+        let account = &self.account;
+        let mut progress = self.run(Hooks::exists).await;
+        if progress == Progress::NotNow {
+            let has_ended = alarm::poll_until(|| !account.has_creates_in_flight());
+            alarm::within(account.step_limit(), has_ended).await;
+            progress = self.run(Hooks::exists).await;
+        }
+        match progress {
+            Progress::CannotAsk if account.is_held() => {
+                account.record_failure(Failure::CannotVerify {
+                    proxy: account.name(),
+                    call: self.call.site(),
+                });
+            }
+            Progress::NotNow => self.announce_not_verified("a late"),
+            Progress::Done | Progress::CannotAsk => {}
+        }
+    }
+
     async fn run<Q>(&self, ask: fn(&Hooks<Id>, &Id) -> Option<Q>) -> Progress
     where
         Q: Future<Output = Result<bool, String>>,
@@ -138,14 +154,18 @@ impl<Id: SessionId> Verification<Id> {
         if rivals.wait(&account.books, account.step_limit()).await {
             return Ok(true);
         }
-        announce(format_args!(
-            "`{}`: {} was not verified, as another test's create is still in flight, and may \
-             have been given the id of {}",
-            account.scope.test_name(),
-            self.call.site(),
-            account.session_name(&self.id)
-        ));
+        self.announce_not_verified("another test's");
         Ok(false)
+    }
+
+    fn announce_not_verified(&self, whose: &str) {
+        announce(format_args!(
+            "`{}`: {} was not verified, as {whose} create is still in flight, and may \
+             have been given the id of {}",
+            self.account.scope.test_name(),
+            self.call.site(),
+            self.account.session_name(&self.id)
+        ));
     }
 
     /// `cause` is the error of `exists`, if it has failed.

@@ -76,6 +76,7 @@ impl<Id: SessionId> Ledger<Id> {
 
         let session = &mut record.sessions[key.index];
         session.closes_in_flight -= 1;
+        session.has_unfinished_close |= outcome.is_none();
         session.awaits_verification |= matches!(outcome, Some((CloseKind::Verified, _)));
         let is_due = session.awaits_verification && session.closes_in_flight == 0;
         if is_due {
@@ -144,12 +145,20 @@ impl<Id: SessionId> Ledger<Id> {
         let needs_one = session.fate.awaits_cleanup() || session.fate == Fate::PutOff;
         if needs_one {
             session.fate = Fate::Cleaning;
+            session.is_in_cleanup = true;
         }
         needs_one
     }
 
+    /// Whether the owner's teardown is at work on a session with this id.
+    pub fn is_cleaning(&self, owner: OwnerId, id: &Id) -> bool {
+        let mut sessions = self.record(owner).sessions.iter();
+        sessions.any(|session| session.is_in_cleanup && session.id == *id)
+    }
+
     /// Gives the session the fate of its cleanup, unless something else has given it one meanwhile.
     pub fn end_cleanup(&mut self, key: SessionKey, fate: Fate, stamp: Stamp) {
+        self.session_mut(key).is_in_cleanup = false;
         if self.session(key).fate != Fate::Cleaning {
             return;
         }

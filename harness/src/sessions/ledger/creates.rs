@@ -14,7 +14,7 @@ use crate::sessions::method::{Creates, Invocation, SessionId};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CreateTicket {
     id: CreateId,
-    /// The create that has called this one, and that none has called in turn. It may be this one.
+    /// The outermost of the nested creates that have led to this one, or else this one.
     outermost: CreateId,
     kind: Creates,
 }
@@ -165,6 +165,8 @@ impl<Id: SessionId> Ledger<Id> {
             view: new.view,
             trace: new.trace,
             closes_in_flight: 0,
+            is_in_cleanup: false,
+            has_unfinished_close: false,
             is_put_aside: false,
             awaits_verification: false,
             created_at,
@@ -217,7 +219,7 @@ impl<Id: SessionId> Ledger<Id> {
         {
             return;
         }
-        self.give_away(&id);
+        self.forget_owner(&id);
         if let Some(creator) = creator {
             let unowned = Unowned {
                 call,
@@ -228,8 +230,8 @@ impl<Id: SessionId> Ledger<Id> {
         }
     }
 
-    /// The manager has given `id` to a caller that this ledger has not followed.
-    pub fn give_away(&mut self, id: &Id) {
+    /// Forgets whose `id` is, as the manager has given it to a caller that this ledger has not followed.
+    pub fn forget_owner(&mut self, id: &Id) {
         if let Some(key) = self.owned(id) {
             self.supersede(key, None);
         }

@@ -50,6 +50,24 @@ pub(crate) struct Unowned {
     pub(super) created_at: u64,
 }
 
+/// Another test that has used the manager.
+#[derive(Clone)]
+pub(crate) struct Neighbour<Id> {
+    pub name: Arc<str>,
+    /// Its last ones, newest first.
+    pub ids: Vec<Id>,
+}
+
+impl<Id: SessionId> Neighbour<Id> {
+    fn of(record: &Record<Id>) -> Self {
+        let last = record.sessions.iter().rev().take(REMEMBERED_IDS);
+        Self {
+            name: Arc::clone(&record.test.name),
+            ids: last.map(|session| session.id.clone()).collect(),
+        }
+    }
+}
+
 pub(crate) struct Ledger<Id> {
     records: Vec<Option<Record<Id>>>,
     vacant: Vec<usize>,
@@ -58,8 +76,8 @@ pub(crate) struct Ledger<Id> {
     pub(super) unowned: HashMap<Id, Unowned>,
     /// Oldest first.
     pub(super) creates: Vec<CreateInFlight<Id>>,
-    /// The owners that have left last, oldest first, each with its last ids.
-    departed: VecDeque<(Arc<str>, Vec<Id>)>,
+    /// The owners that have left last, oldest first.
+    departed: VecDeque<Neighbour<Id>>,
     departures: u64,
     last_moment: u64,
     /// Whether an id has ever been given out again while its owner had not closed it.
@@ -119,10 +137,7 @@ impl<Id: SessionId> Ledger<Id> {
             if self.departed.len() == REMEMBERED_OWNERS {
                 self.departed.pop_front();
             }
-            let last = record.sessions.iter().rev().take(REMEMBERED_IDS);
-            let ids = last.map(|session| session.id.clone()).collect();
-            self.departed
-                .push_back((Arc::clone(&record.test.name), ids));
+            self.departed.push_back(Neighbour::of(&record));
         }
         record
     }
@@ -145,18 +160,15 @@ impl<Id: SessionId> Ledger<Id> {
         self.records.iter().flatten()
     }
 
-    /// Returns some of the tests that have used the manager since the owner has, each with some of its
-    /// ids, and the number of all such tests.
-    pub fn neighbours(&self, owner: OwnerId) -> (Vec<(Arc<str>, Vec<Id>)>, usize) {
+    /// Returns some of the tests that have used the manager since the owner has, and the number of all such tests.
+    pub fn neighbours(&self, owner: OwnerId) -> (Vec<Neighbour<Id>>, usize) {
         let own = self.record(owner);
         let mut total = (self.departures - own.joined_after) as usize;
         let earlier = self.departed.len().saturating_sub(total);
         let mut neighbours: Vec<_> = self.departed.range(earlier..).cloned().collect();
         let running = self.records().filter(|record| !record.has_ended);
         for record in running.filter(|record| record.test.id != own.test.id) {
-            let last = record.sessions.iter().rev().take(REMEMBERED_IDS);
-            let ids = last.map(|session| session.id.clone()).collect();
-            neighbours.push((Arc::clone(&record.test.name), ids));
+            neighbours.push(Neighbour::of(record));
             total += 1;
         }
         (neighbours, total)

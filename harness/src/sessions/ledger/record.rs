@@ -35,6 +35,10 @@ pub(crate) struct Session<Id> {
     pub trace: Option<Box<Backtrace>>,
     /// Suspensions count too.
     pub closes_in_flight: u32,
+    /// Whether a close has failed or was dropped. It may have got as far as to free the id.
+    pub has_unfinished_close: bool,
+    /// Whether teardown is at work on it. That stays so if its id is given to another meanwhile.
+    pub(super) is_in_cleanup: bool,
     /// Whether the last thing that happened to it was a suspension.
     pub is_put_aside: bool,
     /// A close that is to be verified has succeeded, while another is still in flight.

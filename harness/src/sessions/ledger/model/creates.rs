@@ -202,9 +202,9 @@ fn forget(world: &mut World, id: u8) {
     world.nobodys.remove(&id);
 }
 
-pub fn give_away(world: &mut World, id: u8) {
+pub fn forget_owner(world: &mut World, id: u8) {
     world.reached.push("an id is given away");
-    world.ledger.give_away(&id);
+    world.ledger.forget_owner(&id);
     forget(world, id);
 }
 

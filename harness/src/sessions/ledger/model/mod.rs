@@ -73,7 +73,7 @@ fn step(world: &mut World) {
         7..=8 => creates::begin(world, None, id),
         9..=18 => creates::end(world, id),
         19 => creates::give_up(world, test),
-        20 => creates::give_away(world, id),
+        20 => creates::forget_owner(world, id),
         21 => creates::take_over(world, test, id),
         22..=24 => closes::begin(world, Some(test), id),
         25 => closes::begin(world, None, id),
