@@ -144,6 +144,10 @@ impl Argument {
         matches!(self.value, Value::None)
     }
 
+    pub fn is_assigned(&self) -> bool {
+        matches!(self.value, Value::Assigned(_))
+    }
+
     /// Reads the bare name, `name = true` or `name = false`.
     pub fn flag(&self) -> syn::Result<bool> {
         match self.value {

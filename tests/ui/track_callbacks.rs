@@ -52,6 +52,15 @@ impl ExistsGivesText {
     }
 }
 
+struct ExistsIsAsync;
+
+#[track(id = u64, creates(open), exists = async |_manager, _id| true)]
+impl ExistsIsAsync {
+    fn open(&self) -> u64 {
+        1
+    }
+}
+
 struct SeesBoth;
 
 #[track(id = u64, lists(ids), sees_own(count), sees_all(count))]

@@ -1,19 +1,18 @@
-//! Chooses the calls that the harness makes on a tracked manager: its close, and `exists`.
+//! Chooses the calls that the harness makes on a tracked manager: its close, and those of `exists`.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::token::SelfValue;
-use syn::{Expr, Ident};
+use quote::quote;
+use syn::Expr;
 
+use super::exists::questions;
 use super::invoke::{
-    Invocation, Need, Takes, call_closure, call_method, call_path, converted_argument, invoke,
-    takes,
+    Invocation, Need, call_closure, call_method, call_path, converted_argument, takes,
+    takes_one_argument,
 };
 use super::model::Block;
 use crate::call::roles::{Method, Role};
-use crate::call::signature::{self, Returns};
-use crate::function::{cfgs, parameters};
-use crate::tokens::{self, generated_at, local};
+use crate::function::cfgs;
+use crate::tokens::{self, local};
 
 /// Returns the library's `Access`.
 pub(super) fn access(block: &Block) -> TokenStream {
@@ -106,101 +105,6 @@ fn closes(block: &Block) -> Vec<(TokenStream, TokenStream)> {
     }
 }
 
-/// Returns the calls of `exists`. One that `is_sendable` gives a future that is `Send`.
-fn questions(block: &Block, is_sendable: bool) -> Vec<(TokenStream, TokenStream)> {
-    if let Some(function) = &block.exists {
-        let mut call = call_path(block, function);
-        call.result = as_answer(block, function, &call.result);
-        return vec![(TokenStream::new(), call.boxed())];
-    }
-    let mut questions = Vec::new();
-    for method in block
-        .methods_with(Role::Exists)
-        .filter(|method| takes_one_argument(method))
-    {
-        let sig = &method.function.sig;
-        let question = match takes(block, sig) {
-            _ if !is_sendable => question(block, method),
-            Some(Takes::Nothing) if !block.is_generic() => question(block, method),
-            Some(Takes::Reference) if !Returns::of(sig).is_async() || !block.is_generic() => {
-                sendable_question(block, method)
-            }
-            _ => continue,
-        };
-        questions.push((cfgs(&method.function.attrs), question));
-    }
-    questions
-}
-
-fn question(block: &Block, method: &Method) -> TokenStream {
-    let mut call = call_method(block, method, Need::Required);
-    call.result = as_answer(block, &method.function.sig.ident, &call.result);
-    call.boxed()
-}
-
-/// Puts the error for a `result` that holds no `bool` at the function's name.
-fn as_answer(block: &Block, name: &Ident, result: &TokenStream) -> TokenStream {
-    let private = tokens::locate(&block.private(), name.span());
-    quote_spanned!(generated_at(name.span())=> #private::answer({ #result }))
-}
-
-/// A sync `exists` is asked at once, so that its manager need not be `Sync`.
-fn sendable_question(block: &Block, method: &Method) -> TokenStream {
-    let private = block.private();
-    let [value, manager, answer] = ["value", "manager", "answer"].map(local);
-    let find = quote!(let #manager = #private::without_lock::<Self>(#value););
-    let result = invoke(block, method, Some(quote!(#manager?)), Need::Required);
-    let result = as_answer(block, &method.function.sig.ident, &result);
-    if Returns::of(&method.function.sig).is_async() {
-        return quote!({ #find ::std::boxed::Box::pin(async move { #result }) });
-    }
-    quote!({
-        #find
-        let #answer = #private::call(|| #result);
-        ::std::boxed::Box::pin(::core::future::ready(#answer))
-    })
-}
-
-/// Returns the statements by which a create asks a sync `exists` of its own block, where the harness
-/// cannot: under the manager's lock, or on an instance that it has not been given.
-pub(super) fn ask_exists(block: &Block, create: &Method, this: &SelfValue) -> TokenStream {
-    let private = block.private();
-    let [call, ids, id] = ["call", "ids", "id"].map(local);
-    let mut statements = TokenStream::new();
-    if create
-        .roles
-        .creates
-        .as_ref()
-        .is_none_or(|creates| creates.claims.is_none())
-    {
-        return statements;
-    }
-    for method in block
-        .methods_with(Role::Exists)
-        .filter(|method| takes_one_argument(method))
-    {
-        let sig = &method.function.sig;
-        let manager = match (takes(block, sig), takes(block, &create.function.sig)) {
-            _ if Returns::of(sig).is_async() => continue,
-            (Some(Takes::Reference), _) => quote!(&#this),
-            (Some(Takes::MutableReference), Some(Takes::MutableReference)) => quote!(&mut *#this),
-            _ => continue,
-        };
-        let cfgs = cfgs(&method.function.attrs);
-        let result = invoke(block, method, Some(manager), Need::Required);
-        let result = as_answer(block, &sig.ident, &result);
-        statements.extend(quote! {
-            #cfgs
-            if let ::core::option::Option::Some(#id) = &#ids.claimed {
-                if #call.must_ask_exists(#id) {
-                    #ids.exists_already = ::core::option::Option::Some(#private::call(|| #result));
-                }
-            }
-        });
-    }
-    statements
-}
-
 /// Returns the methods of the block that `cleanup` names, as `name` or `Self::name`.
 pub(super) fn named_cleanups(block: &Block) -> impl Iterator<Item = &Method> {
     let mut name = None;
@@ -242,9 +146,4 @@ pub(super) fn default_closes(block: &Block) -> Vec<&Method> {
         }
     }
     closes
-}
-
-pub(super) fn takes_one_argument(method: &Method) -> bool {
-    let sig = &method.function.sig;
-    parameters(sig).count() == 1 && signature::is_safe(sig)
 }

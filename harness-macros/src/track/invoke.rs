@@ -10,7 +10,7 @@ use syn::{ExprClosure, Ident, Pat, ReceiverKind, Signature, Type};
 use super::conversions::sole_bound;
 use super::model::Block;
 use crate::call::roles::Method;
-use crate::call::signature::Returns;
+use crate::call::signature::{self, Returns};
 use crate::call::stages::as_result;
 use crate::function::parameters;
 use crate::tokens::{self, generated_at, local};
@@ -79,8 +79,13 @@ pub(super) fn takes(block: &Block, sig: &Signature) -> Option<Takes> {
     }
 }
 
+pub(super) fn takes_one_argument(method: &Method) -> bool {
+    let sig = &method.function.sig;
+    parameters(sig).count() == 1 && signature::is_safe(sig)
+}
+
 /// Borrows the manager, and gives `result` the argument that stands for it.
-fn with_manager(
+pub(super) fn with_manager(
     block: &Block,
     takes: Takes,
     result: impl FnOnce(Option<TokenStream>) -> TokenStream,

@@ -3,7 +3,7 @@
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, TokenStreamExt, quote};
 use syn::ext::IdentExt;
-use syn::{Expr, Generics, Ident, Type, token};
+use syn::{Expr, ExprClosure, Generics, Ident, Type, token};
 
 use crate::call::roles::{Method, Role};
 use crate::impl_block::Header;
@@ -20,8 +20,8 @@ pub(super) struct Block {
     pub instance: Option<Expr>,
     pub shared: Option<Expr>,
     pub cleanup: Option<Expr>,
-    /// On a function, another function that `exists(…)` names.
-    pub exists: Option<Ident>,
+    /// Set if `exists` is no method of the block.
+    pub exists: Option<Exists>,
     pub ends_on_drop: Option<Ident>,
     pub allow_strays: bool,
     /// Whether another `track` on the same `impl` block is for another kind of session with this id.
@@ -32,6 +32,12 @@ pub(super) struct Block {
     pub outer: Option<Impl>,
     pub generics: Generics,
     pub items: Vec<Item>,
+}
+
+pub(super) enum Exists {
+    /// On a function, another function that `exists(…)` names.
+    Function(Ident),
+    Closure(ExprClosure),
 }
 
 pub(super) struct Impl {

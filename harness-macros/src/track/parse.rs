@@ -8,7 +8,7 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::{Generics, Ident, ImplItem, Meta};
 
-use super::model::{Block, Impl, Item, methods_mut};
+use super::model::{Block, Exists, Impl, Item, methods_mut};
 use crate::arguments::{self, Argument, library_path};
 use crate::call::options::Options;
 use crate::call::roles::{Method, Role, Roles};
@@ -70,6 +70,7 @@ pub(super) fn block(
     }
     for argument in &arguments {
         let read = match Role::named(&argument.name) {
+            Some(Role::Exists) if argument.is_assigned() => set_exists(&mut block, argument),
             Some(role) if block.outer.is_some() => add_role(&mut block, role, argument, errors),
             Some(role) => add_role_of_function(&mut block, role, argument, errors),
             None => set_option(&mut block, argument),
@@ -116,6 +117,16 @@ fn set_option(block: &mut Block, argument: &Argument) -> syn::Result<()> {
         "crate" => block.library = library_path(Some(&argument.crate_path()?)),
         _ => {}
     }
+    Ok(())
+}
+
+/// Reads `exists = |manager, id| …`.
+fn set_exists(block: &mut Block, argument: &Argument) -> syn::Result<()> {
+    let example = match block.outer {
+        Some(_) => "|manager, id| manager.ids().contains(id)",
+        None => "|id| ids().contains(id)",
+    };
+    block.exists = Some(Exists::Closure(argument.value(example)?));
     Ok(())
 }
 
@@ -215,7 +226,7 @@ fn add_role_of_function(
     if let ([other], Role::Exists) = (&options[..], role)
         && other.is_bare()
     {
-        block.exists = Some(other.name.clone());
+        block.exists = Some(Exists::Function(other.name.clone()));
         return Ok(());
     }
     give_role(block, role, &entry.name, &name, options, errors)

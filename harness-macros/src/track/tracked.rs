@@ -11,7 +11,7 @@ use syn::{Attribute, Type, TypeParamBound, parse_quote};
 
 use super::conversions::Conversions;
 use super::model::Block;
-use super::{callbacks, declaration};
+use super::{declaration, exists};
 use crate::call::roles::Method;
 use crate::call::signature::Style;
 use crate::call::stages::{CallParts, Stages};
@@ -200,7 +200,7 @@ impl Expansion<'_> {
         let owner = self.owner();
         let ask_exists = self
             .this
-            .map(|this| callbacks::ask_exists(self.block, self.method, this));
+            .map(|this| exists::ask_exists(self.block, self.method, this));
         let Conversions { before, after } = Conversions::of(self.method, private);
         quote! {
             #patterns

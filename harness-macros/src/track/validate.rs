@@ -3,7 +3,8 @@
 use syn::{Expr, ReceiverKind, Signature};
 
 use super::callbacks;
-use super::model::{Block, methods_mut};
+use super::invoke::takes_one_argument;
+use super::model::{Block, Exists, methods_mut};
 use crate::call::{self, roles::Roles};
 use crate::errors::{Errors, error_at};
 use crate::types;
@@ -27,6 +28,9 @@ pub(super) fn prune(block: &mut Block, errors: &mut Errors) {
     }
     if errors.fails(cleanup(block)) {
         block.cleanup = None;
+    }
+    if errors.fails(exists(block)) {
+        block.exists = None;
     }
     // After an error in a role, the lack of a close is no news.
     if errors.is_empty() {
@@ -102,8 +106,7 @@ fn cleanup(block: &Block) -> syn::Result<()> {
             }
         }
         Expr::Path(_) => {
-            if callbacks::named_cleanups(block).any(|method| !callbacks::takes_one_argument(method))
-            {
+            if callbacks::named_cleanups(block).any(|method| !takes_one_argument(method)) {
                 let message = format!(
                     "teardown has only an id, and cannot call this with it; write {example}"
                 );
@@ -116,6 +119,26 @@ fn cleanup(block: &Block) -> syn::Result<()> {
                 format!("expected the name of a function, or a closure like {example}"),
             );
         }
+    }
+    Ok(())
+}
+
+fn exists(block: &Block) -> syn::Result<()> {
+    let Some(Exists::Closure(closure)) = &block.exists else {
+        return Ok(());
+    };
+    if let Some(asyncness) = &closure.asyncness {
+        let message = "this closure must be sync; name an async method like `exists(method)`";
+        return error_at(asyncness, message);
+    }
+    let (most, example) = if block.is_functions() {
+        (1, "|id| ids().contains(id)")
+    } else {
+        (2, "|manager, id| manager.ids().contains(id)")
+    };
+    if !(1..=most).contains(&closure.inputs.len()) {
+        let message = format!("teardown cannot call this; write it like `exists = {example}`");
+        return error_at(closure, message);
     }
     Ok(())
 }

@@ -70,7 +70,7 @@ pub use crate::sessions::{
     Access, Block, Building, Call, Callbacks, CloseFn, CloseKind, Creates, Declarer, EagerCall,
     ExistsFn, External, Ids, InjectionTarget, Levels, Lines, Method, OwnMethod, Place, Pointer,
     QuestionFn, Receiver, Registered, Role, Shield, Stopped, Subject, Tracked, borrow, locate,
-    start_fixture, start_global, without_lock,
+    seeing_everything_now, start_fixture, start_global, without_lock,
 };
 pub use crate::sys::{Event, Keeper, Placement, Request};
 pub use crate::util::duration::parse as parse_duration;

@@ -192,7 +192,7 @@ pub(super) fn sees_whole(manager: &'static str) -> Option<bool> {
 }
 
 /// Runs `work` with everything in view.
-pub(crate) fn seeing_everything_now<T>(work: impl FnOnce() -> T) -> T {
+pub fn seeing_everything_now<T>(work: impl FnOnce() -> T) -> T {
     let mut frame = Frame::new(Sight::Everything);
     let _entered = frame.enter();
     work()

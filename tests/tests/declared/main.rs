@@ -3,6 +3,7 @@
 mod cleanups;
 mod culprits;
 mod exclusive;
+mod exists;
 mod functions;
 mod global;
 mod held;

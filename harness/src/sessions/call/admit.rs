@@ -105,6 +105,9 @@ impl<Id: SessionId> TestCall<Id> {
                 call: self.call.site(),
             }));
         }
+        if self.method.has(Role::Exclusive) {
+            self.note_sessions_that_may_vanish();
+        }
         if !account.injections.is_armed() || account.scope.privilege() == Privilege::Cleanup {
             return Ok(None);
         }
@@ -119,6 +122,24 @@ impl<Id: SessionId> TestCall<Id> {
         let mut effects = account.injections.fire(self.method.name, &account.scope);
         self.hold_after = effects.hold_after.take();
         Ok(Some(effects))
+    }
+
+    #[cold]
+    fn note_sessions_that_may_vanish(&self) {
+        let account = &self.account;
+        let pages = account.lock();
+        let oldest = pages.ledger.record(account.owner).owned().next();
+        let Some(id) = oldest.map(|session| session.id.clone()) else {
+            return;
+        };
+        drop(pages);
+        if !Hooks::find(account, self.method, self.view).can_ask(&id) {
+            account.scope.parts.diagnostics.note(format!(
+                "{} was called while this test had sessions; if it ends them, declare `exists`, \
+                 by which teardown can tell",
+                self.call.site()
+            ));
+        }
     }
 
     fn may_affect_every_session(&self) -> bool {
