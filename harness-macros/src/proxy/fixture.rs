@@ -17,7 +17,8 @@ pub(super) fn expand(block: &Block) -> TokenStream {
         let cfgs = cfgs(&hook.function.attrs);
         match &hook.kind {
             HookKind::Shared(options) => {
-                let (value, fixture) = (shared_value(block, hook, options), shared(block));
+                let value = shared_value(block, hook, options);
+                let fixture = shared(block);
                 impls.extend(quote!(#cfgs #value #cfgs #fixture));
             }
             HookKind::PerTest { .. } => {

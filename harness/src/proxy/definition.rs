@@ -249,12 +249,14 @@ impl<P: Declared> ProxyHooks<P::Id> for HooksOf<P> {
     }
 
     fn exists(&self, seat: Seat<P::Id>, id: P::Id) -> Option<Question<'static>> {
-        let (exists, proxy) = (P::EXISTS?, self.proxy(seat)?);
+        let exists = P::EXISTS?;
+        let proxy = self.proxy(seat)?;
         Some(async move { exists(&proxy, &id).await }.boxed())
     }
 
     fn list(&self, seat: Seat<P::Id>) -> Option<Job<'static, Vec<P::Id>>> {
-        let (list, proxy) = (P::LIST?, self.proxy(seat)?);
+        let list = P::LIST?;
+        let proxy = self.proxy(seat)?;
         Some(async move { list(&proxy).await }.boxed_local())
     }
 }

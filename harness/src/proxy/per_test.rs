@@ -31,7 +31,8 @@ pub async fn set_up_per_test<P: Declared>(
             limit: scope.parts.cleanups.step_limit,
         });
         // This future must be `Send` and the audit's need not be, so that gets a thread.
-        let (test, lister) = (scope.clone(), Arc::clone(&audit));
+        let test = scope.clone();
+        let lister = Arc::clone(&audit);
         let list = move || block_on(test.bind((lister.list)()));
         audit.begin(scope.runtime()?.spawn_blocking(list).await??);
         push(&handle, audit_step::<P>(audit));

@@ -226,16 +226,16 @@ struct Inheritance {
 
 /// Carries an [`Inheritance`] to a new thread, in place of an allocation.
 struct Mailbox {
-    exists_already: AtomicBool,
+    is_taken: AtomicBool,
     contents: UnsafeCell<MaybeUninit<Inheritance>>,
 }
 
-// SAFETY: only the thread that set `exists_already`, and then the thread that it starts, touch the contents.
+// SAFETY: only the thread that set `is_taken`, and then the thread that it starts, touch the contents.
 unsafe impl Sync for Mailbox {}
 
 static MAILBOXES: [Mailbox; 256] = [const {
     Mailbox {
-        exists_already: AtomicBool::new(false),
+        is_taken: AtomicBool::new(false),
         contents: UnsafeCell::new(MaybeUninit::uninit()),
     }
 }; 256];
@@ -245,9 +245,9 @@ impl Mailbox {
     fn holding(inheritance: Inheritance) -> &'static Self {
         loop {
             for mailbox in &MAILBOXES {
-                let was_taken = mailbox.exists_already.swap(true, Acquire);
+                let was_taken = mailbox.is_taken.swap(true, Acquire);
                 if !was_taken {
-                    // SAFETY: this thread has just set `exists_already`.
+                    // SAFETY: this thread has just set `is_taken`.
                     unsafe { *mailbox.contents.get() = MaybeUninit::new(inheritance) };
                     return mailbox;
                 }
@@ -258,7 +258,7 @@ impl Mailbox {
     }
 
     fn release(&self) {
-        self.exists_already.store(false, Release);
+        self.is_taken.store(false, Release);
     }
 }
 

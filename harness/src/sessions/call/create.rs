@@ -56,8 +56,8 @@ impl<Id: SessionId> Create<Id> {
         }
     }
 
-    /// Keeps other tests off `id`, or fails if it is theirs. An id that `exists_already` and is nobody's stays
-    /// nobody's.
+    /// Keeps other tests off `id`, or fails if it is theirs. An id that exists already and is
+    /// nobody's stays nobody's.
     pub fn claim(
         &self,
         account: &Account<Id>,

@@ -79,12 +79,14 @@ impl<Id: SessionId> OutsideCall<Id> {
             if let Some(owner) = &self.owner {
                 kind = close::kind_for(owner, method.name, kind);
                 if let Some(thread) = name_of_foreign_thread() {
-                    let (call, session) = (self.call.site(), owner.session_name(&id));
+                    let call = self.call.site();
+                    let session = owner.session_name(&id);
                     let note = format!("{thread} called {call} on {session}");
                     owner.scope.parts.diagnostics.note(note);
                 }
             }
-            let (ledger, enclosing) = (&mut pages.ledger, enclosing.as_ref());
+            let ledger = &mut pages.ledger;
+            let enclosing = enclosing.as_ref();
             self.close = Close::begin(ledger, id, session, kind, Closer::NoTest, enclosing);
         }
         if let Some(kind) = creates {

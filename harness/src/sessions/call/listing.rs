@@ -161,8 +161,8 @@ impl<Id: SessionId> Undecided<Id> {
         let mut pages = account.lock();
         let mut closed_last = ids.clone();
         closed_last.retain(|id| {
-            let exists_already = pages.is_taken_by_another_run(id);
-            !exists_already.unwrap_or_else(|error| fail_later(account, error))
+            let is_another_runs = pages.is_taken_by_another_run(id);
+            !is_another_runs.unwrap_or_else(|error| fail_later(account, error))
                 && pages
                     .ledger
                     .latest(id)

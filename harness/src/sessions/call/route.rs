@@ -145,7 +145,8 @@ impl<Id: SessionId> Request<'_, Id> {
         if let Some(owner) =
             touched.and_then(|id| unnamed::find_owner(self.receiver, self.block, id))
         {
-            let (instance, books) = (Arc::clone(&owner.instance), Arc::clone(&owner.books));
+            let instance = Arc::clone(&owner.instance);
+            let books = Arc::clone(&owner.books);
             return Route::ForNobody(OutsideCall::new(instance, books, self.call, manager));
         }
         self.unplaced_create()

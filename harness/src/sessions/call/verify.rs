@@ -65,7 +65,8 @@ impl<Id: SessionId> Drop for Unverified<Id> {
             return;
         };
         let account = Arc::clone(&verification.account);
-        let (call, view) = (verification.call.site(), verification.view);
+        let call = verification.call.site();
+        let view = verification.view;
         let step = Step::with_timer(
             move || format!("verifying {call}"),
             async move |timer| {
