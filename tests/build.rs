@@ -1,11 +1,15 @@
-//! Sets `cfg(snapshot_toolchain)` on the toolchain whose messages are in `ui/`, and whose unstable
-//! flags the tests of sanitizers use.
+//! Sets a `cfg` for what some tests need of the machine, as libtest cannot ignore a test at run time.
+//!
+//! | `cfg` | Is set |
+//! |---|---|
+//! | `snapshot_toolchain` | On the toolchain whose messages are in `ui/`, and whose unstable flags the tests of sanitizers use |
+//! | `namespaces` | If this user may create user, mount and pid namespaces |
 
 use std::env;
 use std::process::Command;
 
 fn main() {
-    println!("cargo::rustc-check-cfg=cfg(snapshot_toolchain)");
+    println!("cargo::rustc-check-cfg=cfg(snapshot_toolchain, namespaces)");
     println!("cargo::rerun-if-changed=build.rs");
     let rustc = env::var_os("RUSTC").expect("cargo names the compiler");
     let version = Command::new(rustc)
@@ -14,5 +18,19 @@ fn main() {
         .expect("the compiler runs");
     if version.stdout.starts_with(b"rustc 1.95.") {
         println!("cargo::rustc-cfg=snapshot_toolchain");
+    }
+
+    let unshare = Command::new("unshare")
+        .args([
+            "--map-root-user",
+            "--mount",
+            "--pid",
+            "--fork",
+            "--mount-proc",
+            "true",
+        ])
+        .output();
+    if unshare.is_ok_and(|output| output.status.success()) {
+        println!("cargo::rustc-cfg=namespaces");
     }
 }

@@ -15,7 +15,12 @@ pub(crate) struct IdFinder {
 
 impl IdFinder {
     /// Returns the library's `Ids`. `first` is the method's first parameter.
-    pub fn before_call(&self, roles: &Roles, first: Option<&Ident>) -> TokenStream {
+    pub fn before_call(
+        &self,
+        roles: &Roles,
+        first: Option<&Ident>,
+        has_stand_in: &TokenStream,
+    ) -> TokenStream {
         let in_argument = |expression: Option<&Expr>| {
             let holder = match expression {
                 Some(expression) => expression.to_token_stream(),
@@ -41,6 +46,7 @@ impl IdFinder {
                 claimed: #claimed,
                 exists_already: ::core::option::Option::None,
                 closed: #closed,
+                has_stand_in: #has_stand_in,
                 used: ::std::vec![#(#used),*],
             }
         }

@@ -13,7 +13,7 @@ use super::roles::{Creates, Method};
 use super::signature::{Returns, Style};
 use crate::function::parameters;
 use crate::tokens::{self, generated_at, local};
-use crate::types::{self, inferring_impl};
+use crate::types::{self, Contents, inferring_impl};
 
 /// A method, with what all parts of its expansion need to know.
 pub(crate) struct Stages<'a> {
@@ -194,13 +194,49 @@ impl<'a> Stages<'a> {
         }
     }
 
+    /// Returns the statement for a call that is kept from the manager, and whose caller may go on.
+    pub fn stand_in_or_fail(&self) -> TokenStream {
+        let private = &self.private;
+        let [error, refused] = ["error", "refused"].map(local);
+        let fail = self.fail();
+        let after_refusal = match self.stand_in() {
+            Some(stand_in) => quote!(return #stand_in.after(#refused)),
+            None => quote!(#refused.stop_caller()),
+        };
+        quote! {
+            match #error {
+                #private::Stopped::Refused(#refused) => #after_refusal,
+                #private::Stopped::Injected(#error) => { #fail }
+            }
+        }
+    }
+
+    /// Returns the library's `StandIn` for the result, if that type can be named.
+    fn stand_in(&self) -> Option<TokenStream> {
+        let private = &self.private;
+        let output = &self.returns.output;
+        if Contents::of(output).has_impl || matches!(output, Type::Never(_)) {
+            return None;
+        }
+        Some(quote!(#private::StandIn::<#output>::NEW))
+    }
+
+    pub fn closes(&self) -> bool {
+        self.method.roles.closes.is_some()
+    }
+
     pub fn output_type(&self) -> Type {
         inferring_impl(&self.returns.output)
     }
 
     /// Returns the library's `Ids` for this call.
     pub fn known_ids(&self) -> TokenStream {
-        self.ids.before_call(&self.method.roles, self.names.first())
+        let has_stand_in = match self.stand_in() {
+            Some(stand_in) if self.closes() => quote!(#stand_in.is_possible()),
+            _ => quote!(false),
+        };
+        self.ids
+            .before_call(&self.method.roles, self.names.first(), &has_stand_in)
     }
 
     /// Returns the statements that tell the call about `output`, and cut that down if it is a

@@ -31,7 +31,7 @@ pub(super) fn expand(block: &Block) -> TokenStream {
     if block.declaration.is_some() && impls.is_empty() {
         // This stands only beside a compile error, to keep further errors away.
         let fixture = FixtureImpl {
-            is_inert: false,
+            drop_order: "Any",
             set_up: quote!(::core::unreachable!()),
             needs: TokenStream::new(),
         };
@@ -43,13 +43,15 @@ pub(super) fn expand(block: &Block) -> TokenStream {
 fn per_test(block: &Block, constructor: &Hook) -> TokenStream {
     let private = block.private();
     let [building, manager] = ["building", "manager"].map(local);
-    let fixture = FixtureImpl::for_each_test(&block.library, &types_of(constructor), |arguments| {
-        let built = invoke::constructor(block, constructor, &arguments);
-        quote! {
-            let #manager = (#built)?;
-            #private::set_up_per_test(#building, #manager).await
-        }
-    });
+    let mut fixture =
+        FixtureImpl::for_each_test(&block.library, &types_of(constructor), |arguments| {
+            let built = invoke::constructor(block, constructor, &arguments);
+            quote! {
+                let #manager = (#built)?;
+                #private::set_up_per_test(#building, #manager).await
+            }
+        });
+    fixture.drop_order = "Last";
     as_proxy(block, fixture)
 }
 

@@ -143,7 +143,10 @@ fn constant(block: &Block, hook: &Hook) -> TokenStream {
         }
         HookKind::Shutdown => {
             let job = boxed(&discarding_value(block, function, &on_manager()));
-            optional_role(block, function, "Shutdown", &quote!(|#manager| #job))
+            let private = block.private();
+            let is_async = signature::Returns::of(&function.sig).is_async();
+            let shutdown = quote!(#private::Shutdown { run: |#manager| #job, is_async: #is_async });
+            optional_role(block, function, "Shutdown", &shutdown)
         }
     }
 }

@@ -138,8 +138,12 @@ fn new_call(block: &Block, stages: &Stages<'_>) -> TokenStream {
     quote!(#private::Call::through_proxy(#handle.seat(), #method, #caller))
 }
 
-/// Returns the statements for a call that is kept from the manager. A proxy's has no stand-in.
+/// Returns the statements for a call that is kept from the manager. Of a proxy's, only a close needs a
+/// stand-in.
 fn stop(stages: &Stages<'_>) -> TokenStream {
+    if stages.closes() {
+        return stages.stand_in_or_fail();
+    }
     let error = local("error");
     let fail = stages.fail();
     quote! {

@@ -3,7 +3,7 @@
 //! The body stays inside a closure of the test function, and never moves to a function of
 //! another name: insta and others name things after the enclosing function.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
@@ -15,7 +15,7 @@ use super::options::Options;
 use super::variables::Variable;
 use super::{invocation, stacking};
 use crate::arguments::library_path;
-use crate::function::{Function, cfgs, parameters};
+use crate::function::{Body, Function, cfgs, parameters};
 use crate::tokens::{self, generated_at, local};
 use crate::types::{self, Contents};
 
@@ -46,7 +46,11 @@ pub(super) fn test(function: &Function, options: &Options) -> TokenStream {
 
     let origin = invocation::origin(&sig.ident);
     let options = options_constant(options, function, &private);
-    let run_body = run_body(sig, &quote!({ #(#bindings)* #body }), &context, &private);
+    let block = Body {
+        brace: body.brace,
+        statements: with_last_local(&body.statements, &context),
+    };
+    let run_body = run_body(sig, &quote!({ #(#bindings)* #block }), &context, &private);
     let statements = body.around(quote! {
         #private::run(#origin, #options, #table, |#context| {
             #run_body
@@ -90,6 +94,26 @@ pub(super) fn fallback(function: Function) -> TokenStream {
         #[allow(dead_code)]
         #vis #sig #body
     }
+}
+
+/// Adds a local after the body's last `let`, by whose drop the library knows that the others are next.
+fn with_last_local(statements: &TokenStream, context: &Ident) -> TokenStream {
+    let mut trees: Vec<_> = statements.clone().into_iter().collect();
+    let mut end_of_last_let = None;
+    let mut is_in_let = false;
+    for (position, tree) in trees.iter().enumerate() {
+        if matches!(tree, TokenTree::Ident(word) if word == "let") {
+            is_in_let = true;
+        } else if is_in_let && tokens::is_punct(tree, ';') {
+            is_in_let = false;
+            end_of_last_let = Some(position + 1);
+        }
+    }
+    if let Some(end) = end_of_last_let {
+        let name = local("_last");
+        trees.splice(end..end, quote!(let #name = #context.last_local();));
+    }
+    trees.into_iter().collect()
 }
 
 /// Returns the statements that run `body`, and judge what it returns.
@@ -168,8 +192,9 @@ fn option_fields(options: &Options, private: &TokenStream) -> Vec<TokenStream> {
     if let Some(name) = &options.runtime_name {
         fields.push(quote!(runtime_name: #some(#name)));
     }
-    if options.deny_task_panics {
-        fields.push(quote!(deny_task_panics: true));
+    if let Some(variant) = options.task_panics {
+        let variant = format_ident!("{variant}");
+        fields.push(quote!(task_panics: #private::TaskPanics::#variant));
     }
     if options.exclusive {
         fields.push(quote!(exclusive: true));

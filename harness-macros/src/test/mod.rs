@@ -6,6 +6,7 @@ mod invocation;
 mod lost_cases;
 mod module;
 mod options;
+mod renamed;
 mod stacking;
 mod validate;
 mod variables;

@@ -3,13 +3,16 @@
 //! Each test inside gets the attribute, with the module's options in one option of its own. The module
 //! stays tokens, so that this also reaches the tests that a macro is given or will write.
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use std::mem;
+
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, TokenStreamExt, format_ident, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta, Token, Visibility, parse_quote};
 
 use super::options::DEFAULTS;
+use super::renamed::{self, Aliases};
 use super::stacking::{is_builtin_test, is_from};
 use crate::arguments::Argument;
 use crate::errors::Errors;
@@ -22,7 +25,15 @@ struct Rewriter<'a> {
     defaults: TokenStream,
     /// Whether those keep tests apart, so that a test which they do not reach is a danger.
     keeps_tests_apart: bool,
+    aliases: Aliases,
     errors: &'a mut Errors,
+}
+
+/// How far the rewriter is in a function that an unknown attribute may turn into a test.
+enum Doubtful {
+    No,
+    BeforeName,
+    Named(Ident),
 }
 
 pub(super) fn is_module(item: &TokenStream) -> bool {
@@ -48,9 +59,16 @@ pub(super) fn expand(
         library,
         defaults,
         keeps_tests_apart,
+        aliases: Aliases::in_module(&module),
         errors,
     };
-    rewriter.rewrite(module)
+    let mut rewritten = TokenStream::new();
+    if !rewriter.aliases.is_empty() {
+        // No attribute is left that uses such an import.
+        rewritten.extend(quote!(#[allow(unused_imports)]));
+    }
+    rewritten.extend(rewriter.rewrite(module));
+    rewritten
 }
 
 impl Rewriter<'_> {
@@ -60,6 +78,8 @@ impl Rewriter<'_> {
         // A test's body stays as it is, and an inner module with our attribute rewrites itself.
         let mut keeps_next_block = false;
         let mut is_after_fn = false;
+        let mut doubtful = Doubtful::No;
+        let mut previous_word = None;
         let mut trees = tokens.into_iter().peekable();
         while let Some(tree) = trees.next() {
             if let Some(attr) = outer_attribute(&tree, trees.peek()) {
@@ -70,8 +90,12 @@ impl Rewriter<'_> {
             if self.make_session_test(&mut attrs) {
                 keeps_next_block = true;
                 is_after_fn = false;
+            } else if self.keeps_tests_apart && renamed::may_make_a_test(&attrs) {
+                doubtful = Doubtful::BeforeName;
             }
+            doubtful = doubtful.after(previous_word.take(), &tree);
             if let TokenTree::Ident(word) = &tree {
+                previous_word = Some(word.clone());
                 is_after_fn |= word == "fn";
                 // In a macro's definition, the test before may have had `$body` for its block.
                 keeps_next_block &= !(is_after_fn && word == "mod");
@@ -85,6 +109,11 @@ impl Rewriter<'_> {
                 TokenTree::Group(group) => {
                     let mut inner = Group::new(group.delimiter(), self.rewrite(group.stream()));
                     inner.set_span(group.span());
+                    if group.delimiter() == Delimiter::Brace
+                        && let Doubtful::Named(name) = mem::replace(&mut doubtful, Doubtful::No)
+                    {
+                        inner = renamed::guard(&inner, &name, self.library);
+                    }
                     rewritten.append(inner);
                 }
                 other => rewritten.append(other),
@@ -108,11 +137,12 @@ impl Rewriter<'_> {
             }
             return true;
         }
-        for attr in attrs
-            .iter_mut()
-            .filter(|attr| attr.path().is_ident("cfg_attr"))
-        {
-            self.rewrite_conditional(attr);
+        let mut is_conditional_test = false;
+        for attr in attrs.iter_mut() {
+            if attr.path().is_ident("cfg_attr") {
+                is_conditional_test |= self.rewrite_conditional(attr);
+            }
+            self.aliases.resolve(attr);
         }
 
         if let Some(foreign) = attrs.iter().find(|attr| is_foreign_test(attr)) {
@@ -124,7 +154,7 @@ impl Rewriter<'_> {
             .iter()
             .any(|attr| is_replaced(attr) || makes_tests(attr));
         if !is_test || attrs.iter().any(|attr| is_named(attr, "template")) {
-            return false;
+            return is_conditional_test;
         }
         let own = attrs
             .iter()
@@ -145,17 +175,35 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Rewrites a test attribute that stands in `#[cfg_attr(condition, …)]`.
-    fn rewrite_conditional(&mut self, attr: &mut Attribute) {
+    /// Rewrites a test attribute that stands in `#[cfg_attr(condition, …)]`. Returns false if it has none.
+    fn rewrite_conditional(&mut self, attr: &mut Attribute) -> bool {
         let parsed = attr.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
         let mut metas = parsed.into_iter().flatten();
         let Some(condition) = metas.next() else {
-            return;
+            return false;
         };
         let mut attrs = metas.map(|meta| parse_quote!(#[#meta])).collect();
-        if self.make_session_test(&mut attrs) {
+        let is_test = self.make_session_test(&mut attrs);
+        if is_test {
             let metas = attrs.iter().map(|attr| &attr.meta);
             attr.meta = parse_quote!(cfg_attr(#condition, #(#metas),*));
+        }
+        is_test
+    }
+}
+
+impl Doubtful {
+    /// `previous` is the word just before `tree`, if there is one.
+    fn after(self, previous: Option<Ident>, tree: &TokenTree) -> Self {
+        match (self, tree) {
+            (_, end) if is_punct(end, ';') => Self::No,
+            (Self::BeforeName, TokenTree::Ident(word)) if word == "const" => Self::No,
+            (Self::BeforeName, TokenTree::Ident(word))
+                if previous.is_some_and(|word| word == "fn") =>
+            {
+                Self::Named(word.clone())
+            }
+            (unchanged, _) => unchanged,
         }
     }
 }

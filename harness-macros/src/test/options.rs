@@ -15,6 +15,7 @@ const KNOWN: &[&str] = &[
     "name",
     "timeout",
     "teardown_timeout",
+    "allow_task_panics",
     "deny_task_panics",
     "deny_leaks",
     "exclusive",
@@ -44,7 +45,8 @@ pub(super) struct Options {
     pub runtime_name: Option<LitStr>,
     /// `timeout` and `teardown_timeout`, by name.
     pub limits: Vec<(Ident, LitStr)>,
-    pub deny_task_panics: bool,
+    /// The variant of the library's `TaskPanics`, if it is not the default.
+    pub task_panics: Option<&'static str>,
     pub deny_leaks: bool,
     pub exclusive: bool,
     pub locks: Vec<Expr>,
@@ -77,6 +79,7 @@ impl Options {
         for argument in &own {
             errors.ok(options.set(argument));
         }
+        refuse_opposites(&own, errors);
         if errors.is_empty() {
             options.check_runtime(errors);
         }
@@ -116,7 +119,8 @@ impl Options {
                 self.limits.retain(|(other, _)| other != name);
                 self.limits.push((name.clone(), argument.value("\"5s\"")?));
             }
-            "deny_task_panics" => self.deny_task_panics = argument.flag()?,
+            "allow_task_panics" => self.set_task_panics("Allowed", argument.flag()?),
+            "deny_task_panics" => self.set_task_panics("Denied", argument.flag()?),
             "deny_leaks" => self.deny_leaks = argument.flag()?,
             "exclusive" => self.exclusive = argument.flag()?,
             "lock" => self.locks.push(argument.value("\"database\"")?),
@@ -127,6 +131,14 @@ impl Options {
             _ => {}
         }
         Ok(())
+    }
+
+    fn set_task_panics(&mut self, variant: &'static str, is_on: bool) {
+        if is_on {
+            self.task_panics = Some(variant);
+        } else if self.task_panics == Some(variant) {
+            self.task_panics = None;
+        }
     }
 
     /// Removes, with an error, the options that do not go with the flavor.
@@ -148,6 +160,20 @@ impl Options {
 
     fn has_flavor(&self, variant: &str) -> bool {
         self.flavor.as_ref().is_some_and(|flavor| flavor == variant)
+    }
+}
+
+fn refuse_opposites(own: &[Argument], errors: &mut Errors) {
+    let find = |name: &str| {
+        let is_on =
+            |argument: &&Argument| argument.name == name && argument.flag().unwrap_or(false);
+        own.iter().find(is_on)
+    };
+    if find("allow_task_panics").is_some()
+        && let Some(deny) = find("deny_task_panics")
+    {
+        let message = "`deny_task_panics` is the opposite of `allow_task_panics`; remove one";
+        errors.at(&deny.name, message);
     }
 }
 

@@ -17,7 +17,6 @@ use crate::call::signature::Style;
 use crate::call::stages::{CallParts, Stages};
 use crate::function::{Body, Function, cfgs, is_built_in, is_named, parameters};
 use crate::tokens::{self, generated_at, local};
-use crate::types::Contents;
 
 /// Returns `None` for a method whose calls are not recorded.
 pub(super) fn expand(block: &Block, method: &Method) -> Option<TokenStream> {
@@ -173,13 +172,13 @@ impl Expansion<'_> {
             #route
             let #built = #build;
         };
-        let statements = stages.of_eager_future(&begin, &self.stop());
+        let statements = stages.of_eager_future(&begin, &self.stages.stand_in_or_fail());
         quote!({ #statements })
     }
 
     fn call_parts(&self) -> CallParts {
         CallParts {
-            begin: self.route(&self.stages.admit(&self.stop())),
+            begin: self.route(&self.stages.admit(&self.stages.stand_in_or_fail())),
             value: self.stages.body().to_token_stream(),
         }
     }
@@ -228,8 +227,16 @@ impl Expansion<'_> {
             self.stages.sig.fn_token.span,
             self.body.brace.span.close(),
         );
+        let closes = self.method.roles.closes.as_ref();
+        let takes_only_an_id =
+            closes.is_some_and(|closes| closes.id.is_none()) && self.stages.names.len() == 1;
         self.stages.description(&quote! {
-            Track(#private::Tracked { block: &#block, access: #access, lines: #lines })
+            Track(#private::Tracked {
+                block: &#block,
+                access: #access,
+                lines: #lines,
+                takes_only_an_id: #takes_only_an_id,
+            })
         })
     }
 
@@ -262,24 +269,6 @@ impl Expansion<'_> {
         let private = tokens::locate(&self.private, owner.span());
         quote_spanned! {generated_at(owner.span())=>
             || ::core::option::Option::Some(#private::TextOf::new(&(#owner)).text())
-        }
-    }
-
-    fn stop(&self) -> TokenStream {
-        let private = &self.private;
-        let [error, refused] = ["error", "refused"].map(local);
-        let fail = self.stages.fail();
-        let output = &self.stages.returns.output;
-        let after_refusal = if Contents::of(output).has_impl || matches!(output, Type::Never(_)) {
-            quote!(#refused.stop_caller())
-        } else {
-            quote!(return #private::StandIn::<#output>::NEW.after(#refused))
-        };
-        quote! {
-            match #error {
-                #private::Stopped::Refused(#refused) => #after_refusal,
-                #private::Stopped::Injected(#error) => { #fail }
-            }
         }
     }
 

@@ -64,8 +64,10 @@ pub use crate::proxy::{
     declare_needs, set_up_per_test, set_up_shared, start_shared,
 };
 pub use crate::runner::{
-    AsParameter, Body, Flavor, Isolation, Options, Parameter, ShouldPanic, run,
+    AsParameter, Body, Flavor, Isolation, Options, Parameter, ShouldPanic, refuse_unreached_test,
+    run,
 };
+pub use crate::scope::{DropOrder, TaskPanics};
 pub use crate::sessions::{
     Access, Block, Building, Call, Callbacks, CloseFn, CloseKind, Creates, Declarer, EagerCall,
     ExistsFn, External, Ids, InjectionTarget, Levels, Lines, Method, OwnMethod, Place, Pointer,

@@ -93,6 +93,11 @@ impl<R> StandIn<R> {
 }
 
 impl<T: Default, E> StandIn<Result<T, E>> {
+    #[inline]
+    pub fn is_possible(&self) -> bool {
+        true
+    }
+
     pub fn after(&self, refused: Refused) -> Result<T, E> {
         refused.spare_caller();
         Ok(T::default())
@@ -100,6 +105,11 @@ impl<T: Default, E> StandIn<Result<T, E>> {
 }
 
 impl<R: Default> ByDefault<R> {
+    #[inline]
+    pub fn is_possible(&self) -> bool {
+        true
+    }
+
     pub fn after(&self, refused: Refused) -> R {
         refused.spare_caller();
         R::default()
@@ -107,6 +117,11 @@ impl<R: Default> ByDefault<R> {
 }
 
 impl<R> NoStandIn<R> {
+    #[inline]
+    pub fn is_possible(&self) -> bool {
+        false
+    }
+
     pub fn after(&self, refused: Refused) -> R {
         refused.stop_caller()
     }

@@ -60,7 +60,7 @@ pub(crate) fn is_runtime_thread() -> bool {
     IS_RUNTIME_THREAD.get()
 }
 
-/// Starts a thread that inherits no clock, environment or directory from the calling test.
+/// Starts a thread that inherits no clock, environment, directory or origin from the calling test.
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<Thread, Error> {
     spawn_boxed(name, Box::new(work))
 }
@@ -78,6 +78,7 @@ fn spawn_boxed(name: &str, work: Box<dyn FnOnce() + Send>) -> Result<Thread, Err
     let builder = thread::Builder::new().name(format!("session-test-{name}"));
     let spawned = builder.spawn(|| {
         overlay::leave();
+        Origin::unmark_thread();
         work();
     });
     match spawned {

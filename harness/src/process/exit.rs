@@ -44,6 +44,7 @@ struct Hook {
 }
 
 static HOOKS: Mutex<Vec<Hook>> = Mutex::new(Vec::new());
+static ERRORS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 static IS_CUT_SHORT: AtomicBool = AtomicBool::new(false);
 
 /// Set while an isolated test runs. Its parent fails it for any exit, and names the status.
@@ -66,6 +67,11 @@ pub(crate) fn at_exit(
     install_exit_hook();
     let run = Box::new(hook);
     HOOKS.lock().push(Hook { order, run });
+}
+
+/// Returns the errors of the hooks that have run so far.
+pub(crate) fn errors() -> Vec<String> {
+    ERRORS.lock().clone()
 }
 
 /// From now on SIGINT and SIGTERM tear the run down first, unless the user handles them.
@@ -198,7 +204,8 @@ fn run_hooks() -> bool {
     let mut all_succeeded = true;
     while let Some(hook) = take_next_hook() {
         if let Err(error) = (hook.run)() {
-            announce(error);
+            announce(&error);
+            ERRORS.lock().push(error);
             all_succeeded = false;
         }
     }

@@ -13,7 +13,7 @@ use crate::util::test::{Test, TestId};
 /// Mark 0 is the shared runtime's, and those below this are for shared things.
 const FIRST_TEST_MARK: u16 = 1_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Origin {
     /// Its tasks may be any shared manager's.
     SharedRuntime,
@@ -40,6 +40,11 @@ impl Origin {
             Self::SharedRuntime => 0,
             Self::Manager(mark) | Self::Test(mark) => mark,
         });
+    }
+
+    /// Makes this thread descend from nothing.
+    pub fn unmark_thread() {
+        sys::clear_thread_mark();
     }
 
     pub fn of_this_thread() -> Option<Self> {

@@ -182,6 +182,11 @@ pub(crate) fn is_empty() -> bool {
     LIST.lock().entries.is_empty()
 }
 
+/// Whether the caller's test is the only one on the list.
+pub(crate) fn is_alone() -> bool {
+    LIST.lock().entries.keys().count() == 1
+}
+
 /// Returns the tests whose body or teardown is running in this process, and their scopes.
 pub(crate) fn under_way() -> Vec<(Test, AnyScope)> {
     let mut tests = Vec::new();

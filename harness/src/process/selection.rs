@@ -1,7 +1,7 @@
 //! The tests that libtest has chosen to run in this process, session tests or not.
 //!
-//! libtest tells a test nothing of the others, so this runs the binary again with `--list`. It is
-//! asked only at the end of a run that has left a session which may be a plain test's.
+//! libtest tells a test nothing of the others, so this reads its arguments, or runs the binary again with
+//! `--list`. That is done only for a session or a panic whose owner is in doubt.
 
 use std::env;
 use std::ffi::OsString;
@@ -29,6 +29,37 @@ pub(crate) fn may_have_plain_tests() -> bool {
         Some(selected) => selected.len() > running::started(),
         None => true,
     }
+}
+
+pub(crate) fn has_one_test() -> bool {
+    names_one_test()
+        || SELECTED
+            .as_ref()
+            .is_some_and(|selected| selected.len() == 1)
+}
+
+/// Whether the arguments choose one test by its name, as nextest's do.
+pub(crate) fn names_one_test() -> bool {
+    let filters = filters();
+    let names = filters
+        .iter()
+        .filter(|word| !word.to_string_lossy().starts_with('-'));
+    let has_skip = filters.iter().any(|word| word == "--skip");
+    names.count() == 1 && !has_skip && filters.iter().any(|word| word == "--exact")
+}
+
+/// Whether libtest has been told to run no two tests at once.
+pub(crate) fn runs_one_at_a_time() -> bool {
+    let mut threads = env::var_os("RUST_TEST_THREADS");
+    let mut words = env::args_os();
+    while let Some(word) = words.next() {
+        if word == "--test-threads" {
+            threads = words.next();
+        } else if let Some(count) = word.to_string_lossy().strip_prefix("--test-threads=") {
+            threads = Some(count.into());
+        }
+    }
+    threads.is_some_and(|threads| threads == "1") || names_one_test()
 }
 
 /// Whether libtest runs a test on the thread of this name.

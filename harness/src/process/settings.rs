@@ -48,6 +48,8 @@ pub(crate) struct Isolated {
     pub project: Option<PathBuf>,
     /// The file in which the child proves that the test ran, and says how it went.
     pub verdict: PathBuf,
+    /// Set if the parent keeps the test's locks beyond the end of its process, by this file.
+    pub extension: Option<PathBuf>,
 }
 
 /// What a process that hosts a run-wide fixture is told by the test that starts it.
@@ -76,9 +78,9 @@ pub(crate) struct Settings {
 }
 
 /// The value of [`ISOLATED`], as JSON: the test, the run's group, and the paths of the project dir,
-/// the verdict file, the state directory and the queue. Unlike a path, an `OsString` need not be
+/// the verdict file, the extension of its locks, the state directory and the queue. Unlike a path, an `OsString` need not be
 /// UTF-8 to be serialised.
-type Handover = (String, String, [OsString; 4]);
+type Handover = (String, String, [OsString; 5]);
 
 /// Returns the settings. They are read once, before any test can have changed the environment.
 pub(crate) fn get() -> Result<&'static Settings, Error> {
@@ -148,7 +150,14 @@ impl Settings {
         group: &str,
     ) -> Result<(), Error> {
         let project = to.project.clone().unwrap_or_default();
-        let paths = [&project, &to.verdict, &self.state_dir, &self.queue_dir];
+        let extension = to.extension.clone().unwrap_or_default();
+        let paths = [
+            &project,
+            &to.verdict,
+            &extension,
+            &self.state_dir,
+            &self.queue_dir,
+        ];
         let paths = paths.map(|path| path.as_os_str());
         let handover = serde_json::to_string(&(&to.test, group, paths)).map_err(Error::new)?;
         command.env(ISOLATED, handover);
@@ -157,7 +166,7 @@ impl Settings {
 
     fn take_over(&mut self, handover: Handover) {
         let (test, group, paths) = handover;
-        let [project, verdict, state_dir, queue_dir] = paths.map(PathBuf::from);
+        let [project, verdict, extension, state_dir, queue_dir] = paths.map(PathBuf::from);
         self.run_group = Some(group);
         self.state_dir = state_dir;
         self.queue_dir = queue_dir;
@@ -167,6 +176,7 @@ impl Settings {
                 test,
                 project: Some(project).filter(|path| !path.as_os_str().is_empty()),
                 verdict,
+                extension: Some(extension).filter(|path| !path.as_os_str().is_empty()),
             });
         }
     }

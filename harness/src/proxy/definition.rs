@@ -52,7 +52,11 @@ pub type Exists<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Question<'a>;
 /// Asks the first `#[lists]` method that takes only `&self`.
 pub type List<P> = for<'a> fn(&'a P) -> Job<'a, Vec<<P as Declared>::Id>>;
 pub type Audit<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
-pub type Shutdown<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a>;
+
+pub struct Shutdown<P: Declared> {
+    pub run: for<'a> fn(&'a P::Manager) -> Job<'a>,
+    pub is_async: bool,
+}
 
 /// The optional roles of a proxy that lacks them.
 ///
@@ -198,7 +202,7 @@ pub(super) fn list_for_audit<P: Declared>(manager: &Arc<P::Manager>) -> Job<'sta
 
 pub(super) async fn shut_down<P: Declared>(manager: Arc<P::Manager>) -> Result<(), String> {
     match P::SHUTDOWN {
-        Some(shut_down) => sessions::seeing_everything(shut_down(&manager)).await,
+        Some(shutdown) => sessions::seeing_everything((shutdown.run)(&manager)).await,
         None => Ok(()),
     }
 }

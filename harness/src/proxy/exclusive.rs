@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::definition::{Declared, need};
-use crate::scope::{Fixture, Needs, Scope};
+use crate::scope::{DropOrder, Fixture, Needs, Scope};
 use crate::util::error::BoxError;
 
 /// The proxy `P`, with every other test that takes `P` kept out until this one has been torn down.
@@ -15,7 +15,7 @@ use crate::util::error::BoxError;
 pub struct Exclusive<P>(pub(super) P);
 
 impl<P: Declared> Fixture for Exclusive<P> {
-    const SESSION_TEST_IS_INERT: bool = P::SESSION_TEST_IS_INERT;
+    const SESSION_TEST_DROP: DropOrder = P::SESSION_TEST_DROP;
 
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         Ok(Self(scope.fixture().await?))

@@ -56,10 +56,14 @@ fn with_shutdown<P: Declared>(
     let naming = building.name(pointer, Keeper::Proxy(scope.for_itself()));
     let named = NamedManager::<P>::new(Arc::clone(&manager), naming.named.clone(), P::OWNS_ALL);
     let handle = named.handle_for(scope);
-    push(
-        &handle,
-        shutdown_step::<P>(handle.seat().clone(), Arc::clone(&manager), naming),
-    );
+    let shutdown = Undo::Shutdown {
+        step: shutdown_step::<P>(handle.seat().clone(), Arc::clone(&manager), naming),
+        needs_runtime: P::SHUTDOWN.is_some_and(|shutdown| shutdown.is_async),
+    };
+    scope
+        .parts
+        .cleanups
+        .push_in(Some(handle.seat().group()), shutdown);
     (handle, manager)
 }
 

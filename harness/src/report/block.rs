@@ -55,6 +55,7 @@ impl Display for Report {
         section(f, "panics", WIDTH, self.panic_lines())?;
         section(f, "note", WIDTH, first_entries(&self.notes))?;
         section(f, "hint", WIDTH, self.dead_runtime_hint())?;
+        section(f, "hint", WIDTH, self.lost_panic_hint())?;
         section(f, "sessions", WIDTH, self.session_lines())?;
         section(f, "shared with", FULL_WIDTH, &self.neighbours)?;
         section(f, "timeline", WIDTH, self.timeline.lines())?;
@@ -90,6 +91,12 @@ impl Report {
             WIDTH,
             count_of_the_rest(self.failures.total(), ENTRIES),
         )
+    }
+
+    fn lost_panic_hint(&self) -> Option<&'static str> {
+        let mut failures = self.failures.items.iter();
+        failures.find(|failure| matches!(failure, Failure::LostPanic { .. }))?;
+        Some("if it is meant to panic, write `#[session_test(allow_task_panics)]`")
     }
 
     /// A client that connects lazily dies with the runtime of the test that used it first.

@@ -44,7 +44,7 @@ pub(crate) enum Failure {
     EndlessTeardown {
         step: String,
     },
-    /// A child that must stay up has not, as the text says.
+    /// A child has crashed, or must stay up and has not, as the text says.
     Crashed(String),
     Interference {
         call: Site,
@@ -65,10 +65,15 @@ pub(crate) enum Failure {
         spawned: Spawned,
         panic: Panic,
     },
-    TaskPanic(Panic),
+    /// The panic of a task or thread that the scope has not spawned.
+    LostPanic {
+        spawned: Spawned,
+        panic: Panic,
+    },
+    /// Under `deny_task_panics`, a task or thread had this, although it was caught or joined.
+    DeniedPanic(Panic),
     /// Under `deny_task_panics`, the body itself caught this.
     CaughtPanic(Panic),
-    PanicHookLost,
     StaleProxy {
         proxy: &'static str,
         call: Site,
@@ -96,15 +101,17 @@ pub(crate) enum Failure {
         total: usize,
         first: Vec<String>,
     },
+    /// Under `deny_leaks`, these were still running when an isolated test's process had ended.
+    LeftProcesses(String),
     /// Sessions that teardown had no way to close.
     Unreachable {
         total: usize,
         first: Vec<String>,
         cause: OutOfReach,
     },
-    /// `cause` is set if `#[exists]` has failed.
+    /// `cause` is set if `exists` has failed.
     SurvivedClose {
-        call: Site,
+        close: String,
         session: String,
         cause: Option<String>,
     },
@@ -147,7 +154,7 @@ pub(crate) enum Loss {
     Exited,
 }
 
-/// What a scope has spawned.
+/// What runs beside a body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Spawned {
     Task,
@@ -165,7 +172,8 @@ impl Failure {
                 ..
             })
             | Self::Unjoined { panic, .. }
-            | Self::TaskPanic(panic)
+            | Self::LostPanic { panic, .. }
+            | Self::DeniedPanic(panic)
             | Self::CaughtPanic(panic) => Some(panic),
             _ => None,
         }
@@ -288,20 +296,22 @@ impl fmt::Display for Failure {
                  so a session of {proxy} may have leaked: {call}"
             ),
             Self::Unjoined { spawned, panic } => {
-                write!(f, "nobody joined a {spawned}, which {panic}")
+                let spawner = match spawned {
+                    Spawned::Task => "spawn",
+                    Spawned::Thread => "spawn_thread",
+                };
+                write!(
+                    f,
+                    "nobody joined a {spawned} from `scope.{spawner}`, which {panic}"
+                )
             }
-            Self::TaskPanic(panic) => {
+            Self::LostPanic { spawned, panic } => write!(f, "a {spawned} of the test {panic}"),
+            Self::DeniedPanic(panic) => {
                 write!(f, "under `deny_task_panics`, a task or thread {panic}")
             }
             Self::CaughtPanic(panic) => write!(
                 f,
                 "under `deny_task_panics`, code that the body ran and caught {panic}"
-            ),
-            Self::PanicHookLost => write!(
-                f,
-                "`deny_task_panics` cannot watch this test, as other code replaced the panic hook \
-                 while it ran; have that hook call the one from `take_hook`, \
-                 or give one of the two tests `isolate`"
             ),
             Self::StaleProxy { proxy, call, owner } => write!(
                 f,
@@ -327,7 +337,7 @@ impl fmt::Display for Failure {
             }
             Self::ClaimUndecided { call, id, cause } => write!(
                 f,
-                "{call} was refused, as `#[exists]` could not tell whether {id} is taken: {cause}"
+                "{call} was refused, as `exists` could not tell whether {id} is taken: {cause}"
             ),
             Self::CannotHoldResult { call } => write!(
                 f,
@@ -340,6 +350,9 @@ impl fmt::Display for Failure {
                 text::count(*total, "session"),
                 first.join("\n")
             ),
+            Self::LeftProcesses(names) => {
+                write!(f, "under `deny_leaks`, the test left running: {names}")
+            }
             Self::Unreachable {
                 total,
                 first,
@@ -351,24 +364,25 @@ impl fmt::Display for Failure {
                 first.join("\n")
             ),
             Self::SurvivedClose {
-                call,
+                close,
                 session,
                 cause: None,
             } => write!(
                 f,
-                "{call} succeeded, but `#[exists]` says that {session} is still there"
+                "{close} succeeded, but `exists` says that {session} is still there\n\
+                 if the manager keeps a record of closed sessions, have `exists` say whether one is open"
             ),
             Self::SurvivedClose {
-                call,
+                close,
                 session,
                 cause: Some(cause),
             } => write!(
                 f,
-                "{call} succeeded, but `#[exists]` could not tell whether {session} is gone: {cause}"
+                "{close} succeeded, but `exists` could not tell whether {session} is gone: {cause}"
             ),
             Self::CannotVerify { proxy, call } => write!(
                 f,
-                "{call} is tracked with `verify`, but {proxy} has no `#[exists]` to ask; \
+                "{call} is tracked with `verify`, but {proxy} has no `exists` to ask; \
                  add `exists(method)` to `track`, or remove `verify`"
             ),
             Self::Undeclared { fixture, need } => write!(
@@ -423,8 +437,8 @@ impl fmt::Display for Loss {
 impl fmt::Display for Spawned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Task => write!(f, "task from `scope.spawn`"),
-            Self::Thread => write!(f, "thread from `scope.spawn_thread`"),
+            Self::Task => write!(f, "task"),
+            Self::Thread => write!(f, "thread"),
         }
     }
 }

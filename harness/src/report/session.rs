@@ -169,13 +169,19 @@ pub(crate) struct SessionRow {
     pub name: String,
     pub site: Site,
     pub fate: Fate,
+    /// Under `deny_leaks`, whether its close came only with teardown.
+    pub was_closed_too_late: bool,
     /// The lines that led to `site`, if they are known.
     pub callers: Vec<String>,
 }
 
 impl fmt::Display for SessionRow {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, from {}: {}", self.name, self.site, self.fate)
+        write!(f, "{}, from {}: {}", self.name, self.site, self.fate)?;
+        if self.was_closed_too_late {
+            write!(f, ", but only during teardown")?;
+        }
+        Ok(())
     }
 }
 

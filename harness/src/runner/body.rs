@@ -37,6 +37,15 @@ pub struct Body<'a> {
     arguments: RefCell<vec::IntoIter<Argument>>,
 }
 
+/// A local that comes after all of the body's own, and so is dropped before them.
+pub struct LastLocal<'a>(&'a Scope);
+
+impl Drop for LastLocal<'_> {
+    fn drop(&mut self) {
+        self.0.parts.diagnostics.mark_drop_of_locals();
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Part {
     SetUp,
@@ -83,6 +92,11 @@ impl Body<'_> {
         let mut output = None;
         self.drive(Part::Body, pin!(async { output = Some(future.await) }));
         output
+    }
+
+    #[must_use]
+    pub fn last_local(&self) -> LastLocal<'_> {
+        LastLocal(self.scope)
     }
 
     /// Takes what the body returned. `error` is its text, if it was a `Result`.

@@ -7,12 +7,12 @@ use std::{mem, thread};
 use super::body::{Body, Plan};
 use super::isolate::{self, OwnProcess};
 use super::spec::{Flavor, Isolation, Options, Parameter, Spec};
-use super::verdict::{self, Ending, Verdict};
+use super::verdict::{self, Verdict};
 use super::{queue, runtime, worker};
 use crate::fixtures::shared;
 use crate::process::announce::announce;
 use crate::process::interpose::overlay::Overlay;
-use crate::process::running::{RunningTest, StopBody};
+use crate::process::running::{self, RunningTest, StopBody};
 use crate::process::settings::{self, Settings};
 use crate::process::{drift, exit, streams};
 use crate::report::{Failure, Report};
@@ -68,6 +68,23 @@ pub fn run(
     }
 }
 
+/// Is called by a function that may be a test, in a module whose options keep its tests apart.
+///
+/// # Panics
+///
+/// If libtest is running that function as a test.
+#[track_caller]
+pub fn refuse_unreached_test(function: &str) {
+    let thread = thread::current();
+    let name = thread.name().unwrap_or_default();
+    let is_libtests = name == "main" || name.split("::").any(|part| part == function);
+    assert!(
+        !is_libtests || Scope::current().is_some(),
+        "the options of its module cannot reach this test, as its attribute is not known as a test's; \
+         write `#[test]` or `#[tokio::test]`, or move it out of the module"
+    );
+}
+
 /// libtest names the thread after the test, with the modules and cases that other macros add.
 fn test_name(spec: &Spec) -> String {
     if let Some(name) = thread::current().name()
@@ -117,6 +134,7 @@ fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
         },
         is_isolated: own_process.is_some(),
         inherited_dir: own_process.and_then(OwnProcess::project_dir),
+        task_panics: plan.options.task_panics,
         stop_body,
         on_fixture: sessions::name_fixture_that_is_a_handle,
         needs,
@@ -131,8 +149,12 @@ fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
     if may_drift {
         drift::look();
     }
+    // Beside another test this could hide that one's panic.
+    if running::is_alone() {
+        panic_hook::put_on_top(scope::observe_panic);
+    }
     running.set_scope(Some(scope.erased()));
-    let ending = run_watching_panics(&scope, plan, &watchdog);
+    let ending = worker::run(&scope, plan, &watchdog);
     let (verdict, mut report) = verdict::conclude(&scope, &spec, ending);
     match &mut report {
         Some(report) if may_drift => report.notes.extend(drift::notes()),
@@ -140,11 +162,11 @@ fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
         _ => {}
     }
     running.set_scope(None);
-    if own_process.is_some_and(OwnProcess::has_lost_descriptors) {
-        // Its files are closed already, and std aborts at a second close.
+    if own_process.is_some() {
+        // The end of the process frees it, or the parent does after that.
         mem::forget(admission);
-    } else {
-        drop(admission);
+    } else if let Some(admission) = admission {
+        queue::release(admission);
     }
 
     let running = verdict::unless_cut_short(report.as_ref(), running);
@@ -152,18 +174,6 @@ fn run_plan(test: &Test, mut plan: Plan) -> Result<Verdict, Error> {
         print_report(&report, limits, running);
     }
     Ok(verdict)
-}
-
-fn run_watching_panics(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option<Ending> {
-    if !plan.options.deny_task_panics {
-        return worker::run(scope, plan, watchdog);
-    }
-    let watch = panic_hook::Watch::begin(scope::observe_panic);
-    let ending = worker::run(scope, plan, watchdog);
-    if watch.was_hook_lost() {
-        scope.parts.diagnostics.record(Failure::PanicHookLost);
-    }
-    ending
 }
 
 /// A thread that was left behind may hold the lock of a standard stream for good.

@@ -22,5 +22,5 @@ mod verdict;
 mod worker;
 
 pub use self::body::Body;
-pub use self::entry::run;
+pub use self::entry::{refuse_unreached_test, run};
 pub use self::spec::{AsParameter, Flavor, Isolation, Options, Parameter, ShouldPanic};

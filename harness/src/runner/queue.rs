@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use crate::process::admission::Admission;
-use crate::process::alarm;
 use crate::process::announce::announce;
+use crate::process::exit::{self, HookOrder};
 use crate::process::running::RunningTest;
 use crate::process::settings::Settings;
+use crate::process::{alarm, selection};
 use crate::scope::Needs;
 use crate::sessions;
 use crate::util::error::Error;
@@ -17,6 +20,9 @@ use crate::util::text;
 /// How long a test queues before it says so.
 const NOTICE_AFTER: Duration = Duration::from_secs(10);
 
+/// What the only test of the process has held, from its end to that of the process.
+static KEPT: Mutex<Option<Admission>> = Mutex::new(None);
+
 /// Returns what the test holds until it ends, if it has queued for anything.
 ///
 /// The turn comes first, and a test that waits for its turn holds nothing. So the two cannot deadlock.
@@ -26,6 +32,8 @@ pub(super) fn await_start(
     needs: &mut Needs,
     settings: &Settings,
 ) -> Result<Option<Admission>, Error> {
+    // An attribute that retries the test runs it again in the same process.
+    drop(KEPT.lock().take());
     loop {
         await_turn(test, running, needs.runs_alone, settings);
         let admission = await_admission(test, needs, settings)?;
@@ -38,6 +46,19 @@ pub(super) fn await_start(
         }
         needs.runs_alone = true;
     }
+}
+
+/// If the process runs no other test, its shared servers were started for this one. So it keeps its
+/// locks until those have stopped.
+pub(super) fn release(admission: Admission) {
+    if !selection::names_one_test() {
+        return;
+    }
+    *KEPT.lock() = Some(admission);
+    exit::at_exit(HookOrder::Process, || {
+        drop(KEPT.lock().take());
+        Ok(())
+    });
 }
 
 fn await_turn(test: &Test, running: &RunningTest, runs_alone: bool, settings: &Settings) {

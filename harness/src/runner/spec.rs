@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 
-use crate::scope::{Fixture, Needs, Scope};
+use crate::scope::{Fixture, Needs, Scope, TaskPanics};
 use crate::util::error::Error;
 use crate::util::panic;
 
@@ -44,7 +44,7 @@ pub struct Options {
     pub runtime_name: Option<&'static str>,
     pub timeout: Option<Duration>,
     pub teardown_timeout: Option<Duration>,
-    pub deny_task_panics: bool,
+    pub task_panics: TaskPanics,
     pub deny_leaks: bool,
     pub exclusive: bool,
     pub locks: &'static [&'static str],
@@ -63,7 +63,7 @@ impl Options {
         runtime_name: None,
         timeout: None,
         teardown_timeout: None,
-        deny_task_panics: false,
+        task_panics: TaskPanics::Lost,
         deny_leaks: false,
         exclusive: false,
         locks: &[],

@@ -38,7 +38,7 @@ pub(super) fn conclude(
 ) -> (Verdict, Option<Report>) {
     let diagnostics = &scope.parts.diagnostics;
     let should_panic = spec.options.should_panic;
-    diagnostics.judge_panics(spec.options.deny_task_panics);
+    diagnostics.judge_panics(spec.options.task_panics);
     let denies_leaks =
         spec.options.deny_leaks && has_reached_its_end(ending.as_ref(), should_panic);
     for account in scope.parts.sessions.accounts() {
@@ -67,7 +67,9 @@ pub(super) fn conclude(
             diagnostics.add_shared_panics_of(Origin::SharedRuntime);
         }
         diagnostics.describe(report);
-        report.failures.items.splice(0..0, body_failure);
+        if let Some(failure) = body_failure {
+            add_body_failure(scope, report, failure);
+        }
         report.rerun = rerun::command(spec, scope.test_name());
     }
 
@@ -79,6 +81,23 @@ pub(super) fn conclude(
         _ => Verdict::Failed,
     };
     (verdict, report)
+}
+
+/// It is the cause, unless a task or thread has died before it, which most likely has led to it.
+fn add_body_failure(scope: &Scope, report: &mut Report, failure: Failure) {
+    let has_led_to_it = |other: &Failure| match (other, failure.panic()) {
+        (Failure::LostPanic { panic, .. } | Failure::Unjoined { panic, .. }, own) => {
+            let is_earlier = own.is_none_or(|own| panic.at < own.at);
+            is_earlier && !scope.parts.diagnostics.is_after_body(panic)
+        }
+        _ => false,
+    };
+    let failures = &mut report.failures.items;
+    let position = failures
+        .iter()
+        .take_while(|other| has_led_to_it(other))
+        .count();
+    failures.insert(position, failure);
 }
 
 /// Begins a report with the test's sessions, and with the neighbours that its failures quote.
@@ -110,15 +129,14 @@ fn report_with_sessions(scope: &Scope, body_failure: Option<&Failure>) -> Report
     report
 }
 
-/// Whether the test would fail if teardown found nothing more.
+/// Whether the test would fail if teardown found nothing more, and no leak.
 pub(super) fn has_failed_so_far(scope: &Scope, options: &Options, ending: Option<&Ending>) -> bool {
     let diagnostics = &scope.parts.diagnostics;
     let has_body_failed =
         ending.is_some_and(|ending| body_failure(ending, options.should_panic, false).is_some());
     has_body_failed
         || diagnostics.has_failures()
-        || diagnostics.has_fatal_panics(options.deny_task_panics)
-        || (options.deny_leaks && scope.parts.sessions.has_open_sessions())
+        || diagnostics.has_fatal_panics(options.task_panics)
 }
 
 /// Never returns if the process began to end during the test. libtest must then neither announce a
@@ -183,7 +201,7 @@ fn body_failure(
     }
 }
 
-fn is_expected(payload: &Payload, should_panic: ShouldPanic) -> bool {
+pub(super) fn is_expected(payload: &Payload, should_panic: ShouldPanic) -> bool {
     match should_panic {
         ShouldPanic::No => false,
         ShouldPanic::Yes => true,

@@ -25,7 +25,7 @@ use super::spec::Flavor;
 use super::verdict::{self, Ending};
 use crate::process::{background, exit, settings};
 use crate::report::Failure;
-use crate::scope::{OnFailure, Scope, Teardown};
+use crate::scope::{self, LeakGrace, OnFailure, Scope, Teardown};
 use crate::supervisor::{
     self, DrivenRuntime, Driver, Duty, Executor, Incident, Lease, Phase, Replaced, Steps,
     Supervised, Watchdog, Work,
@@ -57,12 +57,6 @@ struct TestThread<'a> {
 
 /// Runs the test to the end of its teardown, and returns how its body ended.
 pub(super) fn run(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option<Ending> {
-    if plan.options.deny_leaks {
-        // This hook is the first, so it runs before the gates let anything go on.
-        let sealed = scope.clone();
-        let note = move || sealed.parts.sessions.note_open_sessions();
-        scope.parts.seal.when_set(note);
-    }
     let test = Arc::new(RunningTest {
         scope: scope.clone(),
         teardown: Teardown(scope.clone()),
@@ -74,6 +68,8 @@ pub(super) fn run(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option
     watchdog.supervise(&(test.clone() as Arc<dyn Supervised>));
     // No worker has done this if none could start.
     scope.seal();
+    test.teardown.finish_without_runtime();
+    scope::judge_suspects(scope);
     test.ending.lock().take()
 }
 
@@ -143,6 +139,8 @@ impl Supervised for RunningTest {
             } => {
                 self.scope.keep_awaited();
                 diagnostics.event("the test timed out");
+                // The body may have been waiting for a task that has died.
+                diagnostics.judge_panics(self.plan.options.task_panics);
                 diagnostics.record(Failure::Timeout { limit });
                 self.scope.seal();
             }
@@ -180,8 +178,10 @@ impl RunningTest {
         if steps.is_empty() {
             return None;
         }
+        let options = &self.plan.options;
+        let has_leaked = options.deny_leaks && self.scope.parts.sessions.has_open_sessions();
         let ending = self.ending.lock();
-        if verdict::has_failed_so_far(&self.scope, self.plan.spec.options, ending.as_ref()) {
+        if has_leaked || verdict::has_failed_so_far(&self.scope, options, ending.as_ref()) {
             Some(steps)
         } else {
             None
@@ -213,7 +213,9 @@ impl TestThread<'_> {
             return false;
         };
         let is_first_of_teardown = match phase {
-            Phase::OnFailure => self.test.steps_on_failure().is_some(),
+            Phase::OnFailure => {
+                self.test.plan.options.deny_leaks || self.test.steps_on_failure().is_some()
+            }
             Phase::Tasks => true,
             _ => false,
         };
@@ -228,18 +230,23 @@ impl TestThread<'_> {
             Phase::Creates => {
                 scope.seal();
                 supervisor::await_creates(&self.test.teardown, self.lease, self.executor())?;
-                if self.test.plan.options.deny_leaks {
-                    scope.parts.sessions.note_open_sessions();
-                }
                 // Those creates began on the test's time, paused or not, and have finished on it.
                 scope.parts.time.resume_tokio();
             }
             Phase::OnFailure => {
+                if self.test.plan.options.deny_leaks {
+                    self.look_for_leaks()?;
+                }
                 if let Some(steps) = self.test.steps_on_failure() {
                     self.run_steps(&steps)?;
                 }
             }
             Phase::Tasks => {
+                if let Some(runtime) = self.runtime
+                    && self.test.plan.options.flavor != Flavor::Shared
+                {
+                    tasks.look_for_plain_tasks(runtime);
+                }
                 tasks.abort_all();
                 self.await_tasks()?;
             }
@@ -315,6 +322,23 @@ impl TestThread<'_> {
             }
             thread::yield_now();
         }
+    }
+
+    /// The grace is only for a test that would otherwise pass.
+    fn look_for_leaks(&self) -> Result<(), Replaced> {
+        let RunningTest {
+            scope,
+            plan,
+            ending,
+            ..
+        } = self.test;
+        let has_failed = verdict::has_failed_so_far(scope, &plan.options, ending.lock().as_ref());
+        if !has_failed {
+            let grace = LeakGrace::new(scope);
+            supervisor::run_steps(&grace, self.lease, self.executor())?;
+        }
+        scope.parts.sessions.note_open_sessions();
+        Ok(())
     }
 
     fn await_tasks(&self) -> Result<(), Replaced> {

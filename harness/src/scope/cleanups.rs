@@ -45,6 +45,13 @@ pub(crate) struct Cleanups {
 /// One thing to undo.
 pub(crate) enum Undo {
     Step(Step),
+    /// The stop of a child. It waits behind the closes that are held back, as they may need the child.
+    Child(Step),
+    /// The end of a manager. It waits behind those of its own sessions, unless it would miss the runtime.
+    Shutdown {
+        step: Step,
+        needs_runtime: bool,
+    },
     /// There may be very many sessions, and the test closes most of them itself. So one becomes a
     /// step only in its turn.
     Session {
@@ -61,12 +68,24 @@ struct Entry {
     added_after: u64,
 }
 
+/// The steps that wait until the test's fixtures and tasks are gone.
+#[derive(Default)]
+struct HeldBack {
+    /// In the order in which they are to run.
+    steps: Vec<Step>,
+    /// The address of each account that has a close among them.
+    accounts: Vec<usize>,
+    /// Whether they run only after the end of the test's runtime.
+    outlast_runtime: bool,
+}
+
 #[derive(Default)]
 struct Stack {
     /// Oldest first.
     entries: Vec<Entry>,
     /// Steps that wait until the owner has ended, in the order in which they are to run.
     put_off: Vec<Step>,
+    held_back: HeldBack,
     finalizers: Vec<Finalizer>,
     steps_so_far: u64,
     /// The number of the latest step, and before it that of each step which led to it.
@@ -121,6 +140,28 @@ impl Cleanups {
         self.stack.lock().put_off.push(step);
     }
 
+    /// Keeps a session's close until [`release_held_back`](Self::release_held_back).
+    pub fn hold_back(&self, close: Step, group: Group, outlasts_runtime: bool) {
+        let held_back = &mut self.stack.lock().held_back;
+        held_back.steps.push(close);
+        held_back.outlast_runtime |= outlasts_runtime;
+        if !held_back.accounts.contains(&group.account) {
+            held_back.accounts.push(group.account);
+        }
+    }
+
+    pub(super) fn holds_steps_back(&self) -> bool {
+        !self.stack.lock().held_back.steps.is_empty()
+    }
+
+    pub(super) fn release_held_back(&self) {
+        let mut stack = self.stack.lock();
+        let held_back = mem::take(&mut stack.held_back);
+        for step in held_back.steps.into_iter().rev() {
+            stack.push(None, Undo::Step(step));
+        }
+    }
+
     /// Adds what must wait for the verdict, such as the removal of a directory.
     pub fn add_finalizer(
         &self,
@@ -141,10 +182,17 @@ impl Cleanups {
     /// that a step creates from then on is left open.
     pub fn take_newest(&self, group: Option<Group>) -> Option<Step> {
         loop {
-            let entry = self.stack.lock().pop(group)?;
+            let mut stack = self.stack.lock();
+            let entry = stack.pop(group)?;
+            let must_wait = stack.held_back.must_come_before(&entry);
+            drop(stack);
             let mut is_late = false;
             let step = match entry.undo {
-                Undo::Step(step) => step,
+                Undo::Child(step) | Undo::Shutdown { step, .. } if must_wait => {
+                    self.stack.lock().held_back.steps.push(step);
+                    continue;
+                }
+                Undo::Step(step) | Undo::Child(step) | Undo::Shutdown { step, .. } => step,
                 Undo::Session {
                     sessions,
                     index,
@@ -194,6 +242,7 @@ impl Cleanups {
     /// Runs the finalizers, newest first, and returns their failures. The steps that are left or were
     /// put off, and after them `last_steps`, run in the background.
     pub fn end(&self, last_steps: Vec<Step>, mut report: Option<&mut Report>) -> Vec<Failure> {
+        self.release_held_back();
         let mut stack = self.stack.lock();
         stack.has_ended = true;
         let left = mem::take(&mut stack.entries);
@@ -243,6 +292,21 @@ impl Cleanups {
                 stack.has_background_thread = false;
                 return None;
             }
+        }
+    }
+}
+
+impl HeldBack {
+    fn must_come_before(&self, entry: &Entry) -> bool {
+        match entry.undo {
+            Undo::Child(_) => !self.steps.is_empty(),
+            Undo::Shutdown { needs_runtime, .. } => {
+                let has_closes = entry
+                    .group
+                    .is_some_and(|group| self.accounts.contains(&group.account));
+                has_closes && !(needs_runtime && self.outlast_runtime)
+            }
+            Undo::Step(_) | Undo::Session { .. } => false,
         }
     }
 }

@@ -2,18 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use std::{fmt, mem};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
-use super::panic_log::{self, PanicLog, Source, When};
+use super::panic_log::{self, PanicLog, Source, TaskPanics, When};
 use super::tasks::SpawnId;
 use crate::process::origin::Origin;
 use crate::process::shared_panics;
 use crate::report::{self, Bounded, Excerpt, Failure, Report, Site, Spawned, Timeline};
-use crate::util::panic::Panic;
+use crate::util::panic::{Panic, PanicId};
 use crate::util::real_time;
 use crate::util::sorted_map::SortedMap;
 use crate::util::test::Test;
@@ -25,10 +25,14 @@ pub(crate) struct Diagnostics {
     test: Test,
     started: Instant,
     state: Mutex<State>,
+    /// Is notified when the body ends, and when a suspect is convicted.
+    changed: Condvar,
 }
 
 #[derive(Default)]
 struct State {
+    /// Set once the body has run its last statement.
+    is_dropping_locals: bool,
     body_ended: Option<Instant>,
     /// From then on, nothing that is recorded will be read.
     has_test_ended: bool,
@@ -75,6 +79,7 @@ impl Diagnostics {
             test,
             started,
             state: Mutex::default(),
+            changed: Condvar::new(),
         }
     }
 
@@ -125,6 +130,26 @@ impl Diagnostics {
             .lock()
             .body_ended
             .get_or_insert_with(real_time::now);
+        self.changed.notify_all();
+    }
+
+    pub fn mark_drop_of_locals(&self) {
+        self.state.lock().is_dropping_locals = true;
+    }
+
+    pub(super) fn is_dropping_locals(&self) -> bool {
+        self.state.lock().is_dropping_locals
+    }
+
+    /// If the body is dropping its locals, waits at most `limit` for it to end, and returns true.
+    pub(super) fn await_drop_of_locals(&self, limit: Duration) -> bool {
+        let is_at_it = |state: &mut State| state.is_dropping_locals && state.body_ended.is_none();
+        let mut state = self.state.lock();
+        if !is_at_it(&mut state) {
+            return false;
+        }
+        self.changed.wait_while_for(&mut state, is_at_it, limit);
+        true
     }
 
     pub fn waiting_on(self: &Arc<Self>, awaited: Awaited) -> AwaitedGuard {
@@ -204,7 +229,7 @@ impl Diagnostics {
         }
     }
 
-    pub(super) fn is_after_body(&self, panic: &Panic) -> bool {
+    pub fn is_after_body(&self, panic: &Panic) -> bool {
         panic_log::is_after(self.state.lock().body_ended, panic)
     }
 
@@ -214,24 +239,59 @@ impl Diagnostics {
     }
 
     pub(super) fn mark_joined(&self, id: SpawnId) {
-        self.state.lock().panics.mark_joined(id);
+        self.state.lock().panics.take_unjoined(id);
+    }
+
+    /// Nobody can join it any more. Returns true if that fails the test.
+    pub(super) fn give_up_join(&self, id: SpawnId) -> bool {
+        let Some(failure) = self.state.lock().panics.take_unjoined(id) else {
+            return false;
+        };
+        self.record(failure);
+        true
+    }
+
+    pub(super) fn add_suspect(&self, panic: &Panic) {
+        self.state.lock().panics.suspects.push(panic.clone());
+    }
+
+    /// Fails the test for that panic. Returns false if it is no suspect's any more.
+    pub(super) fn convict_suspect(&self, id: PanicId) -> bool {
+        let state = &mut *self.state.lock();
+        let suspects = &mut state.panics.suspects.items;
+        let Some(position) = suspects.iter().position(|panic| panic.id == id) else {
+            return false;
+        };
+        let panic = suspects.remove(position);
+        let spawned = Spawned::Thread;
+        state.panics.remove_own(id);
+        state.failures.push(Failure::LostPanic { spawned, panic });
+        self.changed.notify_all();
+        true
+    }
+
+    /// Takes the panics of the suspects that are not convicted within `limit`.
+    pub(super) fn take_suspects_after(&self, limit: Duration) -> Vec<Panic> {
+        let has_suspects = |state: &mut State| !state.panics.suspects.is_empty();
+        let mut state = self.state.lock();
+        if has_suspects(&mut state) {
+            self.changed.wait_while_for(&mut state, has_suspects, limit);
+        }
+        mem::take(&mut state.panics.suspects.items)
     }
 
     /// Whether [`judge_panics`](Self::judge_panics) would fail the test if it were called now.
-    pub fn has_fatal_panics(&self, deny_task_panics: bool) -> bool {
+    pub fn has_fatal_panics(&self, rule: TaskPanics) -> bool {
         let state = self.state.lock();
-        let failures = state
-            .panics
-            .clone()
-            .take_failures(deny_task_panics, state.body_ended);
+        let failures = state.panics.clone().take_failures(rule, state.body_ended);
         !failures.is_empty()
     }
 
-    /// Records a failure for each panic that must fail the test. Call it once, after teardown.
-    pub fn judge_panics(&self, deny_task_panics: bool) {
+    /// Records a failure for each panic so far that must fail the test.
+    pub fn judge_panics(&self, rule: TaskPanics) {
         let mut state = self.state.lock();
         let body_ended = state.body_ended;
-        let failures = state.panics.take_failures(deny_task_panics, body_ended);
+        let failures = state.panics.take_failures(rule, body_ended);
         drop(state);
         for failure in failures {
             self.record(failure);

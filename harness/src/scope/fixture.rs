@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::current::Privilege;
 use super::diagnostics::Awaited;
-use super::fixture_set::{Entry, Instance};
+use super::fixture_set::{DropOrder, Entry, Instance};
 use super::handle::Scope;
 use super::needs::Needs;
 use crate::process::admission::Admission;
@@ -19,7 +19,8 @@ use crate::util::error::{BoxError, Error};
 /// Something that a test can take as a parameter.
 ///
 /// A test has one instance of each fixture type, and all who ask get a clone of it. So a
-/// manager's constructor and the test see the same [`Clock`](crate::Clock).
+/// manager's constructor and the test see the same [`Clock`](crate::Clock). Teardown drops the
+/// instance in its turn: before it undoes anything that the set-up has created, or that is older.
 ///
 /// [`#[session_fixture]`](macro@crate::session_fixture) makes one from a function. By hand:
 ///
@@ -65,13 +66,12 @@ pub trait Fixture: Clone + Send + 'static {
         let _ = needs;
     }
 
-    /// Whether dropping it runs none of the user's code, and so closes nothing.
     #[doc(hidden)]
-    const SESSION_TEST_IS_INERT: bool = false;
+    const SESSION_TEST_DROP: DropOrder = DropOrder::InTurn;
 }
 
 impl Fixture for Scope {
-    const SESSION_TEST_IS_INERT: bool = true;
+    const SESSION_TEST_DROP: DropOrder = DropOrder::Any;
 
     async fn setup(scope: &Scope) -> Result<Self, BoxError> {
         Ok(scope.clone())
@@ -96,11 +96,7 @@ impl Scope {
     /// If the set-up fails, or if `T` has needs that were not [declared](Fixture::needs).
     pub async fn fixture<T: Fixture>(&self) -> Result<T, Error> {
         let fixtures = &self.parts.fixtures;
-        let entry = fixtures.entry(
-            TypeId::of::<T>(),
-            type_name::<T>(),
-            T::SESSION_TEST_IS_INERT,
-        );
+        let entry = fixtures.entry(TypeId::of::<T>(), type_name::<T>(), T::SESSION_TEST_DROP);
         fixtures.refuse_cycle(&entry)?;
         if let Some(permit) = entry.permit().await {
             if let Some(admitted) = admit_if_undeclared(self, &entry, Needs::fixture::<T>) {
@@ -121,9 +117,26 @@ impl Scope {
                 }
                 Err(cause) => Err(set_up_error(&entry, cause)),
             };
+            let has_value = result.is_ok();
             fixtures.complete(permit, result);
+            if has_value && T::SESSION_TEST_DROP == DropOrder::InTurn {
+                drop_in_turn(self, &entry);
+            }
         }
         entry.get()
+    }
+
+    /// Keeps a value that nobody can ask for, and drops it as a fixture that is set up now.
+    pub(crate) fn keep_as_fixture<T: Send + 'static>(
+        &self,
+        type_name: &'static str,
+        value: T,
+        order: DropOrder,
+    ) {
+        let entry = self.parts.fixtures.keep(type_name, value, order);
+        if order == DropOrder::InTurn {
+            drop_in_turn(self, &entry);
+        }
     }
 
     /// The test's instance of `T`, if that has been set up already.
@@ -134,6 +147,13 @@ impl Scope {
     pub fn try_fixture<T: Fixture>(&self) -> Option<T> {
         self.parts.fixtures.find(TypeId::of::<T>())?.instance()
     }
+}
+
+/// An older step that asks for the fixture after that has it set up again.
+fn drop_in_turn(scope: &Scope, entry: &Arc<Entry>) {
+    let parts = Arc::clone(&scope.parts);
+    let step = Entry::drop_step(Arc::clone(entry), move |entry| parts.fixtures.forget(entry));
+    scope.parts.cleanups.push(step);
 }
 
 fn set_up_error(entry: &Entry, cause: BoxError) -> Error {

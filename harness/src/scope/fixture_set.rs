@@ -15,6 +15,17 @@ use crate::util::text::short_type_name;
 
 pub(super) type Instance = Box<dyn Any + Send>;
 
+/// When teardown drops a fixture's instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropOrder {
+    /// It does not matter, as that runs none of the user's code.
+    Any,
+    /// In its place among the scope's cleanups.
+    InTurn,
+    /// After all those, as it leads to a manager on which any of them may have sessions.
+    Last,
+}
+
 /// Each entry comes after those that its set-up asked for, so dropping starts at the end.
 #[derive(Default)]
 pub(crate) struct FixtureSet(Mutex<Vec<Arc<Entry>>>);
@@ -23,7 +34,7 @@ pub(crate) struct FixtureSet(Mutex<Vec<Arc<Entry>>>);
 pub(super) struct Entry {
     pub type_id: TypeId,
     type_name: &'static str,
-    is_inert: bool,
+    drop_order: DropOrder,
     state: Mutex<State>,
     set_up_ended: Notify,
     /// The fixtures that its set-up has asked for, directly or not.
@@ -47,7 +58,7 @@ impl FixtureSet {
         &self,
         type_id: TypeId,
         type_name: &'static str,
-        is_inert: bool,
+        drop_order: DropOrder,
     ) -> Arc<Entry> {
         let mut entries = self.0.lock();
         if let Some(entry) = entries.iter().find(|entry| entry.type_id == type_id) {
@@ -56,7 +67,7 @@ impl FixtureSet {
         let entry = Arc::new(Entry {
             type_id,
             type_name,
-            is_inert,
+            drop_order,
             state: Mutex::new(State::Empty),
             set_up_ended: Notify::new(),
             asked_for: Mutex::default(),
@@ -65,16 +76,23 @@ impl FixtureSet {
         entry
     }
 
-    /// Keeps a value that nobody can ask for, and drops it as a fixture that is set up now.
-    pub fn keep<T: Send + 'static>(&self, type_name: &'static str, value: T) {
-        self.0.lock().push(Arc::new(Entry {
+    /// Adds a value that nobody can ask for.
+    pub(super) fn keep<T: Send + 'static>(
+        &self,
+        type_name: &'static str,
+        value: T,
+        drop_order: DropOrder,
+    ) -> Arc<Entry> {
+        let entry = Arc::new(Entry {
             type_id: TypeId::of::<T>(),
             type_name,
-            is_inert: false,
+            drop_order,
             state: Mutex::new(State::Done(Ok(Box::new(value)))),
             set_up_ended: Notify::new(),
             asked_for: Mutex::default(),
-        }));
+        });
+        self.0.lock().push(Arc::clone(&entry));
+        entry
     }
 
     pub(super) fn find(&self, type_id: TypeId) -> Option<Arc<Entry>> {
@@ -138,21 +156,26 @@ impl FixtureSet {
         unfinished.map(|entry| entry.name()).collect()
     }
 
-    /// Dropping a fixture runs the user's code, so it is a step like any other. Those that are
-    /// inert are just dropped.
+    /// Returns the step that drops the newest instance of those that need one.
     pub(super) fn take_newest(&self) -> Option<Step> {
         let mut entry = self.0.lock().pop()?;
-        while entry.is_inert {
+        while entry.drop_order == DropOrder::Any {
             entry = self.0.lock().pop()?;
         }
-        let type_name = entry.type_name;
-        Some(Step::new(
-            move || format!("dropping the fixture {}", short_type_name(type_name)),
-            async move || {
-                drop(entry);
-                Ok(())
-            },
-        ))
+        Some(Entry::drop_step(entry, |_| {}))
+    }
+
+    pub(super) fn forget(&self, entry: &Arc<Entry>) {
+        self.0.lock().retain(|other| !Arc::ptr_eq(other, entry));
+    }
+
+    /// Returns how many are left whose drop may free something.
+    pub fn count_values(&self) -> usize {
+        let entries = self.0.lock();
+        entries
+            .iter()
+            .filter(|entry| entry.drop_order != DropOrder::Any)
+            .count()
     }
 
     /// Drops the test's instance of `T` now, if it is the one that `is_wanted` looks for.
@@ -168,6 +191,19 @@ impl FixtureSet {
 }
 
 impl Entry {
+    /// Dropping an instance runs the user's code, so it is a step like any other.
+    pub fn drop_step(this: Arc<Self>, before: impl FnOnce(&Arc<Self>) + Send + 'static) -> Step {
+        let type_name = this.type_name;
+        Step::new(
+            move || format!("dropping the fixture {}", short_type_name(type_name)),
+            async move || {
+                before(&this);
+                drop(this);
+                Ok(())
+            },
+        )
+    }
+
     /// Returns the right to set the fixture up, or `None` once somebody else has done so.
     pub async fn permit(&self) -> Option<SetUpPermit<'_>> {
         loop {

@@ -14,6 +14,7 @@ use super::extensions::Extensions;
 use super::fixture_set::FixtureSet;
 use super::needs::Needs;
 use super::outcome::Outcome;
+use super::panic_log::TaskPanics;
 use super::seal::Seal;
 use super::sessions::Sessions;
 use super::tasks::Tasks;
@@ -75,6 +76,7 @@ pub(crate) struct ScopeConfig {
     pub is_isolated: bool,
     /// In an isolated test's process, the project dir that its parent made.
     pub inherited_dir: Option<Arc<Path>>,
+    pub task_panics: TaskPanics,
     pub stop_body: StopBody,
     pub on_fixture: OnFixture,
 }
@@ -93,6 +95,7 @@ impl ScopeConfig {
             overlay: None,
             is_isolated: false,
             inherited_dir: None,
+            task_panics: TaskPanics::Allowed,
             stop_body: Arc::new(|| {}),
             on_fixture: |_, _, _| {},
         }

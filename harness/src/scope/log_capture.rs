@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::process::logs::{self, LogBuffer, Routed};
+use crate::process::logs::{self, Limits, LogBuffer, Routed};
 
-/// How many of its latest events a test keeps.
-const KEPT: usize = 100_000;
+const KEPT: Limits = Limits {
+    events: 100_000,
+    bytes: 32 << 20,
+};
 
 pub(crate) struct LogCapture(OnceLock<Arc<LogBuffer>>);
 

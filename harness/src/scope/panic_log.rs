@@ -10,6 +10,17 @@ use crate::report::{Bounded, Failure, Report, Spawned};
 use crate::util::panic::{Panic, PanicId};
 use crate::util::sorted_map::SortedMap;
 
+/// Which panics of its tasks and threads fail a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskPanics {
+    /// `allow_task_panics`
+    Allowed,
+    /// Those that are not known to be caught or joined.
+    Lost,
+    /// `deny_task_panics`
+    Denied,
+}
+
 /// Where in a test a panic happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
@@ -34,6 +45,8 @@ pub(super) struct PanicLog {
     shared: Bounded<(When, SharedPanic)>,
     /// Those that ended something that the scope spawned, and that nobody has joined.
     unjoined: SortedMap<SpawnId, (Spawned, Panic)>,
+    /// Those of plain threads that may be serving other tests.
+    pub suspects: Bounded<Panic>,
 }
 
 /// Whether the panic came after the body had ended, when teardown may have caused it.
@@ -43,6 +56,7 @@ pub(super) fn is_after(body_ended: Option<Instant>, panic: &Panic) -> bool {
 
 impl PanicLog {
     pub fn add_own(&mut self, panic: &Panic, source: Source) {
+        self.remove_own(panic.id);
         match source {
             Source::BodyOrStep => self.in_body.push(panic.clone()),
             Source::TaskOrThread => self.own.push(panic.clone()),
@@ -70,28 +84,26 @@ impl PanicLog {
         self.unjoined.insert(id, (spawned, panic));
     }
 
-    pub fn mark_joined(&mut self, id: SpawnId) {
-        self.unjoined.remove(&id);
+    /// Returns the failure for the panic of a task or thread, if it has had one, and forgets that.
+    pub fn take_unjoined(&mut self, id: SpawnId) -> Option<Failure> {
+        let (spawned, panic) = self.unjoined.remove(&id)?;
+        Some(Failure::Unjoined { spawned, panic })
     }
 
     /// Takes the panics that fail the test.
-    pub fn take_failures(
-        &mut self,
-        deny_task_panics: bool,
-        body_ended: Option<Instant>,
-    ) -> Vec<Failure> {
+    pub fn take_failures(&mut self, rule: TaskPanics, body_ended: Option<Instant>) -> Vec<Failure> {
         let mut failures = Vec::new();
         for (spawned, panic) in mem::take(&mut self.unjoined).values().cloned() {
             self.remove_own(panic.id);
             failures.push(Failure::Unjoined { spawned, panic });
         }
-        if deny_task_panics {
+        if rule == TaskPanics::Denied {
             for panic in self
                 .own
                 .items
                 .extract_if(.., |panic| !is_after(body_ended, panic))
             {
-                failures.push(Failure::TaskPanic(panic));
+                failures.push(Failure::DeniedPanic(panic));
             }
             for panic in self
                 .in_body

@@ -6,6 +6,7 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
+use futures_util::future::LocalBoxFuture;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -25,7 +26,9 @@ pub(crate) trait OwnedSessions: Any + Send + Sync {
     /// Takes the sessions that are open now for possible leaks.
     fn note_open_sessions(&self);
     fn has_open_sessions(&self) -> bool;
-    /// Records a failure if any of those has leaked. Call it after teardown.
+    /// Also asks the manager, as a session may have vanished, or be known only to a listing.
+    fn ask_if_any_is_open(self: Arc<Self>) -> LocalBoxFuture<'static, bool>;
+    /// Records a failure if any of the noted ones has leaked. Call it after teardown.
     fn record_leaks(&self);
     /// Records a failure for the sessions that teardown could not reach. Call it after teardown.
     fn record_unreachable(self: Arc<Self>);

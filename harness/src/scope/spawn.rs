@@ -1,7 +1,9 @@
 //! Tasks and threads that belong to a test.
 
+use std::cell::Cell;
 use std::panic::{Location, resume_unwind};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::{fmt, thread};
 
@@ -10,10 +12,16 @@ use tokio::task::{JoinError, JoinHandle};
 
 use super::current::Privilege;
 use super::handle::Scope;
+use super::panic_log::TaskPanics;
 use super::tasks::SpawnId;
 use crate::report::Spawned;
+use crate::supervisor;
 use crate::util::error::Error;
 use crate::util::panic::{self, Caught};
+
+thread_local! {
+    static IS_SPAWNED_THREAD: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The payload with which a create through a proxy unwinds when its test has ended. It is no failure.
 pub(crate) struct LateCreate;
@@ -21,29 +29,32 @@ pub(crate) struct LateCreate;
 /// A task from [`Scope::spawn`]. Await it for its output; dropping it leaves the task running.
 pub struct Task<T> {
     handle: JoinHandle<T>,
-    scope: Scope,
-    id: SpawnId,
+    joinable: Arc<Joinable>,
 }
 
 /// A thread from [`Scope::spawn_thread`]. Dropping it leaves the thread running.
 pub struct Thread<T> {
     handle: thread::JoinHandle<T>,
-    scope: Scope,
-    id: SpawnId,
+    joinable: Arc<Joinable>,
 }
 
 /// Keeps a task or thread on the scope's list until it ends, however it ends.
 struct Listed {
-    scope: Scope,
+    joinable: Arc<Joinable>,
     spawned: Spawned,
+}
+
+/// Is shared by a task or thread and its handle. Once both are gone, nobody can learn of a panic.
+struct Joinable {
+    scope: Scope,
     id: SpawnId,
 }
 
 impl Scope {
     /// Runs `future` as a task of this test, from any thread.
     ///
-    /// At teardown it is aborted and joined before anything is closed. If it has panicked by the
-    /// end of the body and nobody has awaited it, the test fails.
+    /// At teardown it is aborted and joined before anything is closed. If it panics during the
+    /// body and nobody awaits it, the test fails: at once, unless the [`Task`] is still held.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> Task<F::Output>
     where
@@ -51,24 +62,26 @@ impl Scope {
     {
         let runtime = runtime_of(self);
         let listed = Listed::new(self, Spawned::Task);
-        let id = listed.id;
+        let joinable = Arc::clone(&listed.joinable);
         let future = self.bind(future);
         // Captures are dropped in the order of their use. So the task stays listed until `future`
         // is gone, even if it is never polled.
         let handle = runtime.spawn(async move {
-            let outcome = panic::catch_async(future).await;
-            outcome.unwrap_or_else(|caught| listed.resume_panic(caught))
+            let work = panic::catch_async(future);
+            let Joinable { scope, id } = &*listed.joinable;
+            scope.parts.tasks.set_current_task(*id);
+            work.await
+                .unwrap_or_else(|caught| listed.resume_panic(caught))
         });
 
-        let missed_the_abort = self.parts.tasks.set_abort_handle(id, handle.abort_handle());
+        let missed_the_abort = self
+            .parts
+            .tasks
+            .set_abort_handle(joinable.id, handle.abort_handle());
         if missed_the_abort && self.privilege() == Privilege::None {
             handle.abort();
         }
-        Task {
-            handle,
-            scope: self.clone(),
-            id,
-        }
+        Task { handle, joinable }
     }
 
     /// Runs `work` on a thread that has this test's scope and runtime.
@@ -88,23 +101,29 @@ impl Scope {
         let runtime = runtime_of(self);
         let privilege = self.privilege();
         let listed = Listed::new(self, Spawned::Thread);
-        let id = listed.id;
+        let joinable = Arc::clone(&listed.joinable);
         let spawned = thread::Builder::new()
             .name(self.test_name().to_owned())
             .spawn(move || {
-                listed.scope.adopt_thread();
+                let scope = &listed.joinable.scope;
+                scope.adopt_thread();
+                IS_SPAWNED_THREAD.set(true);
                 let _in_runtime = runtime.enter();
-                let _in_scope = listed.scope.enter(privilege);
+                let _in_scope = scope.enter(privilege);
                 panic::catch(work).unwrap_or_else(|caught| listed.resume_panic(caught))
             });
         match spawned {
-            Ok(handle) => Thread {
-                handle,
-                scope: self.clone(),
-                id,
-            },
+            Ok(handle) => Thread { handle, joinable },
             Err(error) => panic!("{}", Error::no_thread(error)),
         }
+    }
+}
+
+/// Whether the running code is a task or thread of the scope, whose panic will be caught here.
+pub(super) fn has_spawned_this_code(scope: &Scope) -> bool {
+    match tokio::task::try_id() {
+        Some(_) => scope.parts.tasks.has_current_task(),
+        None => IS_SPAWNED_THREAD.get(),
     }
 }
 
@@ -120,24 +139,24 @@ impl Listed {
     #[track_caller]
     fn new(scope: &Scope, spawned: Spawned) -> Self {
         let id = scope.parts.tasks.add(spawned, Location::caller());
-        Self {
-            scope: scope.clone(),
-            spawned,
-            id,
-        }
+        let scope = scope.clone();
+        let joinable = Arc::new(Joinable { scope, id });
+        Self { joinable, spawned }
     }
 
     /// Holds the panic against the test until somebody joins, and passes it on to them.
     fn resume_panic(&self, caught: Caught) -> ! {
-        let parts = &self.scope.parts;
+        let Joinable { scope, id } = &*self.joinable;
+        let parts = &scope.parts;
         let may_be_teardowns_doing = match self.spawned {
             Spawned::Task => parts.diagnostics.is_after_body(&caught.panic),
             Spawned::Thread => parts.tasks.are_threads_excused(),
         };
-        if !may_be_teardowns_doing && !caught.payload.is::<LateCreate>() {
+        let is_allowed = parts.config.task_panics == TaskPanics::Allowed;
+        if !may_be_teardowns_doing && !is_allowed && !caught.payload.is::<LateCreate>() {
             parts
                 .diagnostics
-                .add_unjoined(self.id, self.spawned, caught.panic);
+                .add_unjoined(*id, self.spawned, caught.panic);
         }
         resume_unwind(caught.payload)
     }
@@ -145,7 +164,26 @@ impl Listed {
 
 impl Drop for Listed {
     fn drop(&mut self) {
-        self.scope.parts.tasks.remove(self.spawned, self.id);
+        let Joinable { scope, id } = &*self.joinable;
+        scope.parts.tasks.remove(self.spawned, *id);
+    }
+}
+
+impl Joinable {
+    fn mark_joined(&self) {
+        self.scope.parts.diagnostics.mark_joined(self.id);
+    }
+}
+
+impl Drop for Joinable {
+    fn drop(&mut self) {
+        let parts = &self.scope.parts;
+        // A body that is at its end gets there by itself, and its own ending belongs in the report.
+        let is_unwinding = thread::panicking() && supervisor::is_in_body_or_step();
+        let is_body_ending = is_unwinding || parts.diagnostics.is_dropping_locals();
+        if parts.diagnostics.give_up_join(self.id) && !is_body_ending {
+            (parts.config.stop_body)();
+        }
     }
 }
 
@@ -168,7 +206,7 @@ impl<T> Future for Task<T> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let result = ready!(Pin::new(&mut self.handle).poll(cx));
         if result.is_err() {
-            self.scope.parts.diagnostics.mark_joined(self.id);
+            self.joinable.mark_joined();
         }
         Poll::Ready(result)
     }
@@ -182,7 +220,7 @@ impl<T> Thread<T> {
     /// With its payload, if the thread panicked. That panic then no longer fails the test.
     pub fn join(self) -> thread::Result<T> {
         let result = self.handle.join();
-        self.scope.parts.diagnostics.mark_joined(self.id);
+        self.joinable.mark_joined();
         result
     }
 

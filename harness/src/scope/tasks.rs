@@ -7,7 +7,7 @@ use std::panic::Location;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
-use tokio::task::AbortHandle;
+use tokio::task::{self, AbortHandle};
 
 use crate::report::Spawned;
 use crate::util::future::until;
@@ -32,12 +32,17 @@ struct State {
     thread_count: usize,
     has_aborted_tasks: bool,
     are_threads_excused: bool,
+    /// Whether the runtime had other tasks than these at the end of the body. Only its end stops those.
+    has_plain_tasks: bool,
+    has_runtime_ended: bool,
 }
 
 struct RunningTask {
     spawned_at: &'static Location<'static>,
     /// `None` until tokio has returned from spawning it.
     abort: Option<AbortHandle>,
+    /// `None` until it is first polled.
+    task: Option<task::Id>,
 }
 
 impl Tasks {
@@ -61,6 +66,7 @@ impl Tasks {
                     RunningTask {
                         spawned_at,
                         abort: None,
+                        task: None,
                     },
                 );
             }
@@ -78,6 +84,13 @@ impl Tasks {
         state.has_aborted_tasks
     }
 
+    /// Says that the running task is this one.
+    pub(super) fn set_current_task(&self, id: SpawnId) {
+        if let Some(listed) = self.state.lock().tasks.get_mut(&id) {
+            listed.task = task::try_id();
+        }
+    }
+
     pub(super) fn remove(&self, spawned: Spawned, id: SpawnId) {
         let mut state = self.state.lock();
         let _dropped_after_the_lock = state.tasks.remove(&id);
@@ -86,6 +99,24 @@ impl Tasks {
         }
         drop(state);
         self.one_ended.notify_waiters();
+    }
+
+    /// Call it before [`abort_all`](Self::abort_all), with a runtime that is the test's alone.
+    pub fn look_for_plain_tasks(&self, runtime: &Handle) {
+        let mut state = self.state.lock();
+        state.has_plain_tasks = runtime.metrics().num_alive_tasks() > state.tasks.len();
+    }
+
+    /// Whether some task or thread may live on until the runtime has been shut down.
+    pub fn may_outlast_cleanups(&self) -> bool {
+        let state = self.state.lock();
+        !state.has_runtime_ended && (state.has_plain_tasks || state.thread_count > 0)
+    }
+
+    pub(super) fn mark_runtime_ended(&self) {
+        let mut state = self.state.lock();
+        state.has_runtime_ended = true;
+        state.runtime = None;
     }
 
     pub fn abort_all(&self) {
@@ -117,12 +148,11 @@ impl Tasks {
 
     /// Whether the running code is one of these tasks.
     pub fn has_current_task(&self) -> bool {
-        let Some(current) = tokio::task::try_id() else {
+        let Some(current) = task::try_id() else {
             return false;
         };
-        let state = self.state.lock();
-        let mut handles = state.tasks.values().filter_map(|task| task.abort.as_ref());
-        handles.any(|handle| handle.id() == current)
+        let tasks = &self.state.lock().tasks;
+        tasks.values().any(|listed| listed.task == Some(current))
     }
 
     pub async fn tasks_ended(&self) {

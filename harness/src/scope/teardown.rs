@@ -1,5 +1,7 @@
 //! A scope as a source of cleanup steps.
 
+use std::sync::Arc;
+
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
@@ -7,10 +9,23 @@ use super::cleanups::Group;
 use super::current::Privilege;
 use super::handle::Scope;
 use crate::report::{Failure, StepFailure};
-use crate::supervisor::{Step, Steps};
+use crate::supervisor::{self, Step, Steps};
 
 /// All that a test has to undo.
 pub(crate) struct Teardown(pub Scope);
+
+impl Teardown {
+    /// Runs the steps that have waited for the end of the test's runtime, beside the shared one.
+    pub fn finish_without_runtime(&self) {
+        let scope = &self.0;
+        let parts = &*scope.parts;
+        if parts.cleanups.holds_steps_back() {
+            parts.tasks.mark_runtime_ended();
+            let steps = Arc::new(Self(scope.clone()));
+            supervisor::run_on(scope.clone(), steps, parts.cleanups.step_limit);
+        }
+    }
+}
 
 impl Steps for Teardown {
     fn take_next(&self) -> Option<Step> {
@@ -38,8 +53,8 @@ impl Steps for Teardown {
     }
 }
 
-/// Returns the next step once nothing is left to close. Fixtures are dropped last, because any other
-/// step may still ask for one.
+/// Returns the next step once nothing is left to close. The managers that the test has given to the
+/// harness are dropped then, and last come the steps that have waited for all that.
 fn wind_down(scope: &Scope) -> Option<Step> {
     let parts = &*scope.parts;
     parts.sessions.set_winding_down(true);
@@ -48,7 +63,17 @@ fn wind_down(scope: &Scope) -> Option<Step> {
         return Some(Step::new(|| "a late create".into(), async || Ok(())));
     }
     // A create may have ended since the stack was found empty.
-    take_step(scope, None).or_else(|| Some(bind_cleanup(scope, parts.fixtures.take_newest()?)))
+    if let Some(step) = take_step(scope, None) {
+        return Some(step);
+    }
+    if let Some(step) = parts.fixtures.take_newest() {
+        return Some(bind_cleanup(scope, step));
+    }
+    if !parts.cleanups.holds_steps_back() || parts.tasks.may_outlast_cleanups() {
+        return None;
+    }
+    parts.cleanups.release_held_back();
+    take_step(scope, None)
 }
 
 /// Takes the scope's newest cleanup, or the newest of the group.

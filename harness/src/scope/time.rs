@@ -70,6 +70,10 @@ impl TestTime {
         self.tokio.lock().runtime = None;
     }
 
+    pub fn has_clock(&self) -> bool {
+        self.clock.get().is_some()
+    }
+
     /// Returns the test's wall clock, which starts when it is first asked for.
     pub fn clock(&self) -> &Arc<Timebase> {
         let clock = self.clock.get_or_init(|| Arc::new(Timebase::new()));

@@ -36,6 +36,8 @@ pub struct Account<Id: SessionId> {
     views: Mutex<Vec<Arc<View<Id>>>>,
     /// Once the test has held the manager, it stays the test's to close on.
     has_been_held: AtomicBool,
+    /// Set once no `exists` has been found, which spares later closes the search.
+    pub(super) lacks_exists: AtomicBool,
     /// How many of its calls have been refused.
     pub(super) refusals: AtomicU32,
     pub(super) remarks: Mutex<Remarks>,
@@ -82,6 +84,8 @@ pub(super) struct Remarks {
     pub overdue: Option<Rivals>,
     /// The cleanups that were put off for them.
     pub put_off: Vec<String>,
+    /// How many sessions were still there a grace after their close.
+    pub graces_outlasted: u32,
 }
 
 /// The entries that a listing has hidden.
@@ -128,6 +132,7 @@ impl<Id: SessionId> Account<Id> {
             injections: Injections::default(),
             views: Mutex::default(),
             has_been_held: AtomicBool::new(false),
+            lacks_exists: AtomicBool::new(false),
             refusals: AtomicU32::new(0),
             remarks: Mutex::default(),
         });
@@ -202,6 +207,7 @@ impl<Id: SessionId> Account<Id> {
         let mut views = self.views.lock();
         views.push(Arc::clone(&view));
         self.has_been_held.store(true, Ordering::SeqCst);
+        self.lacks_exists.store(false, Ordering::Relaxed);
         Seat {
             account: Arc::clone(self),
             view,

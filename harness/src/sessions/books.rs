@@ -10,6 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::external::External;
 use super::ledger::{Ledger, OwnerId};
 use super::method::SessionId;
+use super::torn_down::TornDown;
 use crate::process::state_dir::journal::{CreateMark, Journal};
 use crate::util::error::Error;
 use crate::util::test::TestId;
@@ -30,6 +31,7 @@ pub(crate) struct Pages<Id> {
     pub accounts: HashMap<TestId, (OwnerId, Weak<dyn Any + Send + Sync>)>,
     /// Set if there is an audit: the ids that it is not to report, beside those in the ledger.
     pub excused: Option<HashSet<Id>>,
+    pub torn_down: TornDown<Id>,
 }
 
 impl<Id: SessionId> Books<Id> {
@@ -41,6 +43,7 @@ impl<Id: SessionId> Books<Id> {
                 journal: None,
                 accounts: HashMap::new(),
                 excused: None,
+                torn_down: TornDown::new(),
             }),
         })
     }

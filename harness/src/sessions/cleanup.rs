@@ -12,15 +12,17 @@ use super::hooks::Hooks;
 use super::ledger::{Session, SessionKey};
 use super::method::SessionId;
 use super::rivals::Rivals;
+use super::verify::Verification;
 use crate::process::alarm::{self, poll_until};
 use crate::process::announce::announce;
 use crate::process::{running, shortage};
-use crate::report::{self, Fate};
+use crate::report::{self, Fate, StepError};
 use crate::scope::Timing;
 use crate::supervisor::{Step, StepTimer};
 use crate::util::error::Error;
 use crate::util::future::{Job, until};
-use crate::util::{panic, real_time};
+use crate::util::panic::{self, Panic};
+use crate::util::real_time;
 
 /// How long a cleanup leaves a session to a close that is already in flight.
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
@@ -62,11 +64,89 @@ impl<Id: SessionId> Cleanup<Id> {
 
     pub fn into_step(self) -> Step {
         Step::with_timer(self.label(), async move |timer| {
-            if self.run(&timer).await? == Fate::PutOff {
-                self.put_off();
+            if !self.may_be_obstructed() {
+                let fate = self.run(&timer).await?;
+                self.follow_up(&fate);
+                return Ok(());
             }
-            Ok(())
+            let error = match panic::catch_async(self.run(&timer)).await {
+                Ok(Ok(fate)) => {
+                    self.follow_up(&fate);
+                    return Ok(());
+                }
+                Ok(Err(error)) => error,
+                // The harness has stopped the close, for a failure that it has recorded.
+                Err(caught) if caught.panic.recorded_by.is_some() => resume_unwind(caught.payload),
+                Err(caught) => self.note_panic(&caught.panic),
+            };
+            Box::pin(self.try_again_later(error)).await
         })
+    }
+
+    /// Whether a fixture or task of the test is still there, which may be using the session.
+    fn may_be_obstructed(&self) -> bool {
+        let parts = &*self.account.scope.parts;
+        let is_in_teardown = parts.seal.is_set() && !parts.cleanups.has_ended();
+        if !is_in_teardown {
+            return false;
+        }
+        // A manager of the test's own is among the fixtures, and is not in its own way.
+        let own_manager = usize::from(!self.account.instance.is_shared());
+        parts.fixtures.count_values() > own_manager || parts.tasks.may_outlast_cleanups()
+    }
+
+    /// Takes a close that has panicked for one that has failed, and returns its error.
+    fn note_panic(&self, panic: &Panic) -> String {
+        let parts = &*self.account.scope.parts;
+        parts.diagnostics.remove_panic(panic);
+        let stamp = parts.time.stamp();
+        self.account
+            .lock()
+            .ledger
+            .end_cleanup(self.key, Fate::CleanupFailed, stamp);
+        StepError::Panicked(panic.clone()).to_string()
+    }
+
+    /// Holds a second try back until the test's fixtures and tasks are gone. Returns the error now if the
+    /// session is gone, as a second try would then only hide it.
+    async fn try_again_later(self, error: String) -> Result<(), String> {
+        if self.ask(|session| session.fate != Fate::CleanupFailed) {
+            return Err(error);
+        }
+        if let Some(exists) = self.hooks.exists(&self.id)
+            && let Ok(Ok(false)) = panic::catch_async(exists).await
+        {
+            return Err(error);
+        }
+        let scope = self.account.scope.clone();
+        let group = self.account.group(self.ask(|session| session.view));
+        let label = self.label()();
+        scope.parts.diagnostics.note(format!(
+            "{label} was tried again once the test's fixtures and tasks were gone, after: {error}"
+        ));
+        let second_try = Step::with_timer(self.label(), async move |timer| {
+            self.account.lock().ledger.allow_another_cleanup(self.key);
+            // The second error may only say that the test's runtime has ended.
+            let fate = self.run(&timer).await.map_err(|_| error)?;
+            self.follow_up(&fate);
+            Ok(())
+        });
+        let outlasts_runtime = scope.parts.tasks.may_outlast_cleanups();
+        scope
+            .parts
+            .cleanups
+            .hold_back(second_try, group, outlasts_runtime);
+        Ok(())
+    }
+
+    fn follow_up(self, fate: &Fate) {
+        if *fate == Fate::PutOff {
+            self.put_off();
+        } else if (*fate == Fate::CleanedUp || fate.was_closed_by_a_call())
+            && self.hooks.exists(&self.id).is_some()
+        {
+            Verification::of_cleanup(&self.account, self.id, self.key).leave_to_teardown();
+        }
     }
 
     fn label(&self) -> impl Fn() -> String + use<Id> {
@@ -157,6 +237,8 @@ impl<Id: SessionId> Cleanup<Id> {
         let Some(close) = self.hooks.close(&self.id) else {
             return Ok(());
         };
+        let test = self.account.scope.parts.config.test.id;
+        self.account.lock().torn_down.add(test, self.id.clone());
         let outcome = AssertUnwindSafe(close).catch_unwind().await;
         match outcome {
             Ok(Ok(())) => Ok(()),

@@ -126,6 +126,7 @@ fn add_sessions<Id: SessionId>(
             name: account.session_name(&session.id),
             site,
             fate: session.fate.clone(),
+            was_closed_too_late: record.was_closed_too_late(session),
             callers: callers::lines(session.trace.as_deref(), site),
         });
     }

@@ -160,6 +160,11 @@ pub(super) fn is_in_create_of_test() -> bool {
     })
 }
 
+/// Whether the running code is part of no manager's method.
+pub(super) fn is_outermost() -> bool {
+    with_frames(|frames| frames.is_empty())
+}
+
 /// Whether the running code may `use` any session.
 #[inline]
 pub(super) fn has_seen_all() -> bool {

@@ -70,6 +70,8 @@ pub struct Tracked {
     pub access: Option<&'static Access>,
     /// Where the method stands.
     pub lines: Lines,
+    /// Whether it is a close whose one parameter is the id, so that it is handed no guard of a lock.
+    pub takes_only_an_id: bool,
 }
 
 /// A method, and the line that has called it where that is known.
@@ -87,6 +89,8 @@ pub struct Ids<Id> {
     /// Whether that id is there already, if the method has had to ask `exists` itself.
     pub exists_already: Option<Result<bool, String>>,
     pub closed: Option<Id>,
+    /// Whether a result can be made up for a close that is kept from the manager.
+    pub has_stand_in: bool,
     pub used: Vec<Option<Id>>,
 }
 
@@ -179,6 +183,7 @@ impl<Id> Ids<Id> {
         claimed: None,
         exists_already: None,
         closed: None,
+        has_stand_in: false,
         used: Vec::new(),
     };
 }

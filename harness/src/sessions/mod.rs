@@ -10,11 +10,12 @@
 //! | `method`, `block` | What the macros say about a method, and about a tracked manager |
 //! | `place`, `borrow` | Whether a value is a certain manager, and how to call it then |
 //! | `ledger/` | Who owns which session, as a state machine without I/O |
+//! | `torn_down` | The ids that teardowns have closed |
 //! | `books`, `instance` | A ledger with its journal, and the manager that it belongs to |
 //! | `registry`, `unnamed`, `unplaced`, `early` | The instances that the harness has been given, and the others |
 //! | `account`, `injection` | One test's side of one manager |
 //! | `rivals`, `enclosing` | Others' creates in flight, and the calls around the running code |
-//! | `hooks`, `cleanup` | The user's close, and the rules by which teardown calls it |
+//! | `hooks`, `verify`, `cleanup` | The user's close, the check that it has closed, and the rules by which teardown calls it |
 //! | `teardown`, `describe` | What the scope asks of an account when its test ends |
 //! | `creator`, `strays`, `audit`, `external/`, `stand_in` | Sessions that no running test owns |
 //! | `call/` | The protocol of one call. `call/late` says what becomes of a create during teardown |
@@ -45,8 +46,10 @@ mod rivals;
 mod stand_in;
 mod strays;
 mod teardown;
+mod torn_down;
 mod unnamed;
 mod unplaced;
+mod verify;
 
 pub(crate) use self::account::{Account, ProxyHooks, Seat, View};
 pub(crate) use self::audit::Audit;

@@ -5,7 +5,7 @@
 //! | `shared = …`, or a module's functions | [`start_globals`] | The process ends |
 //! | A shared fixture's value, or a shared proxy's manager | [`name_shared`] | That is dropped |
 //! | A test's fixture's value, or its proxy's manager | [`Building`] | The same |
-//! | Given to [`Scope::manage`] | That | The test's fixtures are dropped |
+//! | Given to [`Scope::manage`] | That | All of the test's steps have run |
 
 use std::any::type_name;
 use std::fmt::Debug;
@@ -26,7 +26,7 @@ use crate::fixtures::shared::{GetValue, SharedFixture, Value};
 use crate::process::background;
 use crate::process::exit::{self, HookOrder};
 use crate::report::Failure;
-use crate::scope::Scope;
+use crate::scope::{DropOrder, Scope};
 use crate::util::error::Error;
 use crate::util::future::block_on;
 use crate::util::text::short_type_name;
@@ -174,13 +174,13 @@ impl<'a> Building<'a> {
     ) -> Arc<T> {
         let value = Arc::new(value);
         if let Some(pointer) = pointer_if_tracked(Arc::clone(&value), levels) {
-            self.keep(type_name::<F>(), pointer);
+            self.keep(type_name::<F>(), pointer, DropOrder::InTurn);
         }
         value
     }
 
-    /// Names the instance until the test's fixtures are dropped.
-    fn keep(mut self, type_name: &'static str, pointer: Pointer) {
+    /// Names the instance until teardown drops the pointer.
+    fn keep(mut self, type_name: &'static str, pointer: Pointer, order: DropOrder) {
         let scope = self.scope;
         if scope.parts.cleanups.has_ended() {
             return;
@@ -190,8 +190,10 @@ impl<'a> Building<'a> {
             is_sole: is_sole(&pointer),
         };
         let naming = self.name(pointer, keeper);
-        self.take_over_sessions(&naming.named.instance);
-        scope.parts.fixtures.keep(type_name, naming);
+        let instance = Arc::clone(&naming.named.instance);
+        scope.keep_as_fixture(type_name, naming, order);
+        // Those sessions are then newer than the name, and so are closed while it lasts.
+        self.take_over_sessions(&instance);
     }
 
     pub(crate) fn name(&mut self, pointer: Pointer, keeper: Keeper) -> Naming {
@@ -233,7 +235,7 @@ pub(crate) fn name_fixture_that_is_a_handle(
     if block::all().iter().any(|block| block.is_on(type_name)) {
         let pointer = Pointer::unfollowed(clone());
         if !is_sole(&pointer) {
-            Building::begin(scope).keep(type_name, pointer);
+            Building::begin(scope).keep(type_name, pointer, DropOrder::InTurn);
         }
     }
 }
@@ -295,7 +297,7 @@ impl Scope {
                 Location::caller()
             ))));
         }
-        Building::by_the_test(self).keep(type_name::<P>(), pointer);
+        Building::by_the_test(self).keep(type_name::<P>(), pointer, DropOrder::Last);
         P::clone(&kept)
     }
 

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use super::account::Account;
+use futures_util::future::LocalBoxFuture;
+
+use super::account::{Account, Seat};
 use super::block::Block;
 use super::cleanup::Cleanup;
 use super::describe;
+use super::hooks::Hooks;
 use super::method::SessionId;
 use crate::process::announce::announce;
 use crate::report::{Failure, Fate, OutOfReach, Report};
 use crate::scope::{OwnedSessions, Timing};
 use crate::supervisor::Step;
-use crate::util::text;
+use crate::util::{panic, text};
 
 impl<Id: SessionId> OwnedSessions for Account<Id> {
     fn cleanup_of(self: Arc<Self>, index: usize) -> Option<Step> {
@@ -56,6 +59,16 @@ impl<Id: SessionId> OwnedSessions for Account<Id> {
         let pages = self.lock();
         let mut sessions = pages.ledger.record(self.owner).owned();
         sessions.any(|session| session.fate.awaits_cleanup())
+    }
+
+    fn ask_if_any_is_open(self: Arc<Self>) -> LocalBoxFuture<'static, bool> {
+        Box::pin(async move {
+            // Teardown asks again, and reports a question that goes wrong.
+            let answer = panic::catch_async(async {
+                self.has_live_session().await || self.lists_a_session().await
+            });
+            answer.await.unwrap_or(true)
+        })
     }
 
     fn record_leaks(&self) {
@@ -138,6 +151,54 @@ impl<Id: SessionId> OwnedSessions for Account<Id> {
 }
 
 impl<Id: SessionId> Account<Id> {
+    /// Whether a session is open in the ledger, and not known to have vanished.
+    async fn has_live_session(self: &Arc<Self>) -> bool {
+        let mut open = Vec::new();
+        for session in self.lock().ledger.record(self.owner).owned() {
+            if session.timing != Timing::Late {
+                open.push((session.id.clone(), session.created_by.method, session.view));
+            }
+        }
+        for (id, method, view) in open {
+            let Some(exists) = Hooks::find(self, method, view).exists(&id) else {
+                return true;
+            };
+            if exists.await != Ok(false) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Whether a manager all of whose sessions are the test's lists any.
+    async fn lists_a_session(self: &Arc<Self>) -> bool {
+        for (number, view) in self.views().into_iter().enumerate() {
+            if !view.owns_all || view.is_shut_down() {
+                continue;
+            }
+            let seat = Seat {
+                account: Arc::clone(self),
+                view: Arc::clone(&view),
+                number,
+            };
+            if let Some(listing) = view.hooks.list(seat)
+                && let Ok(listed) = listing.await
+            {
+                let pages = self.lock();
+                let fate_of = |id| {
+                    pages
+                        .ledger
+                        .latest(id)
+                        .map(|key| &pages.ledger.session(key).fate)
+                };
+                if listed.iter().any(|id| fate_of(id) != Some(&Fate::Disowned)) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
     /// Puts them on the stack of cleanups again. A session that is there twice is closed once.
     pub(super) fn queue_open_sessions(self: &Arc<Self>) {
         for (index, _) in open_tracked_sessions(self) {

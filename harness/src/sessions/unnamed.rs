@@ -137,9 +137,9 @@ impl Entry {
 }
 
 /// Returns the account that has the session which a test is closing through `account`, if the manager
-/// was elsewhere when it created that.
+/// was elsewhere when it created that, or had a name that teardown has taken away since.
 #[inline]
-pub(super) fn account_before_move<Id: SessionId>(
+pub(super) fn earlier_account<Id: SessionId>(
     account: &Account<Id>,
     block: &Block,
     id: &Id,
@@ -148,7 +148,23 @@ pub(super) fn account_before_move<Id: SessionId>(
         return None;
     }
     let entries = Unnamed::entries_of(&account.scope);
-    entries.iter().find_map(|entry| entry.owner_of(block, id))
+    let before_move = entries.iter().find_map(|entry| entry.owner_of(block, id));
+    if before_move.is_some() || account.instance.is_named() || !account.scope.parts.seal.is_set() {
+        return before_move;
+    }
+    let accounts = account.scope.parts.sessions.accounts().into_iter();
+    let accounts = accounts.map(|other| other as Arc<dyn Any + Send + Sync>);
+    let mut accounts = accounts.filter_map(|other| other.downcast::<Account<Id>>().ok());
+    accounts.find(|other| !other.instance.is_named() && has_been_left_to_teardown(other, block, id))
+}
+
+fn has_been_left_to_teardown<Id: SessionId>(account: &Account<Id>, block: &Block, id: &Id) -> bool {
+    let ledger = &account.lock().ledger;
+    let Some(session) = ledger.latest(id).map(|key| ledger.session(key)) else {
+        return false;
+    };
+    let creator = session.created_by.method.block();
+    session.fate.was_left_to_teardown() && creator.is_some_and(|creator| creator.is_beside(block))
 }
 
 /// Returns the account that has a session which is touched for no test, on an unnamed instance.
@@ -229,10 +245,8 @@ impl<Id: SessionId> AnyAccount for Account<Id> {
 
     fn move_sessions_to(self: Arc<Self>, instance: &Arc<Instance>) {
         if Arc::ptr_eq(&self.instance, instance) {
-            // Teardown may have passed them over already.
-            if self.scope.parts.seal.is_set() {
-                self.queue_open_sessions();
-            }
+            // Their turn may come when the name has gone, or may have come before it was there.
+            self.queue_open_sessions();
             return;
         }
         let mut moving = Vec::new();

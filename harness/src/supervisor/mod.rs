@@ -21,4 +21,4 @@ pub(crate) use self::life::{Driver, Duty, Incident, Replaced};
 pub(crate) use self::phase::{Limits, Phase, Work};
 pub(crate) use self::standalone::{StepHost, run_alone, run_on, run_unowned};
 pub(crate) use self::steps::{Step, StepTimer, Steps, await_creates, report_incident, run_steps};
-pub(crate) use self::watchdog::{Lease, Supervised, Watchdog, is_supervised_thread};
+pub(crate) use self::watchdog::{Lease, Supervised, Watchdog, is_in_body_or_step};

@@ -11,7 +11,7 @@ pub(crate) enum Phase {
     Body,
     /// The scope is sealed, and creates in flight finish.
     Creates,
-    /// If the test has failed, it gathers what it wants to show.
+    /// Under `deny_leaks`, leaks are looked for. If the test has failed, it gathers what it wants to show.
     OnFailure,
     /// The scope's tasks are aborted and joined.
     Tasks,

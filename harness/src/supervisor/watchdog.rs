@@ -29,9 +29,9 @@ thread_local! {
     static IS_SUPERVISED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Whether a watchdog has started this thread, to run a body or steps or to drive their runtime.
-pub(crate) fn is_supervised_thread() -> bool {
-    IS_SUPERVISED.get()
+/// Whether the running code is a body or a step itself, and no task or thread of theirs.
+pub(crate) fn is_in_body_or_step() -> bool {
+    IS_SUPERVISED.get() && tokio::task::try_id().is_none()
 }
 
 /// What a watchdog supervises: a test, or some cleanup steps.

@@ -74,6 +74,10 @@ thread_local! {
     static MARK: Cell<Option<u16>> = const { Cell::new(None) };
 }
 
+pub(crate) fn clear_thread_mark() {
+    MARK.set(None);
+}
+
 pub(crate) fn set_thread_mark(mark: u16) {
     MARK.set(Some(mark));
 }

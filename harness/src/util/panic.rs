@@ -46,14 +46,6 @@ thread_local! {
     static LATEST: Cell<Option<Panic>> = const { Cell::new(None) };
 }
 
-/// Is told of each panic by the hook.
-pub(super) fn note_from_hook(info: &PanicHookInfo<'_>) -> Panic {
-    let location = info.location().map(ToString::to_string);
-    let panic = Panic::new(info.payload(), location);
-    let _ = LATEST.try_with(|latest| latest.set(Some(panic.clone())));
-    panic
-}
-
 pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Caught> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(Caught::new)
 }
@@ -84,6 +76,15 @@ pub(crate) fn park_forever() -> ! {
 impl Panic {
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    pub(super) fn of_hook(info: &PanicHookInfo<'_>) -> Self {
+        Self::new(info.payload(), info.location().map(ToString::to_string))
+    }
+
+    /// Leaves it for [`catch`] on this thread, which gets only the payload from std.
+    pub(super) fn keep_for_catcher(self) {
+        let _ = LATEST.try_with(|latest| latest.set(Some(self)));
     }
 
     fn new(payload: &(dyn Any + Send), location: Option<String>) -> Self {

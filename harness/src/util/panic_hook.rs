@@ -1,32 +1,39 @@
 //! Keeps the harness's panic hook in place, although any code may replace it.
 //!
-//! The hook calls the one that was there before. When other code drops it, the next test installs
-//! it again.
+//! The hook calls the one that was there before. `set_hook` drops the hook that it replaces, and that
+//! drop puts a new copy around the newcomer. `take_hook` gives no such sign. So a hook that keeps ours
+//! without calling it is covered only when [`put_on_top`] is next called.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{self, PanicHookInfo};
-use std::ptr;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{ptr, thread};
 
-use parking_lot::Mutex;
+use parking_lot::ReentrantMutex;
 
-use super::panic::{Panic, note_from_hook, park_forever};
+use super::panic::{Panic, park_forever};
 
 type Hook = Box<dyn Fn(&PanicHookInfo<'_>) + Send + Sync>;
 
-/// How many copies of the hook exist, installed or kept by whoever has replaced them.
-static COPIES: AtomicUsize = AtomicUsize::new(0);
-/// How often the last copy has been dropped.
-static LOSSES: AtomicUsize = AtomicUsize::new(0);
-static STATE: Mutex<State> = Mutex::new(State {
-    newest_copy: 0,
-    watches: 0,
-});
+/// Is told of a panic before that is printed. It returns what is to be done afterwards.
+pub(crate) type Observer = fn(&mut Panic) -> Option<Arc<dyn Fn() + Send + Sync>>;
 
-struct State {
-    /// Its address.
-    newest_copy: usize,
-    watches: usize,
+static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
+/// The copies of the hook that exist, installed or kept by whoever has replaced them. Its lock is
+/// reentrant, because setting a hook may drop a copy.
+static COPIES: ReentrantMutex<RefCell<Vec<Listed>>> = ReentrantMutex::new(RefCell::new(Vec::new()));
+
+struct Listed {
+    number: u64,
+    address: usize,
+}
+
+/// Is owned by a copy of the hook, and installs another when it is dropped.
+struct Successor {
+    /// That of the copy.
+    number: u64,
+    observer: Observer,
 }
 
 thread_local! {
@@ -52,70 +59,52 @@ fn must_not_unwind() -> bool {
 }
 
 /// Tells `observer` of every panic from now on.
-pub(crate) fn install(observer: fn(&Panic)) {
-    if COPIES.load(SeqCst) == 0 {
-        let mut state = STATE.lock();
-        if COPIES.load(SeqCst) == 0 {
-            state.put_on_top(observer);
-        }
+pub(crate) fn install(observer: Observer) {
+    if IS_INSTALLED.load(Ordering::SeqCst) {
+        return;
+    }
+    let _copies = COPIES.lock();
+    if !IS_INSTALLED.load(Ordering::SeqCst) {
+        put_on_top(observer);
+        IS_INSTALLED.store(true, Ordering::SeqCst);
     }
 }
 
-/// Is held by a test that must see every panic.
-pub(crate) struct Watch {
-    earlier_losses: usize,
+/// Makes sure that the hook which std calls is ours.
+///
+/// To look at the hook is to take it away for a moment, and a panic in that moment goes unseen.
+pub(crate) fn put_on_top(observer: Observer) {
+    let copies = COPIES.lock();
+    let mut hook = panic::take_hook();
+    let mut listed = copies.borrow_mut();
+    if listed.iter().all(|copy| copy.address != address(&hook)) {
+        let number = listed.last().map_or(0, |newest| newest.number + 1);
+        hook = wrap(hook, Successor { number, observer });
+        let address = address(&hook);
+        listed.push(Listed { number, address });
+    }
+    drop(listed);
+    panic::set_hook(hook);
 }
 
-impl Watch {
-    /// Also covers a hook that has replaced ours, and keeps it without calling it.
-    pub fn begin(observer: fn(&Panic)) -> Self {
-        let mut state = STATE.lock();
-        // To look at the hook is to take it away for a moment, when another watch could miss a panic.
-        if state.watches == 0 || COPIES.load(SeqCst) == 0 {
-            state.put_on_top(observer);
-        }
-        state.watches += 1;
-        Self {
-            earlier_losses: LOSSES.load(SeqCst),
-        }
-    }
-
-    /// Whether panics may have gone unseen.
-    pub fn was_hook_lost(&self) -> bool {
-        LOSSES.load(SeqCst) != self.earlier_losses
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        STATE.lock().watches -= 1;
-    }
-}
-
-impl State {
-    fn put_on_top(&mut self, observer: fn(&Panic)) {
-        let mut hook = panic::take_hook();
-        if COPIES.load(SeqCst) == 0 || address(&hook) != self.newest_copy {
-            hook = wrap(hook, observer);
-            self.newest_copy = address(&hook);
-        }
-        panic::set_hook(hook);
-    }
-}
-
-fn wrap(below: Hook, observer: fn(&Panic)) -> Hook {
-    let counted = CountedCopy::new();
+fn wrap(below: Hook, successor: Successor) -> Hook {
     Box::new(move |info| {
-        let _owned_by_the_hook = &counted;
+        let owned_by_the_hook = &successor;
         if must_not_unwind() {
             park_forever();
         }
         let is_outermost = !IS_IN_HOOK.replace(true);
+        let mut afterwards = None;
         if is_outermost {
-            observer(&note_from_hook(info));
+            let mut panic = Panic::of_hook(info);
+            afterwards = (owned_by_the_hook.observer)(&mut panic);
+            panic.keep_for_catcher();
         }
         if !IS_SILENT.get() {
             below(info);
+        }
+        if let Some(afterwards) = afterwards {
+            afterwards();
         }
         IS_IN_HOOK.set(!is_outermost);
     })
@@ -125,19 +114,18 @@ fn address(hook: &Hook) -> usize {
     ptr::from_ref(&**hook).addr()
 }
 
-struct CountedCopy;
-
-impl CountedCopy {
-    fn new() -> Self {
-        COPIES.fetch_add(1, SeqCst);
-        Self
-    }
-}
-
-impl Drop for CountedCopy {
+impl Drop for Successor {
     fn drop(&mut self) {
-        if COPIES.fetch_sub(1, SeqCst) == 1 {
-            LOSSES.fetch_add(1, SeqCst);
+        let Self { number, observer } = *self;
+        COPIES
+            .lock()
+            .borrow_mut()
+            .retain(|copy| copy.number != number);
+        if thread::panicking() {
+            // std lets no panicking thread touch the hook.
+            let _ = thread::Builder::new().spawn(move || put_on_top(observer));
+        } else {
+            put_on_top(observer);
         }
     }
 }

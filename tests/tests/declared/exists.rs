@@ -95,6 +95,7 @@ fn register(name: char) {
 
 #[track(id = char, closes)]
 fn unregister(name: char) {
+    NAMES.lock().unwrap().remove(&name);
     log(format!("unregister {name}"));
 }
 

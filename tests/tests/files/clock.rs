@@ -206,3 +206,20 @@ fn overflow_is_a_clear_panic(clock: Clock) -> Result<()> {
     assert_has(panic_message(|| clock.now()), "overflows");
     Ok(())
 }
+
+#[session_test]
+fn now_is_the_real_time_in_a_test_without_a_clock() {
+    let first = session_test::now();
+    let has_moved = wait_until("the time to pass", || session_test::now() > first);
+    has_moved.blocking().unwrap();
+}
+
+#[session_fixture(Stamp)]
+fn stamp() -> std::time::SystemTime {
+    session_test::now()
+}
+
+#[session_test]
+fn a_fixture_that_comes_before_the_clock_reads_it_too(stamp: Stamp, clock: Clock) {
+    assert_eq!(*stamp, clock.now());
+}

@@ -129,3 +129,59 @@ fn each_is_listed_once() {
     let listed = String::from_utf8(listed.stdout).unwrap();
     assert!(listed.ends_with("\n14 tests, 0 benchmarks\n"), "{listed}");
 }
+
+#[session_test(isolate = "process", env(MODE = "renamed"))]
+mod renamed {
+    use tokio::test as async_test;
+    use tokio::{test as other_test, time};
+
+    use super::assert_mode;
+
+    #[async_test]
+    async fn an_alias() {
+        assert_mode("renamed");
+    }
+
+    #[other_test(start_paused = true)]
+    async fn an_alias_with_options() {
+        assert_mode("renamed");
+        time::advance(time::Duration::from_secs(1)).await;
+    }
+
+    #[cfg_attr(all(), cfg_attr(unix, tokio::test))]
+    async fn a_nested_cfg_attr() {
+        assert_mode("renamed");
+    }
+
+    #[tokio::main(flavor = "current_thread")]
+    async fn no_test() -> u8 {
+        7
+    }
+
+    #[test]
+    fn a_function_with_an_unknown_attribute_works() {
+        assert_eq!(std::thread::spawn(no_test).join().unwrap(), 7);
+    }
+}
+
+use tokio::test as imported_outside;
+
+#[session_test(isolate = "process")]
+mod unreached {
+    use super::*;
+
+    #[imported_outside]
+    #[ignore = "a subject"]
+    async fn escapes() {}
+}
+
+#[test]
+fn a_test_that_a_module_cannot_reach_fails() {
+    for threads in ["--test-threads=1", "--test-threads=2"] {
+        let launch = session_test_tests::Sandbox::new().launch(&["modules::unreached::escapes"]);
+        session_test_tests::assert_has(
+            launch.arg(threads).run().failure(),
+            "cannot reach this test",
+        );
+    }
+}

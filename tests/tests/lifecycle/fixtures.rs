@@ -63,15 +63,15 @@ subjects!(
 );
 
 #[test]
-fn there_is_one_instance_and_it_is_dropped_last() {
+fn there_is_one_instance_and_it_is_dropped_in_its_turn() {
     let subjects = ["fixtures::asks_in_many_ways", "fixtures::asks_concurrently"];
     for run in each_flavor_of(&subjects) {
         run.passed().logged(&[
             "set up inner",
-            "undo outer",
-            "undo inner",
             "drop outer",
+            "undo outer",
             "drop inner",
+            "undo inner",
         ]);
     }
 }
@@ -92,7 +92,7 @@ subjects!(
 fn the_next_request_takes_over_from_a_dropped_one() {
     for run in each_flavor("fixtures::gives_up_a_request") {
         run.passed()
-            .logged(&["set up inner", "set up inner", "undo inner", "drop inner"]);
+            .logged(&["set up inner", "set up inner", "drop inner", "undo inner"]);
     }
 }
 
@@ -184,6 +184,6 @@ fn a_fixture_that_panics_when_dropped_does_not_abort_the_run() {
         run.failed("boom")
             .says("dropping the fixture Brittle")
             .says("it shattered");
-        run.logged(&["set up inner", "undo inner", "drop inner"]);
+        run.logged(&["set up inner", "drop inner", "undo inner"]);
     }
 }

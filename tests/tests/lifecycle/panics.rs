@@ -1,8 +1,8 @@
 //! No panic is lost, and each is put down to whoever had it.
 
-use std::panic::{self, catch_unwind};
+use std::panic::catch_unwind;
 use std::sync::Mutex;
-use std::{mem, thread};
+use std::thread;
 
 use session_test_tests::assert_has;
 use session_test_tests::subject::wait_for_log_blocking;
@@ -10,7 +10,7 @@ use session_test_tests::subject::wait_for_log_blocking;
 use crate::prelude::*;
 
 subjects!(
-    #[session_test]
+    #[session_test(allow_task_panics)]
     async fn shrinks() {
         for case in 0..40 {
             catch_unwind(|| panic!("case {case}")).unwrap_err();
@@ -47,61 +47,6 @@ fn deny_task_panics_names_the_body_for_its_own() {
     let run = Sandbox::new().run(&["panics::catches_one_although_denied"]);
     run.failed("code that the body ran and caught")
         .omits("a task or thread");
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn a_drops_the_hook() {
-    panic::set_hook(Box::new(|info| eprintln!("{info}")));
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn a_keeps_the_hook_unused() {
-    mem::forget(panic::take_hook());
-}
-
-#[session_test]
-#[ignore = "a subject"]
-fn a_wraps_the_hook() {
-    let hook = panic::take_hook();
-    panic::set_hook(Box::new(move |info| hook(info)));
-}
-
-#[session_test(deny_task_panics)]
-#[ignore = "a subject"]
-async fn b_has_a_task_that_panics() {
-    tokio::spawn(async { panic!("lost") }).await.unwrap_err();
-}
-
-#[test]
-fn deny_task_panics_outlasts_what_an_earlier_test_did_to_the_hook() {
-    for earlier in [
-        "a_drops_the_hook",
-        "a_keeps_the_hook_unused",
-        "a_wraps_the_hook",
-    ] {
-        let subjects = [
-            "panics::b_has_a_task_that_panics",
-            &format!("panics::{earlier}"),
-        ];
-        let run = Sandbox::new().launch(&subjects).one_at_a_time().run();
-        run.failed("under `deny_task_panics`").omits("also:");
-    }
-}
-
-#[session_test(deny_task_panics)]
-#[ignore = "a subject"]
-async fn loses_the_hook_midway() {
-    panic::set_hook(Box::new(|_| {}));
-    tokio::spawn(async { panic!("lost") }).await.unwrap_err();
-}
-
-#[test]
-fn deny_task_panics_says_when_it_cannot_watch() {
-    Sandbox::new()
-        .run(&["panics::loses_the_hook_midway"])
-        .failed("cannot watch this test");
 }
 
 /// The thread panics once teardown has stopped waiting for it, and has begun to drop fixtures.

@@ -14,6 +14,8 @@ subjects!(
         wait_until("the task to end", || task.is_finished())
             .await
             .unwrap();
+        // Its drop would race the body's return for the report.
+        scope.defer(async { drop(task) });
     }
 
     #[session_test]
@@ -74,32 +76,7 @@ async fn panic_in_a_plain_task() {
 }
 
 subjects!(
-    #[session_test]
-    async fn ignores_a_plain_task() {
-        panic_in_a_plain_task().await;
-    }
-
-    #[session_test(deny_task_panics)]
-    async fn denies_a_plain_task(sessions: Sessions) {
-        sessions.open("a");
-        panic_in_a_plain_task().await;
-    }
-);
-
-#[test]
-fn a_plain_tasks_panic_fails_the_test_only_if_denied() {
-    for run in each_flavor("tasks::ignores_a_plain_task") {
-        run.passed();
-    }
-    for run in each_flavor("tasks::denies_a_plain_task") {
-        run.failed("`deny_task_panics`")
-            .says(": boom")
-            .closed_its_session();
-    }
-}
-
-subjects!(
-    #[session_test]
+    #[session_test(allow_task_panics)]
     async fn fails_after_a_plain_task() -> Result<(), &'static str> {
         panic_in_a_plain_task().await;
         Err("no answer")
@@ -107,7 +84,7 @@ subjects!(
 );
 
 #[test]
-fn a_plain_tasks_panic_is_listed_when_the_test_fails() {
+fn an_allowed_panic_is_listed_when_the_test_fails() {
     for run in each_flavor("tasks::fails_after_a_plain_task") {
         run.failed("no answer")
             .says("panics: a task or thread panicked at")

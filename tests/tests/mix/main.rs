@@ -1,4 +1,4 @@
-//! Two hundred tests at once, with every ending on every flavor, against an independent oracle.
+//! Three hundred tests at once, with every ending on every flavor, against an independent oracle.
 //!
 //! Their managers always give out the lowest free id. A seed decides each test's way in, and what it
 //! does with its sessions, some of which expire. The managers log who really has each id, and the check
@@ -11,11 +11,13 @@
     reason = "only the macro and the list of flavors are needed"
 )]
 mod flavors;
+mod guards;
 mod ways;
 
 use std::collections::BTreeMap;
 use std::future::pending;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, thread};
@@ -24,6 +26,7 @@ use session_test::prelude::*;
 use session_test_tests::{Outcome, Sandbox};
 use tokio::task::yield_now;
 
+use self::guards::{Guard, Pool};
 use self::ways::{Way, caller};
 
 const SEED: &str = "SUBJECT_SEED";
@@ -55,12 +58,18 @@ async fn use_sessions(scope: &Scope) -> Way {
 }
 
 /// Each ending, and the cause that its report gives if it fails.
-const ENDINGS: [(&str, Option<&str>); 12] = [
+const ENDINGS: [(&str, Option<&str>); 18] = [
     ("returns", None),
     ("finishes_early", None),
     ("returns_during_a_create", None),
     ("creates_in_teardown", None),
     ("panics_as_expected", None),
+    ("leaves_a_guard_in_a_task", None),
+    ("leaves_a_guard_on_a_thread", None),
+    ("leaves_a_guard_in_a_fixture", None),
+    ("waits_for_a_dead_task", Some("in a task")),
+    ("waits_for_a_dead_thread", Some("on a thread")),
+    ("has_a_child_that_crashes", Some("SIGSEGV")),
     ("returns_an_error", Some("returned an error")),
     ("panics", Some("boom")),
     ("leaves_a_panicked_task", Some("nobody joined")),
@@ -106,6 +115,50 @@ macro_rules! every_ending {
                 async fn panics_as_expected(scope: Scope) {
                     use_sessions(&scope).await;
                     panic!("boom");
+                }
+
+                #[session_test]
+                async fn leaves_a_guard_in_a_task(scope: Scope) {
+                    let guard = Guard::open(use_sessions(&scope).await).await;
+                    tokio::spawn(async move {
+                        let _guard = guard;
+                        pending::<()>().await;
+                    });
+                }
+
+                #[session_test]
+                async fn leaves_a_guard_on_a_thread(scope: Scope) {
+                    let thread = guards::thread_that_outlasts_the_closes(&scope);
+                    thread.send(Guard::open(use_sessions(&scope).await).await).unwrap();
+                }
+
+                #[session_test]
+                async fn leaves_a_guard_in_a_fixture(scope: Scope, pool: Pool) {
+                    let guard = Guard::open(use_sessions(&scope).await).await;
+                    pool.lock().unwrap().push(guard);
+                }
+
+                #[session_test]
+                async fn waits_for_a_dead_task(scope: Scope) {
+                    use_sessions(&scope).await;
+                    tokio::spawn(scope.bind(async { panic!("in a task") }));
+                    pending::<()>().await;
+                }
+
+                #[session_test]
+                async fn waits_for_a_dead_thread(scope: Scope) {
+                    use_sessions(&scope).await;
+                    thread::spawn(|| panic!("on a thread"));
+                    pending::<()>().await;
+                }
+
+                #[session_test]
+                async fn has_a_child_that_crashes(scope: Scope) {
+                    use_sessions(&scope).await;
+                    let mut command = Command::new("sh");
+                    command.args(["-c", "ulimit -c 0; kill -SEGV $$"]);
+                    let process = format!("/proc/{}", scope.spawn_child(command).unwrap().id());
+                    wait_for_removal(process).await.unwrap();
                 }
 
                 #[session_test]
@@ -168,7 +221,7 @@ fn every_verdict_and_every_close_agrees_with_the_oracle() {
         }
     }
     let tests: Vec<_> = causes.keys().map(String::as_str).collect();
-    assert!(tests.len() >= 200);
+    assert!(tests.len() >= 300);
 
     for seed in ["1", "2", "3"] {
         println!("seed {seed}");

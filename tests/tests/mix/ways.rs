@@ -1,5 +1,6 @@
 //! A manager that gives out its lowest free id, and every way in which a test can come to own its sessions.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -10,8 +11,14 @@ use session_test::track;
 use session_test_tests::subject::log;
 use tokio::task::yield_now;
 
+thread_local! {
+    /// The test that a plain thread works for, of which the harness is told nothing.
+    pub static WORKS_FOR: OnceCell<String> = const { OnceCell::new() };
+}
+
 pub fn caller() -> String {
-    Scope::current().unwrap().test_name().to_owned()
+    let known = WORKS_FOR.with(|test| test.get().cloned());
+    known.unwrap_or_else(|| Scope::current().unwrap().test_name().to_owned())
 }
 
 /// Logs who really has each id. `.0` tells it from other managers.

@@ -81,7 +81,13 @@ impl Actors {
     }
 
     #[cleanup]
-    fn forget(&self, _id: &String) {}
+    fn forget(&self, id: &String) {
+        Proxy::manager(self)
+            .0
+            .lock()
+            .unwrap()
+            .retain(|open| open != id);
+    }
 }
 
 #[session_test]

@@ -84,7 +84,7 @@ async fn pretends(verified: Verified) {
 #[test]
 fn a_close_that_does_nothing_fails_the_test_which_still_owns_the_session() {
     let run = Sandbox::new().run(&["verify::pretends"]);
-    run.failed("succeeded, but `#[exists]` says that Verified 0 is still there")
+    run.failed("succeeded, but `exists` says that Verified 0 is still there")
         .says(concat!("`pretend` at ", file!()))
         .says("Verified 1 is still there");
     run.logged(&["[0, 1]", "2"]).left(&[]);

@@ -11,35 +11,25 @@ use session_test_tests::subject::{log, outside, pause};
 use session_test_tests::{Sandbox, WAIT_LIMIT, assert_has};
 
 fn check_in_namespaces(check: &str) {
-    let unshare = |program: &Path| {
-        let mut command = Command::new("unshare");
-        command.args([
+    let output = Command::new("unshare")
+        .args([
             "--map-root-user",
             "--mount",
             "--pid",
             "--fork",
             "--kill-child",
             "--mount-proc",
-        ]);
+        ])
         // The shell is the namespace's first process, which reaps orphans.
-        command
-            .args(["sh", "-c", r#""$@"; exit $?"#, "sh"])
-            .arg(program);
-        command
-    };
-    if !unshare(Path::new("true"))
-        .status()
-        .is_ok_and(|status| status.success())
-    {
-        eprintln!("not checked: this system lets this user create no namespaces");
-        return;
-    }
-    let mut command = unshare(&env::current_exe().unwrap());
-    let output = command
+        .args(["sh", "-c", r#""$@"; exit $?"#, "sh"])
+        .arg(env::current_exe().unwrap())
         .args(["--ignored", "--exact", &format!("namespaces::{check}")])
         .output()
         .unwrap();
-    assert_has(String::from_utf8_lossy(&output.stdout), "1 passed");
+    assert_has(
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()),
+        "1 passed",
+    );
 }
 
 fn run(command: &mut Command) {
@@ -103,8 +93,43 @@ fn mounts_are_left_alone() {
 }
 
 #[test]
+#[cfg_attr(not(namespaces), ignore = "this user may create no namespaces")]
 fn no_removal_enters_a_mount() {
     check_in_namespaces("mounts_are_left_alone");
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn fails_with_a_mount(project: ProjectDir) {
+    mount_the_host(&project.child("workspace"));
+    panic!("boom");
+}
+
+/// Does what `cargo session-test clean` does.
+#[test]
+#[ignore = "a subject"]
+fn cleans() {
+    let found = session_test::__private::leftovers::clean(false).unwrap();
+    log(found.errors.join("; "));
+}
+
+#[test]
+#[ignore = "a check that needs namespaces"]
+fn clean_reports_a_mount() {
+    let (sandbox, precious) = with_a_host();
+    sandbox
+        .run(&["namespaces::fails_with_a_mount"])
+        .failed("boom");
+    sandbox.run(&["namespaces::cleans"]).passed();
+    assert_has(&sandbox.log()[1], "something is mounted at");
+    assert!(precious.exists());
+    run(Command::new("umount").arg(&sandbox.log()[0]));
+}
+
+#[test]
+#[cfg_attr(not(namespaces), ignore = "this user may create no namespaces")]
+fn a_mount_in_a_kept_dir_is_left_and_reported() {
+    check_in_namespaces("clean_reports_a_mount");
 }
 
 #[session_proxy(manager = (), id = PathBuf)]
@@ -157,6 +182,7 @@ fn sessions_go_first() {
 }
 
 #[test]
+#[cfg_attr(not(namespaces), ignore = "this user may create no namespaces")]
 fn a_dead_runs_sessions_are_closed_before_its_dirs_go() {
     check_in_namespaces("sessions_go_first");
 }
@@ -227,6 +253,7 @@ fn a_reused_pid_is_spared() {
 }
 
 #[test]
+#[cfg_attr(not(namespaces), ignore = "this user may create no namespaces")]
 fn only_what_is_still_ours_is_signalled() {
     check_in_namespaces("a_reused_pid_is_spared");
 }

@@ -82,7 +82,7 @@ fn closes_in_vain(_tables: Tables) {
 #[test]
 fn a_close_under_the_lock_is_verified_at_teardown() {
     let run = Sandbox::new().run(&["locks::closes_in_vain"]);
-    run.failed(r#"`#[exists]` says that Tables "a" is still there"#)
+    run.failed(r#"`exists` says that Tables "a" is still there"#)
         .logged(&["close a"]);
 }
 

@@ -205,10 +205,18 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        self.job = None;
+        let runs_tests = self.job.take().is_some();
         let has_exited = self.status.is_some();
         if has_exited && self.wait_for_all(CLEANUP_WAIT, true) {
             return;
+        }
+        if has_exited
+            && runs_tests
+            && let Some(names) = self.keeper.describe_descendants()
+        {
+            output::warn(format!(
+                "stopping what the tests have left running: {names}"
+            ));
         }
         self.keeper.ask(Request::Stop(Terminate));
         if self.wait_for_all(SIGNAL_WAIT, true) {

@@ -236,33 +236,3 @@ fn refuses_a_link_in_place_of_the_state_directory() {
     assert_eq!(outcome.json()["error"]["kind"], "state");
     assert!(kept.exists());
 }
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_mount_in_a_kept_dir_is_left_and_reported() {
-    let state = State::new();
-    let in_a_namespace = |script: &str| {
-        let mut command = state.command("unshare");
-        command.args(["--map-root-user", "--mount", "sh", "-ec", script]);
-        command
-    };
-    if !in_a_namespace("true")
-        .status()
-        .is_ok_and(|status| status.success())
-    {
-        eprintln!("not checked: this system lets this user create no namespaces");
-        return;
-    }
-    let host = state.project.path("host");
-    let mount_point = state.failed_run().join("workspace");
-    fs::create_dir(&host).unwrap();
-    fs::create_dir(&mount_point).unwrap();
-    fs::write(host.join("precious"), "").unwrap();
-
-    let mut clean = in_a_namespace(r#"mount --bind "$1" "$2"; exec "$0" clean"#);
-    clean.arg(PROGRAM).arg(&host).arg(&mount_point);
-    Outcome::of(&mut clean)
-        .exits(3)
-        .remarks("something is mounted at");
-    assert!(host.join("precious").exists());
-}

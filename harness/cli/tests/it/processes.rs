@@ -99,12 +99,15 @@ fn a_signal_to_the_program_alone_leaves_no_child() {
 }
 
 #[test]
-fn a_leaked_process_that_holds_the_output_open_is_stopped() {
+fn a_leaked_process_that_holds_the_output_open_is_named_and_stopped() {
     let project = Project::new(&format!(
         r#"{SPAWNER}
         #[test] fn leaks() {{ std::fs::write("pid", stubborn_child().to_string()).unwrap() }}"#
     ));
-    project.run("--json").exits(0);
+    project
+        .run("--json")
+        .exits(0)
+        .remarks("the tests have left running: `s");
     let pid = std::fs::read_to_string(project.path("pid")).unwrap();
     assert!(!is_alive(&pid));
 }

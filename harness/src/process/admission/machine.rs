@@ -16,6 +16,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::extension::{self, OF_REQUEST};
 use super::holders::{self, Holding};
 use super::need::{Key, Need, Obstacle};
 use crate::process::shortage;
@@ -25,7 +26,6 @@ use crate::util::error::Error;
 use crate::util::files::files_with_extension;
 use crate::util::test::Test;
 
-const EXTENSION: &str = "claims2";
 /// A file starts with one of these two. They have the same length, so that becoming a holder needs
 /// no room on the disk.
 const QUEUED: &[u8] = b"queued ";
@@ -69,10 +69,14 @@ impl Ticket {
     fn join(dir: &Path, test: &Test, needs: &[Need]) -> io::Result<Self> {
         // During a turn, no other request joins the queue or becomes a holder.
         let _turn = LockFile::take_turn(dir)?;
+        extension::remove_dead(dir)?;
         let ticket = Self {
             holding: None,
-            ahead: Rival::read_all(files_with_extension(dir, EXTENSION)?, needs)?,
-            lock: LockFile::create(dir, EXTENSION)?,
+            ahead: Rival::read_all(files_with_extension(dir, OF_REQUEST)?, needs)?,
+            lock: match extension::free_path() {
+                Some(path) => LockFile::create_at(path)?,
+                None => LockFile::create(dir, OF_REQUEST)?,
+            },
             dir: dir.to_owned(),
             needs: needs.to_vec(),
         };
@@ -135,7 +139,7 @@ impl Ticket {
 
     fn notice_new_holders(&mut self) -> io::Result<()> {
         let known: HashSet<_> = self.ahead.iter().map(|rival| &rival.path).collect();
-        let mut paths = files_with_extension(&self.dir, EXTENSION)?;
+        let mut paths = files_with_extension(&self.dir, OF_REQUEST)?;
         paths.retain(|path| *path != self.lock.path && !known.contains(path));
         for rival in Rival::read_all(paths, &self.needs)? {
             if rival.is_holding {
@@ -151,7 +155,7 @@ impl Ticket {
             let (need, blockers) = self.first_blocked_need()?;
             let Some(gone) = blockers
                 .iter()
-                .find(|rival| !LockFile::is_held(&rival.path))
+                .find(|rival| !extension::is_alive(&rival.path))
             else {
                 let names = blockers.iter().map(|rival| rival.name.clone()).collect();
                 return Some(Obstacle::new(need, names));
@@ -201,7 +205,7 @@ impl Rival {
     fn read_all(paths: Vec<PathBuf>, wanted: &[Need]) -> io::Result<Vec<Self>> {
         let mut rivals = Vec::new();
         for path in paths {
-            if !LockFile::is_held(&path) {
+            if !extension::is_alive(&path) {
                 let _ = fs::remove_file(&path);
                 continue;
             }

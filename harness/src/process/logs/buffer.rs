@@ -1,62 +1,207 @@
-//! The latest events, in bounded memory.
+//! A test's events, in bounded memory. When that is full, the oldest of the least severe goes.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tracing_core::Level;
 
 use super::record::LogRecord;
 
+/// The least severe comes first.
+const LEVELS: [Level; 5] = [
+    Level::TRACE,
+    Level::DEBUG,
+    Level::INFO,
+    Level::WARN,
+    Level::ERROR,
+];
+
 pub(crate) struct LogBuffer {
-    capacity: usize,
+    limits: Limits,
+    spares_severe: bool,
     kept: Mutex<Kept>,
     pub changed: Arc<Notify>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub events: usize,
+    /// For the text of all events together.
+    pub bytes: usize,
+}
+
 #[derive(Default)]
 struct Kept {
-    /// Oldest first.
-    records: VecDeque<LogRecord>,
+    /// In the order of `LEVELS`.
+    levels: [OfLevel; LEVELS.len()],
+    events: usize,
+    bytes: usize,
+    /// How many there have been.
+    total: usize,
+    searches: Vec<Weak<Search>>,
+}
+
+#[derive(Default)]
+struct OfLevel {
+    /// Oldest first, each with its place among all events.
+    records: VecDeque<(usize, LogRecord)>,
     dropped: usize,
 }
 
+/// A search for an event. While it lasts, it sees every event before that is dropped.
+pub(crate) struct Search {
+    pub text: String,
+    least: Level,
+    /// The first match among those that were dropped, with its place.
+    rescued: Mutex<Option<(usize, LogRecord)>>,
+}
+
 impl LogBuffer {
-    pub fn new(capacity: usize) -> Self {
+    pub fn new(limits: Limits) -> Self {
         Self {
-            capacity,
+            limits,
+            spares_severe: true,
             kept: Mutex::default(),
             changed: Arc::default(),
         }
     }
 
+    /// Returns one that drops the oldest event, whatever its level. It serves many tests in turn.
+    pub(super) fn latest(events: usize) -> Self {
+        Self {
+            spares_severe: false,
+            ..Self::new(Limits {
+                events,
+                bytes: 1 << 20,
+            })
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
     pub(super) fn push(&self, record: LogRecord) {
         let mut kept = self.kept.lock();
-        if kept.records.len() == self.capacity {
-            kept.records.pop_front();
-            kept.dropped += 1;
+        kept.add(record);
+        while kept.events > self.limits.events || kept.bytes > self.limits.bytes {
+            kept.drop_one(self.spares_severe);
         }
-        kept.records.push_back(record);
         drop(kept);
         self.changed.notify_waiters();
     }
 
-    /// Returns how many records there have been.
+    /// Returns how many events there have been.
     pub fn total(&self) -> usize {
-        let kept = self.kept.lock();
-        kept.dropped + kept.records.len()
+        self.kept.lock().total
     }
 
-    /// Returns those that came after the first `skipped`, as far as they are kept, and the total.
-    pub fn after(&self, skipped: usize) -> (Vec<LogRecord>, usize) {
-        let kept = self.kept.lock();
-        let records = kept
-            .records
+    /// Returns how many events of at least this level have been dropped, and the level of the most severe.
+    pub fn dropped(&self, least: Level) -> Option<(usize, Level)> {
+        let levels = &self.kept.lock().levels;
+        let most_severe = levels.iter().rposition(|level| level.dropped > 0)?;
+        let count = levels[rank(least)..]
             .iter()
-            .skip(skipped.saturating_sub(kept.dropped));
-        (
-            records.cloned().collect(),
-            kept.dropped + kept.records.len(),
-        )
+            .map(|level| level.dropped)
+            .sum();
+        if count > 0 {
+            Some((count, LEVELS[most_severe]))
+        } else {
+            None
+        }
     }
+
+    /// Returns the events of at least this level after the first `skipped`, as far as they are kept, and
+    /// the total.
+    pub fn after(&self, skipped: usize, least: Level) -> (Vec<LogRecord>, usize) {
+        let kept = self.kept.lock();
+        let mut records: Vec<_> = kept.after(skipped, least).collect();
+        records.sort_by_key(|(place, _)| *place);
+        let records = records.into_iter().map(|(_, record)| record.clone());
+        (records.collect(), kept.total)
+    }
+
+    pub fn search(&self, text: String, least: Level) -> Arc<Search> {
+        let rescued = Mutex::default();
+        let search = Arc::new(Search {
+            text,
+            least,
+            rescued,
+        });
+        let searches = &mut self.kept.lock().searches;
+        searches.retain(|search| search.strong_count() > 0);
+        searches.push(Arc::downgrade(&search));
+        search
+    }
+
+    /// Returns the first match after the first `skipped` events, and the total.
+    pub fn find(&self, search: &Search, skipped: usize) -> (Option<LogRecord>, usize) {
+        let kept = self.kept.lock();
+        let rescued = search.rescued.lock();
+        let matches = kept
+            .after(skipped, search.least)
+            .filter(|(_, record)| search.matches(record));
+        let first = matches.chain(&*rescued).min_by_key(|(place, _)| *place);
+        (first.map(|(_, record)| record.clone()), kept.total)
+    }
+}
+
+impl Kept {
+    fn add(&mut self, record: LogRecord) {
+        self.events += 1;
+        self.bytes += record.size();
+        self.levels[rank(record.level())]
+            .records
+            .push_back((self.total, record));
+        self.total += 1;
+    }
+
+    fn drop_one(&mut self, spares_severe: bool) {
+        let mut levels = self
+            .levels
+            .iter_mut()
+            .filter(|level| !level.records.is_empty());
+        let level = if spares_severe {
+            levels.next()
+        } else {
+            levels.min_by_key(|level| level.records[0].0)
+        };
+        let level = level.expect("an empty buffer is within its limits");
+        let Some((place, record)) = level.records.pop_front() else {
+            return;
+        };
+        level.dropped += 1;
+        self.events -= 1;
+        self.bytes -= record.size();
+        for search in self.searches.iter().filter_map(Weak::upgrade) {
+            search.rescue(place, &record);
+        }
+    }
+
+    /// Returns them level by level.
+    fn after(&self, skipped: usize, least: Level) -> impl Iterator<Item = &(usize, LogRecord)> {
+        self.levels[rank(least)..].iter().flat_map(move |level| {
+            let first = level.records.partition_point(|(place, _)| *place < skipped);
+            level.records.range(first..)
+        })
+    }
+}
+
+impl Search {
+    fn matches(&self, record: &LogRecord) -> bool {
+        rank(record.level()) >= rank(self.least) && record.to_string().contains(&self.text)
+    }
+
+    fn rescue(&self, place: usize, record: &LogRecord) {
+        let mut rescued = self.rescued.lock();
+        if rescued.as_ref().is_none_or(|(other, _)| place < *other) && self.matches(record) {
+            *rescued = Some((place, record.clone()));
+        }
+    }
+}
+
+fn rank(level: Level) -> usize {
+    LEVELS.iter().take_while(|other| **other != level).count()
 }

@@ -8,7 +8,7 @@ use crate::process::origin::Origin;
 
 /// What the tasks and threads of shared things have logged.
 pub(crate) static SHARED: LazyLock<Arc<LogBuffer>> =
-    LazyLock::new(|| Arc::new(LogBuffer::new(100)));
+    LazyLock::new(|| Arc::new(LogBuffer::latest(100)));
 
 static SHARED_LISTENERS: AtomicUsize = AtomicUsize::new(0);
 

@@ -2,7 +2,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `record`, `buffer` | An event, and the latest of them |
+//! | `record`, `buffer` | An event, and those of a test |
 //! | `destination` | Which buffer the running code logs to |
 //! | `subscriber` | `tracing`'s side. It leaves the global subscriber to the program |
 //! | `logger` | `log`'s side, which has only a global logger |
@@ -13,7 +13,7 @@ mod logger;
 mod record;
 mod subscriber;
 
-pub(crate) use self::buffer::LogBuffer;
+pub(crate) use self::buffer::{Limits, LogBuffer, Search};
 pub(crate) use self::destination::{SHARED, SharedListener, set_finder};
 pub(crate) use self::logger::listen_to_log;
 pub use self::record::LogRecord;

@@ -49,6 +49,12 @@ impl LogRecord {
             .map(|(name, value)| (*name, value.as_str()))
     }
 
+    /// Returns the bytes of its text.
+    pub(super) fn size(&self) -> usize {
+        let values = self.fields.iter().map(|(_, value)| value.len());
+        self.target.len() + self.message.len() + values.sum::<usize>()
+    }
+
     pub(super) fn new(level: Level, target: &str, message: String) -> Self {
         Self {
             level,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::ended_runs::EndedRun;
 use super::journal::{JournalDir, Orphan};
-use super::{layout, remove};
+use super::{late_errors, layout, remove};
 use crate::process::settings;
 use crate::util::error::Error;
 use crate::util::text;
@@ -17,7 +17,7 @@ pub struct Leftovers {
     pub state_dir: PathBuf,
     pub files: Vec<Leftover>,
     pub sessions: Vec<Awaiting>,
-    /// Journals that are damaged, or from a later release.
+    /// Journals that are damaged or from a later release, and errors that came after their run.
     pub warnings: Vec<String>,
     /// What could not be read or removed.
     pub errors: Vec<String>,
@@ -64,6 +64,7 @@ pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
     if found.state_dir.symlink_metadata().is_err() {
         return Ok(found);
     }
+    found.warnings = late_errors::take_all(dry_run)?;
     for dir in JournalDir::all()? {
         let _turn = dir.take_turn()?;
         if !dry_run {

@@ -26,17 +26,21 @@ impl LockFile {
             let path = dir
                 .join(digest::random_name(NAME_LENGTH))
                 .with_extension(extension);
-            let file = match sys::private_file().create_new(true).open(&path) {
+            let held = match Self::create_at(path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
-                opened => opened?,
+                created => created?,
             };
-            sys::lock(&file)?;
-            let held = Self { file, path };
             // Until it was locked, another run could take it for a dead run's and remove it.
             if fs::exists(&held.path)? {
                 return Ok(held);
             }
         }
+    }
+
+    pub fn create_at(path: PathBuf) -> io::Result<Self> {
+        let file = sys::private_file().create_new(true).open(&path)?;
+        sys::lock(&file)?;
+        Ok(Self { file, path })
     }
 
     /// Whether [`create`](Self::create) could have chosen this path.

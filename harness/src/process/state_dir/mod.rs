@@ -3,6 +3,7 @@
 pub(crate) mod board;
 mod ended_runs;
 pub(crate) mod journal;
+pub(crate) mod late_errors;
 pub(crate) mod layout;
 pub mod leftovers;
 pub(crate) mod lock_file;

@@ -17,6 +17,8 @@ use super::relay::Relay;
 use crate::fixtures::child::{DEFAULT_GRACE, Family};
 use crate::fixtures::project_dir::ProjectDir;
 use crate::fixtures::shared;
+use crate::process::admission::Extension;
+use crate::process::announce::announce;
 use crate::process::running::RunningTest;
 use crate::process::settings::{self, Isolated, Settings};
 use crate::process::state_dir::runs::Run;
@@ -36,6 +38,9 @@ const BACKSTOP_PAUSE: Duration = Duration::from_millis(200);
 
 /// How long it waits for the end of the output, once the processes have ended.
 const OUTPUT_WAIT: Duration = Duration::from_secs(1);
+
+/// How long it gives what the child has left running to end by itself, if that fails nobody.
+const SURVIVORS_WAIT: Duration = Duration::from_millis(100);
 
 struct Parent<'a> {
     scope: Scope,
@@ -123,7 +128,15 @@ impl Parent<'_> {
         {
             self.scope.parts.diagnostics.note(note_of_move(project));
         }
+        // It lasts until the child and all that it has started have ended.
+        let mut extension = None;
+        if !options.locks.is_empty() || !needs.queued.is_empty() {
+            extension = Some(Extension::new()?);
+        }
         let handover = Isolated {
+            extension: extension
+                .as_ref()
+                .map(|extension| extension.path().to_owned()),
             test: test.name.to_string(),
             project: project.as_deref().map(Path::to_owned),
             verdict: Run::get()?.scratch_file(),
@@ -161,6 +174,11 @@ impl Parent<'_> {
         drop(command);
 
         let status = self.await_exit(&family, &mut relay, handover).await;
+        if let Ok(status) = status
+            && let Ok(verdict) = read_verdict(handover, status)
+        {
+            self.name_survivors(&family, &verdict).await;
+        }
         let stopped = self.stop(&family).await;
         alarm::within(
             Some(OUTPUT_WAIT),
@@ -212,6 +230,29 @@ impl Parent<'_> {
                     "the test's process timed out after {backstop:?}, and no longer responds"
                 )));
             }
+        }
+    }
+
+    /// A close that ends a shell and not its jobs shows only here.
+    async fn name_survivors(&self, family: &Family, verdict: &Verdict) {
+        let options = self.spec.options;
+        let has_reached_its_end = match verdict {
+            Verdict::Returned => true,
+            Verdict::Panicked(payload) => verdict::is_expected(payload, options.should_panic),
+            Verdict::Failed => false,
+        };
+        if options.deny_leaks && has_reached_its_end {
+            if let Some(names) = family.survivors(settings::grace()).await {
+                self.scope
+                    .parts
+                    .diagnostics
+                    .record(Failure::LeftProcesses(names));
+            }
+        } else if let Some(names) = family.survivors(SURVIVORS_WAIT).await {
+            let test = self.scope.test_name();
+            announce(format_args!(
+                "stopping what `{test}` has left running: {names}"
+            ));
         }
     }
 

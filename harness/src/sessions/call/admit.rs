@@ -1,6 +1,7 @@
 //! The first stage of a test's call: all that must happen before the manager sees it.
 
 use std::future::{self, Ready};
+use std::thread;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Either};
@@ -10,7 +11,9 @@ use super::create::Create;
 use super::for_test::{TestCall, Way};
 use super::late::{self, Ruling};
 use super::refusal::{self, Stopped};
+use super::repeat::Repeat;
 use crate::process::background;
+use crate::process::origin::Origin;
 use crate::report::{Failure, Refusal};
 use crate::scope::{Privilege, Timing};
 use crate::sessions::block::Question;
@@ -182,7 +185,7 @@ impl<Id: SessionId> TestCall<Id> {
         if let Some(id) = ids.closed
             && let Some(kind) = self.method.closes()
         {
-            self.begin_close(id, kind)?;
+            self.begin_close(id, kind, ids.has_stand_in)?;
         }
         self.fill_frame();
         match ids.claimed {
@@ -242,7 +245,7 @@ impl<Id: SessionId> TestCall<Id> {
     }
 
     #[inline]
-    fn begin_close(&mut self, id: Id, mut kind: CloseKind) -> Admitted {
+    fn begin_close(&mut self, id: Id, mut kind: CloseKind, has_stand_in: bool) -> Admitted {
         let account = &self.account;
         // A proxy's cleanup may hand the close to a task. The application's own close may come while
         // teardown closes the session too.
@@ -254,8 +257,22 @@ impl<Id: SessionId> TestCall<Id> {
             }
         }
         let mut pages = account.lock();
+        let repeat = Repeat {
+            origin: Origin::of_test(account.scope.parts.config.test.id),
+            id: &id,
+            method: self.method,
+            can_be_kept_back: has_stand_in || !(self.spares_caller() || thread::panicking()),
+        };
+        if account.scope.parts.seal.is_set() && repeat.is_kept_back(&pages) {
+            return Err(refusal::keep_back(Some(&account.scope)));
+        }
         match pages.ledger.check(account.owner, &id) {
             Ok(session) => {
+                if closer == Closer::Teardown
+                    && session.is_some_and(|key| pages.ledger.session(key).is_in_cleanup)
+                {
+                    pages.torn_down.add_method(self.method);
+                }
                 let enclosing = self.enclosing.as_ref();
                 self.close = Close::begin(&mut pages.ledger, id, session, kind, closer, enclosing);
                 Ok(())
@@ -263,8 +280,7 @@ impl<Id: SessionId> TestCall<Id> {
             Err(_)
                 if closer == Closer::Teardown && pages.ledger.is_cleaning(account.owner, &id) =>
             {
-                drop(pages);
-                Err(refusal::skip_cleanup(account, &id))
+                Err(refusal::keep_back(Some(&account.scope)))
             }
             Err(refusal) => {
                 drop(pages);

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::verify::Unverified;
 use crate::report::Failure;
 use crate::sessions::account::Account;
 use crate::sessions::enclosing::EnclosingCall;
 use crate::sessions::ledger::{CloseTicket, Closer, Ledger, SessionKey};
 use crate::sessions::method::{CloseKind, Invocation, SessionId};
+use crate::sessions::verify::Unverified;
 
 /// A close in flight. It must end with [`end`](Self::end).
 pub(super) struct Close<Id> {
@@ -69,7 +69,7 @@ impl<Id: SessionId> Close<Id> {
         }
 
         let mut pages = account.lock();
-        let must_verify = pages
+        let is_strict = pages
             .ledger
             .end_close(self.ticket, &self.id, self.closer, outcome);
         if has_succeeded
@@ -78,14 +78,18 @@ impl<Id: SessionId> Close<Id> {
         {
             account.record_failure(Failure::Harness(error));
         }
+        let mut unverified = None;
+        if let CloseTicket::Owned(key) = self.ticket {
+            let session = pages.ledger.session(key);
+            // A cleanup verifies whatever has closed its session.
+            let is_done = session.fate.was_closed_by_a_call() && session.closes_in_flight == 0;
+            if is_strict || (is_done && !session.is_in_cleanup) {
+                unverified = Some(key);
+            }
+        }
         drop(pages);
         parts.sessions.notify_call_ended();
-        match self.ticket {
-            CloseTicket::Owned(key) if must_verify => {
-                Some(Unverified::new(account, self.id, key, call))
-            }
-            CloseTicket::Owned(_) | CloseTicket::Unowned { .. } => None,
-        }
+        Unverified::new(account, self.id, unverified?, call, is_strict)
     }
 
     /// Ends a close in which no test has a part. Returns the id if the session is gone.

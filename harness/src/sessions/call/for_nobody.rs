@@ -1,4 +1,5 @@
-//! A tracked call that runs for no test. Nothing is refused or hidden, and yet the ledger learns from it.
+//! A tracked call that runs for no test. Nothing is hidden, and yet the ledger learns from it. It is
+//! kept back only if it [repeats](super::repeat) the teardown of the test that its thread descends from.
 //!
 //! A session that it closes is closed for its owner, and one that it closes or uses lends it the
 //! owner's clock and logs. An id that it creates is no longer that of whoever had it before.
@@ -7,6 +8,8 @@ use std::sync::Arc;
 use std::thread;
 
 use super::close::{self, Close};
+use super::refusal::{self, Stopped};
+use super::repeat::Repeat;
 use crate::process::announce::announce;
 use crate::process::origin::Origin;
 use crate::process::state_dir::journal::CreateMark;
@@ -26,6 +29,8 @@ pub(super) struct OutsideCall<Id: SessionId> {
     call: Invocation,
     /// The full name of the manager's type.
     manager: &'static str,
+    /// Whether the caller holds the lock around the manager.
+    pub is_locked: bool,
     frame: Frame,
     pub claimed: Option<Id>,
     create: Option<(CreateTicket, Option<CreateMark>)>,
@@ -46,6 +51,7 @@ impl<Id: SessionId> OutsideCall<Id> {
             books,
             call,
             manager,
+            is_locked: false,
             frame: Frame::new(Sight::Inherited),
             claimed: None,
             create: None,
@@ -54,8 +60,11 @@ impl<Id: SessionId> OutsideCall<Id> {
         })
     }
 
-    pub fn admit(&mut self, ids: Ids<Id>) {
+    pub fn admit(&mut self, ids: Ids<Id>) -> Result<(), Stopped> {
         let method = self.call.method;
+        if self.repeats_a_teardown(&ids) {
+            return Err(refusal::keep_back(None));
+        }
         if method.has(Role::Exclusive) {
             self.tell_every_owner();
         }
@@ -105,6 +114,44 @@ impl<Id: SessionId> OutsideCall<Id> {
         }
         drop(pages);
         self.fill_frame();
+        Ok(())
+    }
+
+    /// The thread may be a pool's, which closes the id for its new owner. That cannot be told, so the
+    /// session is left, and its owner is told. But only one such close is kept back.
+    fn repeats_a_teardown(&self, ids: &Ids<Id>) -> bool {
+        let Some(id) = &ids.closed else {
+            return false;
+        };
+        let Some(origin @ Origin::Test(_)) = Origin::of_this_thread() else {
+            return false;
+        };
+        let repeat = Repeat {
+            origin,
+            id,
+            method: self.call.method,
+            can_be_kept_back: ids.has_stand_in || !(self.is_locked || thread::panicking()),
+        };
+        let mut pages = self.books.lock();
+        if !repeat.is_kept_back(&pages) {
+            return false;
+        }
+        pages.torn_down.remove(origin, id);
+        let owner = pages
+            .ledger
+            .owned(id)
+            .and_then(|key| Account::of_owner(&pages, key.owner));
+        drop(pages);
+        if let Some(owner) = owner {
+            owner.scope.parts.diagnostics.note(format!(
+                "{} on {} was kept from the manager, as its thread was started by a test whose \
+                 teardown had closed that id; if the thread serves all tests, start it in `shared = …` \
+                 or a shared fixture",
+                self.call.site(),
+                owner.session_name(id)
+            ));
+        }
+        true
     }
 
     fn fill_frame(&mut self) {
@@ -157,9 +204,10 @@ impl<Id: SessionId> OutsideCall<Id> {
             strays::watch::<Id>(&self.instance);
             creator = Some(Creator::of_this_thread());
         }
-        let ledger = &mut self.books.lock().ledger;
-        ledger.add_unowned(ticket, id, self.call, creator);
-        ledger.end_create(ticket);
+        let mut pages = self.books.lock();
+        pages.torn_down.note_create_on_this_thread(&id);
+        pages.ledger.add_unowned(ticket, id, self.call, creator);
+        pages.ledger.end_create(ticket);
         self.create = None;
     }
 

@@ -5,11 +5,11 @@ use std::task::Poll;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use tokio::runtime::Handle;
 
 use super::close::Close;
 use super::create::Create;
 use super::listing::{Collection, Listing, Shown, Undecided};
-use super::verify::Unverified;
 use crate::fixtures::gate::Gate;
 use crate::process::interpose::overlay::Overlay;
 use crate::process::shared_panics;
@@ -19,6 +19,8 @@ use crate::sessions::account::{Account, View};
 use crate::sessions::enclosing::{self, EnclosingCall, Frame, Sight};
 use crate::sessions::method::{Declarer, Invocation, Method, SessionId};
 use crate::sessions::unplaced::UnplacedCreate;
+use crate::sessions::verify::Unverified;
+use crate::supervisor;
 use crate::util::future::block_on;
 
 /// What a call's result has to wait for before it is returned.
@@ -182,11 +184,20 @@ impl<Id: SessionId> TestCall<Id> {
         // The close comes first, because a method may close a session and reuse its id.
         self.end_close(true);
         let Some(id) = created else { return };
+        let serves_other_tests = self
+            .tracked_caller()
+            .is_some_and(|caller| caller.serves_other_tests);
         let Some(create) = &mut self.create else {
             return;
         };
         if let Some(unplaced) = self.unplaced.take() {
             unplaced.forget_owner(&id);
+        }
+        if serves_other_tests {
+            self.account
+                .lock()
+                .torn_down
+                .note_create_on_this_thread(&id);
         }
         let journalled = create.finish(&self.account, id, self.view);
         self.create = None;
@@ -312,17 +323,27 @@ impl<Id: SessionId> TestCall<Id> {
     /// To block on `exists` could stall the runtime that it needs.
     fn verify_without_waiting(&mut self) {
         if let Some(unverified) = self.take_verifiable() {
+            let runtime = self.account.scope.runtime();
+            let _entered = runtime.as_ref().map(Handle::enter);
             unverified.verify().now_or_never();
         }
     }
 
     fn take_verifiable(&mut self) -> Option<Unverified<Id>> {
         let unverified = self.unverified.take()?;
-        if self.is_locked() {
+        if self.is_locked() || (!unverified.is_strict() && self.may_hold_what_exists_needs()) {
             None
         } else {
             Some(unverified)
         }
+    }
+
+    /// The application's code may close under a lock of its own, or in the task that answers questions.
+    fn may_hold_what_exists_needs(&self) -> bool {
+        let Some(tracked) = self.method.tracked() else {
+            return false;
+        };
+        !tracked.takes_only_an_id || !enclosing::is_outermost() || !supervisor::is_in_body_or_step()
     }
 
     fn pause(&mut self) -> Pause {

@@ -23,7 +23,8 @@
 //! | `for_test`, `admit` | A call for a test |
 //! | `for_nobody` | A call for no test, and what the ledger learns from it |
 //! | `late` | A create that comes after the body has ended |
-//! | `create`, `close`, `verify`, `listing` | What each role does |
+//! | `repeat` | A close that comes after teardown's |
+//! | `create`, `close`, `listing` | What each role does |
 //! | `refusal` | How a call is kept from the manager |
 
 mod admit;
@@ -36,9 +37,9 @@ mod late;
 mod listing;
 mod protocol;
 mod refusal;
+mod repeat;
 mod route;
 mod shield;
-mod verify;
 
 pub(crate) use self::create::adopt;
 pub use self::eager::{BuiltCall, EagerCall};

@@ -92,21 +92,19 @@ impl<Id: SessionId> Call<Id> {
     #[inline]
     pub fn admit(&mut self, ids: Ids<Id>) -> Either<Ready<Admitted>, BoxFuture<'_, Admitted>> {
         match &mut self.0 {
-            Route::ForTest(call) => return call.admit(ids),
-            Route::ForNobody(call) => call.admit(ids),
-            Route::Untouched | Route::Unplaced(_) => {}
+            Route::ForTest(call) => call.admit(ids),
+            Route::ForNobody(call) => Either::Left(future::ready(call.admit(ids))),
+            Route::Untouched | Route::Unplaced(_) => Either::Left(future::ready(Ok(()))),
         }
-        Either::Left(future::ready(Ok(())))
     }
 
     #[inline]
     pub fn admit_blocking(&mut self, ids: Ids<Id>) -> Admitted {
         match &mut self.0 {
-            Route::ForTest(call) => return call.admit_blocking(ids),
+            Route::ForTest(call) => call.admit_blocking(ids),
             Route::ForNobody(call) => call.admit(ids),
-            Route::Untouched | Route::Unplaced(_) => {}
+            Route::Untouched | Route::Unplaced(_) => Ok(()),
         }
-        Ok(())
     }
 
     #[inline]

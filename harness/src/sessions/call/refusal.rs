@@ -2,9 +2,11 @@
 //!
 //! A refusal fails the test, and stops the caller by unwinding. That would poison a lock around the
 //! manager, end a worker that all tests share, or abort a destructor during a panic. So such a caller
-//! is spared: the tracked method returns a stand-in for its result.
+//! is spared: the method returns a stand-in for its result.
 
+use std::panic::resume_unwind;
 use std::sync::atomic::Ordering;
+use std::thread;
 
 use crate::process::announce::announce;
 use crate::report::Failure;
@@ -12,6 +14,8 @@ use crate::scope::Scope;
 use crate::sessions::account::Account;
 use crate::sessions::injection::Injected;
 use crate::sessions::method::SessionId;
+use crate::util::panic::{self, RecordedFailure};
+use crate::util::test::TestId;
 
 /// A caller that is refused this often is retrying, and only unwinding will stop it.
 const MOST_SPARED_REFUSALS: u32 = 10_000;
@@ -23,9 +27,15 @@ pub enum Stopped {
 }
 
 /// A refusal that has been dealt with, and has spared the caller so far.
-pub struct Refused {
-    scope: Scope,
-    message: String,
+pub struct Refused(Kind);
+
+enum Kind {
+    Failure {
+        scope: Scope,
+        message: String,
+    },
+    /// It fails nobody. The test is the one that the caller works for.
+    KeptBack(Option<TestId>),
 }
 
 /// Fails the test. Returns only if the caller is to be spared.
@@ -42,17 +52,14 @@ pub(super) fn refuse<Id: SessionId>(
     }
     let message = failure.to_string();
     account.record_failure(failure);
-    Stopped::Refused(Refused { scope, message })
+    Stopped::Refused(Refused(Kind::Failure { scope, message }))
 }
 
-/// Keeps back teardown's own close, which another test's create has overtaken. That fails nobody.
+/// Keeps back a close whose session is gone, as its id may be another test's by now.
 #[cold]
-pub(super) fn skip_cleanup<Id: SessionId>(account: &Account<Id>, id: &Id) -> Stopped {
-    let session = account.session_name(id);
-    Stopped::Refused(Refused {
-        scope: account.scope.clone(),
-        message: format!("{session} was left alone, as its id is another test's by now"),
-    })
+pub(super) fn keep_back(test: Option<&Scope>) -> Stopped {
+    let test = test.map(|scope| scope.parts.config.test.id);
+    Stopped::Refused(Refused(Kind::KeptBack(test)))
 }
 
 impl Stopped {
@@ -69,13 +76,26 @@ impl Stopped {
 impl Refused {
     /// Stops the caller after all, as the method's result has no stand-in.
     pub fn stop_caller(self) -> ! {
-        self.scope.stop_caller(self.message)
+        match self.0 {
+            Kind::Failure { scope, message } => scope.stop_caller(message),
+            // Unwinding out of a destructor would abort every test.
+            Kind::KeptBack(_) if thread::panicking() => panic::park_forever(),
+            Kind::KeptBack(test) => {
+                let message = "teardown has closed the session already".to_owned();
+                match test {
+                    Some(test) => resume_unwind(Box::new(RecordedFailure { test, message })),
+                    None => resume_unwind(Box::new(message)),
+                }
+            }
+        }
     }
 
-    /// Lets the caller go on. If its test has ended, no report will tell of this, so it is printed.
+    /// Lets the caller go on. If its test has ended, no report will tell of a failure, so it is printed.
     pub(crate) fn spare_caller(self) {
-        if self.scope.parts.cleanups.has_ended() {
-            announce(self.message);
+        if let Kind::Failure { scope, message } = self.0
+            && scope.parts.cleanups.has_ended()
+        {
+            announce(message);
         }
     }
 }

@@ -103,7 +103,7 @@ impl<Id: SessionId> Request<'_, Id> {
         };
         if let Some(id) = &self.ids.closed
             && !self.creates()
-            && let Some(earlier) = unnamed::account_before_move(&account, self.block, id)
+            && let Some(earlier) = unnamed::earlier_account(&account, self.block, id)
         {
             account = earlier;
         }
@@ -140,7 +140,9 @@ impl<Id: SessionId> Request<'_, Id> {
                 return self.for_test(&test, true);
             }
             let books = found.instance.books_of_block(self.block);
-            return Route::ForNobody(OutsideCall::new(found.instance, books, self.call, manager));
+            let mut call = OutsideCall::new(found.instance, books, self.call, manager);
+            call.is_locked = found.is_locked;
+            return Route::ForNobody(call);
         }
         if let Some(owner) =
             touched.and_then(|id| unnamed::find_owner(self.receiver, self.block, id))

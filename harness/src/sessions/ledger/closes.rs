@@ -150,6 +150,15 @@ impl<Id: SessionId> Ledger<Id> {
         needs_one
     }
 
+    /// Makes a session whose cleanup has failed await another.
+    pub fn allow_another_cleanup(&mut self, key: SessionKey) {
+        let session = self.session_mut(key);
+        if session.fate == Fate::CleanupFailed {
+            session.fate = Fate::Open;
+            session.has_unfinished_close = true;
+        }
+    }
+
     /// Whether the owner's teardown is at work on a session with this id.
     pub fn is_cleaning(&self, owner: OwnerId, id: &Id) -> bool {
         let mut sessions = self.record(owner).sessions.iter();

@@ -212,6 +212,15 @@ impl<Id: SessionId> Ledger<Id> {
         self.unowned.contains_key(id)
     }
 
+    /// Whether the id is that of any open session, or is claimed by a create in flight.
+    pub fn is_taken(&self, id: &Id) -> bool {
+        let mut claims = self
+            .creates
+            .iter()
+            .filter_map(|create| create.claim.as_ref());
+        self.owned(id).is_some() || self.is_unowned(id) || claims.any(|claim| claim == id)
+    }
+
     pub fn unowned(&self) -> impl Iterator<Item = (&Id, &Unowned)> {
         self.unowned.iter()
     }

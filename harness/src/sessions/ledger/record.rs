@@ -19,7 +19,7 @@ pub(crate) struct Record<Id> {
     events: Vec<Event>,
     /// The clock's time for the last so many events. A test without a clock keeps none.
     times: Vec<SystemTime>,
-    /// Set under `deny_leaks`, once the body has ended.
+    /// Set under `deny_leaks`, once the body and its grace have ended.
     suspects: Option<Suspects>,
 }
 
@@ -38,7 +38,7 @@ pub(crate) struct Session<Id> {
     /// Whether a close has failed or was dropped. It may have got as far as to free the id.
     pub has_unfinished_close: bool,
     /// Whether teardown is at work on it. That stays so if its id is given to another meanwhile.
-    pub(super) is_in_cleanup: bool,
+    pub is_in_cleanup: bool,
     /// Whether the last thing that happened to it was a suspension.
     pub is_put_aside: bool,
     /// A close that is to be verified has succeeded, while another is still in flight.
@@ -49,7 +49,7 @@ pub(crate) struct Session<Id> {
     pub(super) created_within: u64,
 }
 
-/// The sessions that were open when the body ended.
+/// The sessions that were open when the body and its grace had ended.
 ///
 /// Whether one has leaked shows only in teardown, as it may have expired, or be closing.
 #[derive(Default)]
@@ -176,7 +176,7 @@ impl<Id> Record<Id> {
         self.suspects.is_some()
     }
 
-    /// The first call is at the end of the body. A later one finds what was then being created.
+    /// The first call is at the end of the grace. A later one finds those that a listing has added.
     pub fn note_open_sessions(&mut self) {
         let is_first_look = self.suspects.is_none();
         let suspects = self.suspects.get_or_insert_default();
@@ -191,6 +191,13 @@ impl<Id> Record<Id> {
             }
         }
         suspects.examined = self.sessions.len();
+    }
+
+    /// Whether the session was open at the end of the grace, and the test's code closed it after that.
+    pub fn was_closed_too_late(&self, session: &Session<Id>) -> bool {
+        let mut suspects = self.suspects.iter().flat_map(|suspects| &suspects.open);
+        session.fate.was_closed_by_a_call()
+            && suspects.any(|index| self.sessions[*index].order == session.order)
     }
 
     /// Call it after teardown.

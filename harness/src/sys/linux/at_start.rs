@@ -30,7 +30,8 @@ static BEFORE_MAIN: extern "C" fn() = remember;
 
 /// It does not allocate, as the program's allocator may not be ready.
 extern "C" fn remember() {
-    thread_mark::clear_inherited_mark();
+    // A process inherits the mark of the thread that starts it, and that mark means nothing here.
+    thread_mark::clear_thread_mark();
     let mut path = [0; PATH_MAX];
     // SAFETY: it writes at most the length that it is given.
     if !unsafe { libc::getcwd(path.as_mut_ptr().cast(), PATH_MAX) }.is_null() {

@@ -19,6 +19,6 @@ pub(crate) use self::procfs::{ThreadId, loader_words, parent_among, parent_comma
 pub(crate) use self::range_lock::RangeLocks;
 pub(crate) use self::socket::probe_unix_socket;
 pub(crate) use self::thread_mark::{
-    ARE_THREAD_MARKS_INHERITED, THREAD_MARKS, set_thread_mark, thread_mark,
+    ARE_THREAD_MARKS_INHERITED, THREAD_MARKS, clear_thread_mark, set_thread_mark, thread_mark,
 };
 pub(crate) use self::working_dir::{restore_working_dir, unshare_working_dir};

@@ -22,8 +22,7 @@ pub(crate) fn thread_mark() -> Option<u16> {
     u16::try_from(mark).ok().filter(|mark| *mark < THREAD_MARKS)
 }
 
-/// A process inherits the mark of the thread that starts it, and that mark means nothing here.
-pub(super) fn clear_inherited_mark() {
+pub(crate) fn clear_thread_mark() {
     if thread_mark().is_some() {
         // SAFETY: this option takes only a number.
         unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, FIRST - 1) };

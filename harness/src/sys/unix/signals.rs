@@ -132,3 +132,13 @@ pub(super) fn restore_job_control() {
         unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
 }
+
+/// Whether the process has died of a fault of its own.
+pub(crate) fn is_fault(status: ExitStatus) -> bool {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+
+    matches!(
+        status.signal(),
+        Some(SIGSEGV | SIGABRT | SIGBUS | SIGILL | SIGFPE)
+    )
+}

@@ -100,6 +100,16 @@ impl Keeper {
         self.child_id
     }
 
+    /// Returns `None` if the job has nothing but the child.
+    #[must_use]
+    pub fn describe_descendants(&self) -> Option<String> {
+        if self.has_no_descendants() {
+            None
+        } else {
+            Some(format!("processes that descend from {}", self.child_id))
+        }
+    }
+
     pub fn ask(&self, request: Request) {
         let mut state = self.state.lock();
         // This comes first, so that the owner can tell an exit from one that it has asked for.

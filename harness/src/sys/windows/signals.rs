@@ -1,10 +1,15 @@
 //! Catches Ctrl-C, Ctrl-Break and the closing of the console, and hands them to an ordinary thread.
 
+use std::process::ExitStatus;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::{self, Thread};
 
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
+use windows_sys::Win32::Foundation::{
+    NTSTATUS, STATUS_ACCESS_VIOLATION, STATUS_ILLEGAL_INSTRUCTION, STATUS_IN_PAGE_ERROR,
+    STATUS_INTEGER_DIVIDE_BY_ZERO, STATUS_STACK_BUFFER_OVERRUN, STATUS_STACK_OVERFLOW,
+};
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 use windows_sys::core::BOOL;
 
@@ -77,3 +82,17 @@ pub(crate) fn signal_name(event: i32) -> String {
 
 /// A console has no background.
 pub(crate) fn use_terminal_from_background() {}
+
+/// Whether the process has died of a fault of its own.
+pub(crate) fn is_fault(status: ExitStatus) -> bool {
+    const FAULTS: [NTSTATUS; 6] = [
+        STATUS_ACCESS_VIOLATION,
+        STATUS_IN_PAGE_ERROR,
+        STATUS_ILLEGAL_INSTRUCTION,
+        STATUS_INTEGER_DIVIDE_BY_ZERO,
+        STATUS_STACK_OVERFLOW,
+        // That of `abort`.
+        STATUS_STACK_BUFFER_OVERRUN,
+    ];
+    status.code().is_some_and(|code| FAULTS.contains(&code))
+}

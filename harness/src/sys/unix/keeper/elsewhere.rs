@@ -70,6 +70,15 @@ pub(super) fn has_unadopted_descendants(child: Pid) -> bool {
     process::test_kill_process_group(child).is_ok()
 }
 
+/// This alone runs in the owner, and so may allocate.
+pub(super) fn describe_descendants(_keeper: u32, child: u32) -> Option<String> {
+    if has_unadopted_descendants(Pid::from_raw(child.cast_signed())?) {
+        Some(format!("processes in the group {child}"))
+    } else {
+        None
+    }
+}
+
 pub(super) fn signal_strays(child: Pid, reached: Reached, signal: Signal) -> Tally {
     let mut tally = Tally::default();
     if reached == Reached::Nobody && process::kill_process_group(child, signal).is_ok() {

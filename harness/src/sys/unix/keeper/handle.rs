@@ -15,6 +15,7 @@ use crate::sys::types::{Event, Placement, Request, Signal};
 #[derive(Debug)]
 pub struct Keeper {
     socket: UnixStream,
+    id: u32,
     child_id: u32,
 }
 
@@ -44,7 +45,17 @@ impl Keeper {
             )),
         };
         match start {
-            Ok(child_id) => Ok((Self { socket, child_id }, process)),
+            Ok(child_id) => {
+                let id = process.id();
+                Ok((
+                    Self {
+                        socket,
+                        id,
+                        child_id,
+                    },
+                    process,
+                ))
+            }
             Err(error) => {
                 let _ = process.wait();
                 Err(error)
@@ -61,6 +72,14 @@ impl Keeper {
     #[must_use]
     pub fn child_id(&self) -> u32 {
         self.child_id
+    }
+
+    /// Names the processes that it keeps, as far as the system tells. Returns `None` if there is none.
+    ///
+    /// Call it before the keeper's process has been waited for.
+    #[must_use]
+    pub fn describe_descendants(&self) -> Option<String> {
+        platform::describe_descendants(self.id, self.child_id)
     }
 
     /// Does nothing if the keeper has exited.

@@ -12,6 +12,7 @@ use rustix::process::{self, Pid, Signal};
 
 use super::reached::{Reached, Tally};
 use crate::sys::linux::stat::{KEEPER_NAME, Stat, open_process};
+use crate::util::text;
 
 /// Everything that matters interrupts the wait.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(3600);
@@ -82,7 +83,10 @@ pub(super) fn has_unadopted_descendants(_child: Pid) -> bool {
 /// Signals the live descendants that have not been `reached`.
 pub(super) fn signal_strays(child: Pid, reached: Reached, signal: Signal) -> Tally {
     let mut tally = Tally::default();
-    for_each_descendant(|directory, stat, kinship| {
+    let Some(keeper) = open_directory(c"/proc/self").and_then(|own| Stat::read(own.as_fd())) else {
+        return tally;
+    };
+    for_each_descendant(&keeper, |directory, stat, kinship| {
         let has_had_it = match reached {
             Reached::Nobody => false,
             Reached::Child => stat.id == child.as_raw_pid(),
@@ -102,6 +106,28 @@ pub(super) fn signal_strays(child: Pid, reached: Reached, signal: Signal) -> Tal
     tally
 }
 
+/// This alone runs in the owner, and so may allocate.
+pub(super) fn describe_descendants(keeper: u32, _child: u32) -> Option<String> {
+    const MOST_NAMED: usize = 8;
+
+    let mut names = Vec::new();
+    for_each_descendant(&Stat::of(keeper.cast_signed())?, |_, stat, _| {
+        if !stat.is_keeper {
+            let line = std::fs::read(format!("/proc/{}/cmdline", stat.id)).unwrap_or_default();
+            let words = String::from_utf8_lossy(&line).replace('\0', " ");
+            names.push(format!(
+                "`{}` (pid {})",
+                text::line(words.trim_end(), 80),
+                stat.id
+            ));
+        }
+    });
+    if names.is_empty() {
+        return None;
+    }
+    Some(text::list(&names, MOST_NAMED, names.len()))
+}
+
 /// `directory` stands for the very process that was examined, even if its id has gone to another.
 fn send(directory: BorrowedFd<'_>, stat: &Stat, signal: Signal) -> Result<(), Errno> {
     match (
@@ -114,9 +140,11 @@ fn send(directory: BorrowedFd<'_>, stat: &Stat, signal: Signal) -> Result<(), Er
     }
 }
 
-fn for_each_descendant(mut visit: impl FnMut(BorrowedFd<'_>, &Stat, Kinship)) -> Option<()> {
+fn for_each_descendant(
+    keeper: &Stat,
+    mut visit: impl FnMut(BorrowedFd<'_>, &Stat, Kinship),
+) -> Option<()> {
     let proc = open_directory(c"/proc")?;
-    let keeper = Stat::read(open_directory(c"/proc/self")?.as_fd())?;
     let mut buffer = [MaybeUninit::uninit(); 4096];
     let mut entries = RawDir::new(&proc, &mut buffer);
     while let Some(Ok(entry)) = entries.next() {
@@ -126,7 +154,7 @@ fn for_each_descendant(mut visit: impl FnMut(BorrowedFd<'_>, &Stat, Kinship)) ->
             && let Some(stat) = Stat::read(directory.as_fd())
             && stat.is_alive
         {
-            match kinship(&stat, &keeper) {
+            match kinship(&stat, keeper) {
                 Kinship::None => {}
                 kinship => visit(directory.as_fd(), &stat, kinship),
             }
