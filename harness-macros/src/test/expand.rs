@@ -48,7 +48,7 @@ pub(super) fn test(function: &Function, options: &Options) -> TokenStream {
     let options = options_constant(options, function, &private);
     let block = Body {
         brace: body.brace,
-        statements: with_last_local(&body.statements, &context),
+        statements: with_markers(&body.statements, &context),
     };
     let run_body = run_body(sig, &quote!({ #(#bindings)* #block }), &context, &private);
     let statements = body.around(quote! {
@@ -96,24 +96,26 @@ pub(super) fn fallback(function: Function) -> TokenStream {
     }
 }
 
-/// Adds a local after the body's last `let`, by whose drop the library knows that the others are next.
-fn with_last_local(statements: &TokenStream, context: &Ident) -> TokenStream {
-    let mut trees: Vec<_> = statements.clone().into_iter().collect();
-    let mut end_of_last_let = None;
+/// Adds a local after each `let` statement. By the first drop of one the library knows that the body's
+/// own are next, wherever it has been left.
+fn with_markers(statements: &TokenStream, context: &Ident) -> TokenStream {
+    let name = local("_marker");
+    let mut marked = TokenStream::new();
     let mut is_in_let = false;
-    for (position, tree) in trees.iter().enumerate() {
-        if matches!(tree, TokenTree::Ident(word) if word == "let") {
-            is_in_let = true;
-        } else if is_in_let && tokens::is_punct(tree, ';') {
+    // Inside a condition, `let` follows a keyword or `&&`.
+    let mut may_begin_statement = true;
+    for tree in statements.clone() {
+        let is_semicolon = tokens::is_punct(&tree, ';');
+        is_in_let |=
+            may_begin_statement && matches!(&tree, TokenTree::Ident(word) if word == "let");
+        may_begin_statement = is_semicolon || matches!(tree, TokenTree::Group(_));
+        marked.extend([tree]);
+        if is_in_let && is_semicolon {
             is_in_let = false;
-            end_of_last_let = Some(position + 1);
+            marked.extend(quote!(let #name = #context.marker();));
         }
     }
-    if let Some(end) = end_of_last_let {
-        let name = local("_last");
-        trees.splice(end..end, quote!(let #name = #context.last_local();));
-    }
-    trees.into_iter().collect()
+    marked
 }
 
 /// Returns the statements that run `body`, and judge what it returns.

@@ -76,7 +76,10 @@ pub(super) fn guard(body: &Group, name: &Ident, library: &TokenStream) -> Group 
         return body.clone();
     }
     let name = name.to_string();
-    let guarded = quote!(#library::__private::refuse_unreached_test(#name); #statements);
+    let guarded = quote! {
+        #library::__private::refuse_unreached_test(::core::module_path!(), #name);
+        #statements
+    };
     let mut guarded = Group::new(body.delimiter(), guarded);
     guarded.set_span(body.span());
     guarded

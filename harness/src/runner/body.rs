@@ -37,10 +37,10 @@ pub struct Body<'a> {
     arguments: RefCell<vec::IntoIter<Argument>>,
 }
 
-/// A local that comes after all of the body's own, and so is dropped before them.
-pub struct LastLocal<'a>(&'a Scope);
+/// A local that follows one of the body's own, and so is dropped before it.
+pub struct Marker<'a>(&'a Scope);
 
-impl Drop for LastLocal<'_> {
+impl Drop for Marker<'_> {
     fn drop(&mut self) {
         self.0.parts.diagnostics.mark_drop_of_locals();
     }
@@ -95,8 +95,8 @@ impl Body<'_> {
     }
 
     #[must_use]
-    pub fn last_local(&self) -> LastLocal<'_> {
-        LastLocal(self.scope)
+    pub fn marker(&self) -> Marker<'_> {
+        Marker(self.scope)
     }
 
     /// Takes what the body returned. `error` is its text, if it was a `Result`.

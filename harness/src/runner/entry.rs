@@ -74,10 +74,12 @@ pub fn run(
 ///
 /// If libtest is running that function as a test.
 #[track_caller]
-pub fn refuse_unreached_test(function: &str) {
+pub fn refuse_unreached_test(module: &str, function: &str) {
     let thread = thread::current();
     let name = thread.name().unwrap_or_default();
-    let is_libtests = name == "main" || name.split("::").any(|part| part == function);
+    // A test's name lacks that of the crate. A macro may add a module, or the name of a case.
+    let module = module.split_once("::").map_or("", |(_crate, path)| path);
+    let is_libtests = name.starts_with(module) && name.split("::").any(|part| part == function);
     assert!(
         !is_libtests || Scope::current().is_some(),
         "the options of its module cannot reach this test, as its attribute is not known as a test's; \

@@ -104,7 +104,10 @@ fn builder(scope: &Scope, options: &Options) -> Builder {
     };
     builder.enable_all();
     let test = scope.clone();
-    builder.on_thread_start(move || test.adopt_thread());
+    builder.on_thread_start(move || {
+        test.adopt_thread();
+        test.parts.tasks.count_runtime_thread();
+    });
     if options.start_paused {
         let test = scope.clone();
         builder

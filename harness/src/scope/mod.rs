@@ -56,7 +56,7 @@ pub(crate) use self::on_failure::OnFailure;
 pub use self::outcome::Outcome;
 pub use self::panic_log::TaskPanics;
 pub(crate) use self::sessions::{OwnedSessions, Timing};
-pub(crate) use self::spawn::LateCreate;
+pub(crate) use self::spawn::{LateCreate, is_in_spawned_task};
 pub use self::spawn::{Task, Thread};
 pub(crate) use self::teardown::Teardown;
 pub(crate) use self::time::Stamp;

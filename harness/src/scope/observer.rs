@@ -7,9 +7,10 @@
 //! | Other code that works for the test alone | At once. A hook cannot tell whether it will be caught |
 //! | A plain thread that descends from the test | Once that thread is known to be the test's own |
 //!
-//! Descent alone is not enough. A pool that one test has started runs the jobs of all, and survives
+//! Descent alone is not enough. A pool that one test has started runs the jobs of all, and mostly survives
 //! their panics. So such a thread is only a *suspect*, until it ends before the test does. That is not
-//! needed if no other test can be running.
+//! needed if no other test can be running. A pool's thread that dies of a job cannot be told from the
+//! test's own.
 
 use std::cell::RefCell;
 
@@ -59,7 +60,8 @@ pub(crate) fn observe_panic(panic: &mut Panic) -> Option<StopBody> {
         scope.parts.diagnostics.add_panic(panic, Source::BodyOrStep);
         return None;
     }
-    let is_during_body = is_during_body(&scope, panic);
+    await_drop_of_locals(&scope, panic);
+    let is_during_body = !scope.parts.diagnostics.is_after_body(panic);
     if !scope
         .parts
         .diagnostics
@@ -73,7 +75,7 @@ pub(crate) fn observe_panic(panic: &mut Panic) -> Option<StopBody> {
     if Caller::current().is_none_or(|caller| caller.serves_other_tests) {
         return observe_descendant(panic);
     }
-    if !is_during_body || spawn::has_spawned_this_code(&scope) {
+    if !is_during_body || spawn::has_spawned_this_code() {
         return None;
     }
     let spawned = match tokio::task::try_id() {
@@ -89,7 +91,8 @@ fn observe_descendant(panic: &mut Panic) -> Option<StopBody> {
     }
     let test = Origin::of_this_thread()?.test()?.id;
     let scope = Scope::of_listed(running::scope_of(test)?)?;
-    let is_during_body = is_during_body(&scope, panic);
+    await_drop_of_locals(&scope, panic);
+    let is_during_body = !scope.parts.diagnostics.is_after_body(panic);
     if !is_during_body || scope.parts.config.task_panics == TaskPanics::Allowed {
         scope
             .parts
@@ -112,13 +115,13 @@ fn observe_descendant(panic: &mut Panic) -> Option<StopBody> {
 }
 
 /// A body that drops its locals hangs up on its tasks and threads, and those may panic for that at
-/// any moment. So such a panic waits here, and counts only if the body is in turn waiting for it.
-fn is_during_body(scope: &Scope, panic: &mut Panic) -> bool {
+/// any moment. So such a panic waits here for a grace, and is dated after that. It then counts only if
+/// the body has still not ended, as when that is in turn waiting for it.
+fn await_drop_of_locals(scope: &Scope, panic: &mut Panic) {
     let diagnostics = &scope.parts.diagnostics;
     if diagnostics.await_drop_of_locals(settings::grace()) {
         panic.at = real_time::now();
     }
-    !diagnostics.is_after_body(panic)
 }
 
 fn fail(scope: &Scope, panic: Panic, spawned: Spawned) -> Option<StopBody> {

@@ -8,7 +8,7 @@ use std::task::{Context, Poll, ready};
 use std::{fmt, thread};
 
 use tokio::runtime::Handle;
-use tokio::task::{JoinError, JoinHandle};
+use tokio::task::{self, JoinError, JoinHandle};
 
 use super::current::Privilege;
 use super::handle::Scope;
@@ -21,6 +21,8 @@ use crate::util::panic::{self, Caught};
 
 thread_local! {
     static IS_SPAWNED_THREAD: Cell<bool> = const { Cell::new(false) };
+    /// The task of a scope that this thread is polling or dropping.
+    static SPAWNED_TASK: Cell<Option<task::Id>> = const { Cell::new(None) };
 }
 
 /// The payload with which a create through a proxy unwinds when its test has ended. It is no failure.
@@ -44,6 +46,13 @@ struct Listed {
     spawned: Spawned,
 }
 
+/// A task's future, whose panics are caught both when it is polled and when it is dropped.
+struct Watched<F> {
+    /// `None` once it has been dropped.
+    future: Option<Pin<Box<F>>>,
+    listed: Listed,
+}
+
 /// Is shared by a task or thread and its handle. Once both are gone, nobody can learn of a panic.
 struct Joinable {
     scope: Scope,
@@ -63,16 +72,8 @@ impl Scope {
         let runtime = runtime_of(self);
         let listed = Listed::new(self, Spawned::Task);
         let joinable = Arc::clone(&listed.joinable);
-        let future = self.bind(future);
-        // Captures are dropped in the order of their use. So the task stays listed until `future`
-        // is gone, even if it is never polled.
-        let handle = runtime.spawn(async move {
-            let work = panic::catch_async(future);
-            let Joinable { scope, id } = &*listed.joinable;
-            scope.parts.tasks.set_current_task(*id);
-            work.await
-                .unwrap_or_else(|caught| listed.resume_panic(caught))
-        });
+        let future = Some(Box::pin(self.bind(future)));
+        let handle = runtime.spawn(Watched { future, listed });
 
         let missed_the_abort = self
             .parts
@@ -120,11 +121,15 @@ impl Scope {
 }
 
 /// Whether the running code is a task or thread of the scope, whose panic will be caught here.
-pub(super) fn has_spawned_this_code(scope: &Scope) -> bool {
-    match tokio::task::try_id() {
-        Some(_) => scope.parts.tasks.has_current_task(),
+pub(super) fn has_spawned_this_code() -> bool {
+    match task::try_id() {
+        Some(_) => is_in_spawned_task(),
         None => IS_SPAWNED_THREAD.get(),
     }
+}
+
+pub(crate) fn is_in_spawned_task() -> bool {
+    task::try_id().is_some_and(|task| SPAWNED_TASK.get() == Some(task))
 }
 
 #[track_caller]
@@ -135,6 +140,27 @@ fn runtime_of(scope: &Scope) -> Handle {
     }
 }
 
+impl<F: Future> Future for Watched<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let Self { future, listed } = self.get_mut();
+        match future {
+            Some(future) => listed.run_in_task(|| future.as_mut().poll(cx)),
+            None => Poll::Pending,
+        }
+    }
+}
+
+impl<F> Drop for Watched<F> {
+    fn drop(&mut self) {
+        // A panic that leaves a destructor during another one aborts the process.
+        if !thread::panicking() {
+            self.listed.run_in_task(|| self.future = None);
+        }
+    }
+}
+
 impl Listed {
     #[track_caller]
     fn new(scope: &Scope, spawned: Spawned) -> Self {
@@ -142,6 +168,13 @@ impl Listed {
         let scope = scope.clone();
         let joinable = Arc::new(Joinable { scope, id });
         Self { joinable, spawned }
+    }
+
+    fn run_in_task<T>(&self, work: impl FnOnce() -> T) -> T {
+        let outer = SPAWNED_TASK.replace(task::try_id());
+        let outcome = panic::catch(work);
+        SPAWNED_TASK.set(outer);
+        outcome.unwrap_or_else(|caught| self.resume_panic(caught))
     }
 
     /// Holds the panic against the test until somebody joins, and passes it on to them.

@@ -5,9 +5,9 @@ use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::panic::Location;
 
 use parking_lot::Mutex;
-use tokio::runtime::Handle;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Notify;
-use tokio::task::{self, AbortHandle};
+use tokio::task::AbortHandle;
 
 use crate::report::Spawned;
 use crate::util::future::until;
@@ -34,6 +34,8 @@ struct State {
     are_threads_excused: bool,
     /// Whether the runtime had other tasks than these at the end of the body. Only its end stops those.
     has_plain_tasks: bool,
+    /// How many threads the runtime has started, for its workers and for blocking tasks.
+    runtime_threads: usize,
     has_runtime_ended: bool,
 }
 
@@ -41,8 +43,6 @@ struct RunningTask {
     spawned_at: &'static Location<'static>,
     /// `None` until tokio has returned from spawning it.
     abort: Option<AbortHandle>,
-    /// `None` until it is first polled.
-    task: Option<task::Id>,
 }
 
 impl Tasks {
@@ -66,7 +66,6 @@ impl Tasks {
                     RunningTask {
                         spawned_at,
                         abort: None,
-                        task: None,
                     },
                 );
             }
@@ -84,13 +83,6 @@ impl Tasks {
         state.has_aborted_tasks
     }
 
-    /// Says that the running task is this one.
-    pub(super) fn set_current_task(&self, id: SpawnId) {
-        if let Some(listed) = self.state.lock().tasks.get_mut(&id) {
-            listed.task = task::try_id();
-        }
-    }
-
     pub(super) fn remove(&self, spawned: Spawned, id: SpawnId) {
         let mut state = self.state.lock();
         let _dropped_after_the_lock = state.tasks.remove(&id);
@@ -104,7 +96,19 @@ impl Tasks {
     /// Call it before [`abort_all`](Self::abort_all), with a runtime that is the test's alone.
     pub fn look_for_plain_tasks(&self, runtime: &Handle) {
         let mut state = self.state.lock();
-        state.has_plain_tasks = runtime.metrics().num_alive_tasks() > state.tasks.len();
+        let metrics = runtime.metrics();
+        let workers = match runtime.runtime_flavor() {
+            RuntimeFlavor::CurrentThread => 0,
+            _ => metrics.num_workers(),
+        };
+        // tokio does not count blocking tasks.
+        let has_had_blocking_tasks = state.runtime_threads > workers;
+        state.has_plain_tasks =
+            metrics.num_alive_tasks() > state.tasks.len() || has_had_blocking_tasks;
+    }
+
+    pub fn count_runtime_thread(&self) {
+        self.state.lock().runtime_threads += 1;
     }
 
     /// Whether some task or thread may live on until the runtime has been shut down.
@@ -144,15 +148,6 @@ impl Tasks {
         }
         let (_, oldest) = state.tasks.iter().min_by_key(|(id, _)| **id)?;
         Some(oldest.spawned_at)
-    }
-
-    /// Whether the running code is one of these tasks.
-    pub fn has_current_task(&self) -> bool {
-        let Some(current) = task::try_id() else {
-            return false;
-        };
-        let tasks = &self.state.lock().tasks;
-        tasks.values().any(|listed| listed.task == Some(current))
     }
 
     pub async fn tasks_ended(&self) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::books::Books;
 use super::instance::Instance;
-use super::ledger::{CreateId, OwnerId};
+use super::ledger::{CreateId, Ledger, OwnerId};
 use super::method::SessionId;
 use super::unplaced;
 use crate::process::alarm;
@@ -36,11 +36,19 @@ impl Rivals {
             ..Self::default()
         };
         let mut pages = books.lock();
-        rivals.in_ledger = pages.ledger.rival_creates(owner, is_wanted);
+        rivals.in_ledger = pages.ledger.rival_creates(Some(owner), is_wanted);
         if let Some((journal, _)) = &mut pages.journal {
             rivals.in_other_runs = journal.foreign_creates()?;
         }
         Ok(rivals)
+    }
+
+    /// Returns those that the ledger knows of, whoever they are for.
+    pub fn in_ledger<Id: SessionId>(ledger: &Ledger<Id>, id: &Id) -> Self {
+        Self {
+            in_ledger: ledger.rival_creates(None, |claimed| claimed == id),
+            ..Self::default()
+        }
     }
 
     pub fn of_other_runs(creates: ForeignCreates) -> Self {

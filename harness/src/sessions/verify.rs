@@ -86,10 +86,10 @@ impl<Id: SessionId> Unverified<Id> {
         let is_settled = if verification.is_strict {
             verification.run(Hooks::exists_sendable).await == Progress::Done
         } else {
-            let answer = verification
-                .ask(&verification.hooks(), Hooks::exists_sendable)
-                .await;
-            answer == Some(Ok(false))
+            let hooks = verification.hooks();
+            let answer = verification.ask(&hooks, Hooks::exists_sendable);
+            // The caller may hold a lock that `exists` needs.
+            alarm::within(Some(settings::grace()), answer).await == Some(Some(Ok(false)))
         };
         if is_settled {
             self.0 = None;
@@ -215,7 +215,8 @@ impl<Id: SessionId> Verification<Id> {
         while account.lock().ledger.latest(&self.id) == Some(self.key)
             && !account.is_shut_down(self.view)
         {
-            match self.ask(&hooks, Hooks::exists).await {
+            let answer = alarm::within(account.step_limit(), self.ask(&hooks, Hooks::exists)).await;
+            match answer.unwrap_or_else(|| Some(Err("it did not answer in time".to_owned()))) {
                 Some(Ok(true)) => {}
                 Some(Ok(false)) | None => break,
                 Some(Err(cause)) => {

@@ -173,6 +173,16 @@ mod unreached {
     #[imported_outside]
     #[ignore = "a subject"]
     async fn escapes() {}
+
+    #[cfg_attr(test, inline)]
+    pub fn a_helper_may_have_the_name_of_a_test_outside() -> u8 {
+        7
+    }
+}
+
+#[test]
+fn a_helper_may_have_the_name_of_a_test_outside() {
+    assert_eq!(unreached::a_helper_may_have_the_name_of_a_test_outside(), 7);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use session_test::prelude::*;
 use session_test_tests::Sandbox;
-use session_test_tests::subject::log;
+use session_test_tests::subject::{log, wait_for_log, wait_for_log_blocking};
 
 use crate::slots::{OnDrop, keep_in_a_task};
 use crate::tasks::on_own_runtimes;
@@ -105,6 +105,18 @@ subjects!(
     }
 
     #[session_test]
+    async fn has_a_blocking_task(databases: Databases) {
+        databases.create("a");
+        let connection = Arc::clone(&databases.database);
+        tokio::task::spawn_blocking(move || {
+            let _connection = connection;
+            log("connected");
+            wait_for_log_blocking("refused");
+        });
+        wait_for_log("connected").await;
+    }
+
+    #[session_test]
     async fn has_a_close_that_panics(databases: Databases) {
         databases.create("panicky");
         keep_in_a_task(Arc::clone(&databases.database));
@@ -137,6 +149,16 @@ fn the_close_is_tried_again_once_they_are_gone() {
         for run in on_own_runtimes(&format!("databases::{subject}")) {
             run.passed().logged(&["refused", "removed"]);
         }
+    }
+}
+
+#[test]
+fn a_blocking_task_is_such_a_task() {
+    let subject = "databases::has_a_blocking_task";
+    let flavors = ["current_thread", "local", "sync"];
+    for launch in crate::flavors::launch_flavors(subject, &flavors, &[]) {
+        let run = launch.env("SESSION_TEST_TIMEOUT_SCALE", "20").run();
+        run.passed().logged(&["connected", "refused", "removed"]);
     }
 }
 

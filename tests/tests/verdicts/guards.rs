@@ -108,6 +108,28 @@ fn it_does_not_meet_the_next_owner_of_the_id() {
 
 #[session_test]
 #[ignore = "a subject"]
+fn is_still_creating_the_id() {
+    wait_for_log_blocking("freed");
+    let id = SLOTS.open_slowly(|| {
+        log("taken");
+        wait_for_log_blocking("dropped");
+    });
+    assert!(SLOTS.has(id));
+}
+
+#[test]
+fn it_does_not_meet_a_create_in_flight() {
+    let subjects = [
+        "guards::without_a_stand_in",
+        "guards::is_still_creating_the_id",
+    ];
+    let run = Sandbox::new().run(&subjects);
+    run.passed()
+        .logged(&["close 0", "freed", "taken", "dropped", "close 0"]);
+}
+
+#[session_test]
+#[ignore = "a subject"]
 async fn alone() {
     keep_in_a_task(guard(|id| SLOTS.close(id)));
 }

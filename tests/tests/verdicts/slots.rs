@@ -14,7 +14,7 @@ pub struct Slots(Mutex<BTreeSet<u32>>);
 /// A result for which no stand-in can be made up.
 pub struct Receipt;
 
-#[track(id = u32, shared = &SLOTS, creates(open), closes(close), closes(redeem))]
+#[track(id = u32, shared = &SLOTS, creates(open), creates(open_slowly), closes(close), closes(redeem))]
 impl Slots {
     pub const fn new() -> Self {
         Self(Mutex::new(BTreeSet::new()))
@@ -23,6 +23,14 @@ impl Slots {
     pub fn open(&self) -> u32 {
         let mut open = self.0.lock().unwrap();
         (0..).find(|id| open.insert(*id)).unwrap()
+    }
+
+    pub fn open_slowly(&self, handshake: fn()) -> u32 {
+        let mut open = self.0.lock().unwrap();
+        let id = (0..).find(|id| open.insert(*id)).unwrap();
+        drop(open);
+        handshake();
+        id
     }
 
     pub fn close(&self, id: u32) {

@@ -189,3 +189,44 @@ fn an_exists_that_fails_is_no_evidence(sessions: Unanswering) {
     sessions.close(sessions.open());
     assert!(Proxy::owned(&sessions).is_empty());
 }
+
+#[session_proxy(manager = tokio::sync::Mutex<()>, id = u8)]
+impl Busy {
+    #[per_test]
+    fn default() -> tokio::sync::Mutex<()>;
+
+    #[creates]
+    fn open(&self) -> u8 {
+        7
+    }
+
+    #[closes]
+    async fn close(&self, _id: u8) {}
+
+    #[exists]
+    async fn has(&self, _id: u8) -> bool {
+        drop(self.lock().await);
+        false
+    }
+}
+
+#[session_test]
+async fn a_close_does_not_wait_for_an_exists_that_its_caller_obstructs(sessions: Busy) {
+    let _held = sessions.lock().await;
+    sessions.close(sessions.open()).await;
+    assert!(Proxy::owned(&sessions).is_empty());
+}
+
+#[session_test(teardown_timeout = "1s")]
+#[ignore = "a subject"]
+async fn gets_no_answer(sessions: Busy) {
+    sessions.close(sessions.open()).await;
+    let id = sessions.open();
+    std::mem::forget(sessions.lock().await);
+    sessions.close(id).await;
+}
+
+#[test]
+fn an_exists_that_never_answers_is_no_evidence() {
+    Sandbox::new().run(&["survivors::gets_no_answer"]).passed();
+}

@@ -9,7 +9,7 @@ use session_test_tests::{Outcome, Sandbox, run_all};
 use tokio::sync::oneshot;
 
 use crate::flavors::{each_flavor, launch_flavors};
-use crate::slots::SLOTS;
+use crate::slots::{OnDrop, SLOTS};
 
 /// On the shared runtime, a task from `tokio::spawn` is no test's.
 pub const WITH_OWN_RUNTIME: &[&str] =
@@ -73,6 +73,29 @@ subjects!(
     }
 
     #[session_test]
+    async fn aborts_one_whose_destructor_panics(scope: Scope) {
+        let bomb = OnDrop(|| panic!("boom"));
+        let task = scope.spawn(async move {
+            let _bomb = bomb;
+            pending::<()>().await;
+        });
+        tokio::task::yield_now().await;
+        task.abort();
+        wait_until("its end", || task.is_finished()).await.unwrap();
+    }
+
+    #[session_test]
+    async fn joins_one_whose_destructor_panics(scope: Scope) {
+        let bomb = OnDrop(|| panic!("boom"));
+        let task = scope.spawn(async move {
+            let _bomb = bomb;
+            pending::<()>().await;
+        });
+        task.abort();
+        assert!(task.await.unwrap_err().is_panic());
+    }
+
+    #[session_test]
     async fn catches_it_in_a_task_of_the_scope(scope: Scope) {
         let task = scope.spawn(async { catch_unwind(|| panic!("boom")).is_err() });
         assert!(task.await.unwrap());
@@ -116,6 +139,16 @@ fn a_task_of_the_scope_ends_the_body_once_nobody_can_join_it() {
         for run in each_flavor(&format!("tasks::{subject}")) {
             run.failed("nobody joined a task").omits("timed out");
         }
+    }
+}
+
+#[test]
+fn a_destructor_of_an_aborted_task_counts_as_that_task() {
+    for run in each_flavor("tasks::aborts_one_whose_destructor_panics") {
+        run.failed("nobody joined a task").says("boom");
+    }
+    for run in each_flavor("tasks::joins_one_whose_destructor_panics") {
+        run.passed();
     }
 }
 

@@ -93,6 +93,22 @@ fn hangs_up_on_a_thread(scope: Scope) {
         let _witness = OnDrop(|| log("unwound"));
         inbox.recv().unwrap();
     });
+    if std::hint::black_box(true) {
+        return;
+    }
+    let _never_made = String::new();
+}
+
+#[session_test]
+#[deny(unreachable_code)]
+fn a_let_in_a_condition_gets_no_marker() {
+    let mut numbers = vec![1, 2];
+    while let Some(number) = numbers.pop() {
+        if number == 1 {
+            return;
+        }
+    }
+    panic!("not found");
 }
 
 #[test]

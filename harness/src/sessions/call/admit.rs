@@ -256,16 +256,16 @@ impl<Id: SessionId> TestCall<Id> {
                 closer = Closer::Owner;
             }
         }
-        let mut pages = account.lock();
         let repeat = Repeat {
             origin: Origin::of_test(account.scope.parts.config.test.id),
             id: &id,
             method: self.method,
-            can_be_kept_back: has_stand_in || !(self.spares_caller() || thread::panicking()),
+            would_harm_caller: !has_stand_in && (self.spares_caller() || thread::panicking()),
         };
-        if account.scope.parts.seal.is_set() && repeat.is_kept_back(&pages) {
+        if account.scope.parts.seal.is_set() && repeat.is_kept_back(&account.books) {
             return Err(refusal::keep_back(Some(&account.scope)));
         }
+        let mut pages = account.lock();
         match pages.ledger.check(account.owner, &id) {
             Ok(session) => {
                 if closer == Closer::Teardown

@@ -130,12 +130,12 @@ impl<Id: SessionId> OutsideCall<Id> {
             origin,
             id,
             method: self.call.method,
-            can_be_kept_back: ids.has_stand_in || !(self.is_locked || thread::panicking()),
+            would_harm_caller: !ids.has_stand_in && (self.is_locked || thread::panicking()),
         };
-        let mut pages = self.books.lock();
-        if !repeat.is_kept_back(&pages) {
+        if !repeat.is_kept_back(&self.books) {
             return false;
         }
+        let mut pages = self.books.lock();
         pages.torn_down.remove(origin, id);
         let owner = pages
             .ledger

@@ -23,7 +23,7 @@ use std::thread;
 
 use crate::process::{alarm, settings};
 use crate::report::{Failure, Site};
-use crate::scope::{LateCreate, Scope};
+use crate::scope::{LateCreate, Scope, is_in_spawned_task};
 use crate::sessions::enclosing;
 
 const MOST_LATE_CREATES: usize = 1_000;
@@ -47,7 +47,7 @@ pub(super) fn on_tracked(test: &Scope, serves_other_tests: bool, spares_caller: 
     if serves_other_tests || parts.cleanups.has_ended() || enclosing::is_in_create_of_test() {
         return Ruling::Admit;
     }
-    let is_about_to_be_dropped = parts.tasks.has_current_task()
+    let is_about_to_be_dropped = is_in_spawned_task()
         || parts.sessions.is_winding_down()
         || earlier >= LATE_CREATES_OF_A_LOOP;
     if is_about_to_be_dropped {

@@ -4,28 +4,33 @@
 //! would be the only one. Now the id may be another test's, so that close is kept from the manager, and
 //! fails nobody.
 //!
-//! While the id is nobody's, a close can harm no neighbour. So these go ahead then:
+//! While the id is nobody's, and no create in flight may have been given it, these go ahead:
 //!
 //! - One through another method than teardown's, which may be the second half of a close that the
 //!   manager finishes in the background.
 //! - One that could be kept back only by unwinding a caller that holds the manager's lock, or is panicking.
 
 use crate::process::origin::Origin;
-use crate::sessions::books::Pages;
+use crate::process::settings;
+use crate::sessions::books::Books;
 use crate::sessions::ledger::SessionKey;
 use crate::sessions::method::{Method, SessionId};
+use crate::sessions::rivals::Rivals;
+use crate::util::future::block_on;
 
 pub(super) struct Repeat<'a, Id> {
     /// That of the test for which the caller works, or from which its thread descends.
     pub origin: Origin,
     pub id: &'a Id,
     pub method: &'static Method,
-    /// Whether the caller can be given a result, or else may be unwound.
-    pub can_be_kept_back: bool,
+    /// Whether keeping the close back would unwind a caller that holds a lock, or is panicking.
+    pub would_harm_caller: bool,
 }
 
 impl<Id: SessionId> Repeat<'_, Id> {
-    pub fn is_kept_back(&self, pages: &Pages<Id>) -> bool {
+    /// May block for a grace.
+    pub fn is_kept_back(&self, books: &Books<Id>) -> bool {
+        let pages = books.lock();
         let ledger = &pages.ledger;
         let is_own =
             |key: SessionKey| Origin::of_test(ledger.record(key.owner).test.id) == self.origin;
@@ -37,8 +42,16 @@ impl<Id: SessionId> Repeat<'_, Id> {
         }
         // A cleanup that is under way may take several calls.
         let is_in_cleanup = |key| is_own(key) && ledger.session(key).is_in_cleanup;
-        self.can_be_kept_back
-            && pages.torn_down.has_method(self.method)
-            && !ledger.latest(self.id).is_some_and(is_in_cleanup)
+        if ledger.latest(self.id).is_some_and(is_in_cleanup) {
+            return false;
+        }
+        if pages.torn_down.has_method(self.method) && !self.would_harm_caller {
+            return true;
+        }
+
+        let rivals = Rivals::in_ledger(ledger, self.id);
+        drop(pages);
+        let have_ended = block_on(rivals.wait(books, Some(settings::grace())));
+        !have_ended || books.lock().ledger.is_taken(self.id)
     }
 }

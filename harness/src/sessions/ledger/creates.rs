@@ -109,12 +109,16 @@ impl<Id: SessionId> Ledger<Id> {
     }
 
     /// Returns the creates in flight for others than `owner` that may have been given a wanted id.
-    pub fn rival_creates(&self, owner: OwnerId, is_wanted: impl Fn(&Id) -> bool) -> Vec<CreateId> {
+    pub fn rival_creates(
+        &self,
+        owner: Option<OwnerId>,
+        is_wanted: impl Fn(&Id) -> bool,
+    ) -> Vec<CreateId> {
         let mut rivals = Vec::new();
         for create in &self.creates {
             let may_have_it =
                 create.kind.returns_id || create.claim.as_ref().is_some_and(&is_wanted);
-            if may_have_it && create.owner != Some(owner) {
+            if may_have_it && (owner.is_none() || create.owner != owner) {
                 rivals.push(create.id);
             }
         }

@@ -206,7 +206,9 @@ impl World {
                     .filter(may_get_it)
                     .filter(|create| create.test != Some(test));
                 assert_eq!(
-                    self.ledger.rival_creates(owner, |other| *other == id).len(),
+                    self.ledger
+                        .rival_creates(Some(owner), |other| *other == id)
+                        .len(),
                     rivals.count()
                 );
             }
