@@ -142,7 +142,7 @@ impl fmt::Display for Fate {
             Self::CleanedUp => write!(f, "closed by teardown"),
             Self::Closed => write!(f, "closed by the test"),
             Self::ClosedFromOutside => write!(f, "closed by code outside the test"),
-            Self::Vanished => write!(f, "it had vanished, behind the proxy's back"),
+            Self::Vanished => write!(f, "it had vanished, by no declared close"),
             Self::Disowned => write!(f, "disowned"),
             Self::EndsWithManager => write!(f, "left to end with its manager"),
             Self::Moved => write!(f, "moved with its manager"),

@@ -89,8 +89,12 @@ fn observe_descendant(panic: &mut Panic) -> Option<StopBody> {
     if supervisor::is_in_body_or_step() {
         return None;
     }
-    let test = Origin::of_this_thread()?.test()?.id;
-    let scope = Scope::of_listed(running::scope_of(test)?)?;
+    let starter = Origin::of_this_thread()?.test()?;
+    let test = starter.id;
+    let Some(scope) = running::scope_of(test).and_then(Scope::of_listed) else {
+        announce(doubt(&starter.name, panic));
+        return None;
+    };
     await_drop_of_locals(&scope, panic);
     let is_during_body = !scope.parts.diagnostics.is_after_body(panic);
     if !is_during_body || scope.parts.config.task_panics == TaskPanics::Allowed {
@@ -155,12 +159,16 @@ pub(crate) fn judge_suspects(scope: &Scope) {
             diagnostics.record(Failure::LostPanic { spawned, panic });
             continue;
         }
-        let doubt = format!(
-            "a thread that `{}` started has outlived it, and may be serving other tests; \
-             so no test fails, although it {panic}",
-            scope.test_name()
-        );
-        announce(text::line(&doubt, 400));
+        let doubt = doubt(scope.test_name(), &panic);
+        announce(&doubt);
         diagnostics.note(doubt);
     }
+}
+
+fn doubt(starter: &str, panic: &Panic) -> String {
+    let doubt = format!(
+        "a thread that `{starter}` started has outlived it, and may be serving other tests; \
+         so no test fails, although it {panic}"
+    );
+    text::line(&doubt, 400)
 }

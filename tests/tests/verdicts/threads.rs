@@ -168,3 +168,26 @@ fn a_pools_job_is_the_tests_if_no_other_can_be_running() {
     let run = Sandbox::new().launch(&subjects).one_at_a_time().run();
     run.failed("boom").omits("timed out");
 }
+
+#[session_test]
+#[ignore = "a subject"]
+fn only_starts_the_pool() {
+    LazyLock::force(&POOL);
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn uses_an_ended_tests_pool() {
+    POOL.send(|| panic!("boom")).unwrap();
+    wait_for_log("job done").await;
+}
+
+#[test]
+fn a_panic_in_the_pool_of_an_ended_test_gets_a_line() {
+    let subjects = [
+        "threads::only_starts_the_pool",
+        "threads::uses_an_ended_tests_pool",
+    ];
+    let run = Sandbox::new().launch(&subjects).one_at_a_time().run();
+    assert_has(&run.passed().stderr, "may be serving other tests");
+}
