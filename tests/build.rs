@@ -4,12 +4,13 @@
 //! |---|---|
 //! | `snapshot_toolchain` | On the toolchain whose messages are in `ui/`, and whose unstable flags the tests of sanitizers use |
 //! | `namespaces` | If this user may create user, mount and pid namespaces |
+//! | `tracer` | If strace is there, and may trace |
 
 use std::env;
 use std::process::Command;
 
 fn main() {
-    println!("cargo::rustc-check-cfg=cfg(snapshot_toolchain, namespaces)");
+    println!("cargo::rustc-check-cfg=cfg(snapshot_toolchain, namespaces, tracer)");
     println!("cargo::rerun-if-changed=build.rs");
     let rustc = env::var_os("RUSTC").expect("cargo names the compiler");
     let version = Command::new(rustc)
@@ -32,5 +33,10 @@ fn main() {
         .output();
     if unshare.is_ok_and(|output| output.status.success()) {
         println!("cargo::rustc-cfg=namespaces");
+    }
+
+    let strace = Command::new("strace").arg("true").output();
+    if strace.is_ok_and(|output| output.status.success()) {
+        println!("cargo::rustc-cfg=tracer");
     }
 }

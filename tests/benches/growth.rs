@@ -1,11 +1,12 @@
-//! The subjects whose time the `growth` group of the benchmark takes. `SIZE` is how much they make.
+//! The subjects of the benchmark's groups `growth`, `children` and `memory`. `SIZE` is how much they make.
 
+use std::io::Write;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{env, io, process};
+use std::{env, fs, io, process};
 
-use session_test::SharedScope;
 use session_test::prelude::*;
+use session_test::{Logs, SharedScope};
 
 fn size() -> usize {
     env::var("SIZE").unwrap().parse().unwrap()
@@ -81,4 +82,48 @@ fn kills_bare_children() {
         child.kill().unwrap();
         child.wait().unwrap();
     }
+}
+
+fn printer(megabytes: usize) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("yes 'GET / 200' | head -c {megabytes}MB")]);
+    command
+}
+
+#[session_test(isolate = "process")]
+fn is_isolated_and_prints() {
+    printer(size()).status().unwrap();
+}
+
+#[session_test]
+fn logs(_logs: Logs) {
+    let line = "x".repeat(1_000);
+    for _ in 0..size() * 1_000 {
+        log::info!("{line}");
+    }
+}
+
+#[session_fixture(Chatty, shared = "run")]
+fn chatty() {
+    printer(size()).status().unwrap();
+}
+
+#[session_test]
+fn fails_beside_a_host_that_prints(_chatty: Chatty) {
+    panic!("for a report");
+}
+
+#[session_test]
+fn has_children_that_print(scope: Scope) {
+    for _ in 0..size() / 10 {
+        let child = scope.spawn_child(printer(10)).unwrap();
+        child.wait_for_exit().blocking().unwrap();
+    }
+}
+
+/// Its name sorts last.
+#[test]
+fn tells_the_peak() {
+    let status = fs::read("/proc/self/status").unwrap();
+    io::stderr().write_all(&status).unwrap();
 }

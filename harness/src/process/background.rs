@@ -42,8 +42,10 @@ fn start_runtime() -> Result<Runtime, Error> {
         Origin::SharedRuntime.mark_thread();
         IS_RUNTIME_THREAD.set(true);
         #[cfg(feature = "tracing")]
-        super::logs::route_thread();
+        super::logs::route_shared_thread();
     });
+    #[cfg(feature = "tracing")]
+    builder.on_thread_unpark(super::logs::route_shared_thread);
     // tokio panics if it cannot start a worker.
     let cause = match panic::catch(|| builder.build()) {
         Ok(Ok(runtime)) => return Ok(runtime),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use super::spec::Spec;
+use crate::process::settings;
 use crate::sys;
 use crate::util::files::list_dir;
 
@@ -69,12 +70,17 @@ fn package_dir(package: &str) -> Option<PathBuf> {
 fn package_selection(package: &str, package_dir: Option<&Path>) -> Option<String> {
     let working_dir = env::current_dir().unwrap_or_default();
     let is_unique = is_locked_once(package, package_dir.unwrap_or(&working_dir));
-    if is_unique && !sys::parent_command_line().contains("\0--manifest-path") {
+    if is_unique && !cargo_command_line().contains("\0--manifest-path") {
         return Some(format!("-p {}", quote(package)));
     }
     let manifest = package_dir?.join("Cargo.toml");
     let manifest = quote(&manifest.to_string_lossy());
     Some(format!("--manifest-path {manifest}"))
+}
+
+fn cargo_command_line() -> String {
+    let is_isolated = settings::get().is_ok_and(|settings| settings.isolated.is_some());
+    sys::runner_command_line(is_isolated)
 }
 
 /// Whether the workspace around `dir` uses exactly one package of that name.
@@ -124,7 +130,7 @@ fn target_selection(package: &str, binary: &Path) -> Option<String> {
 /// Whether the build has a custom platform's file, or a feature such as `--features other/extra`.
 fn has_unknown_build_options(flags: &str) -> bool {
     let mut previous = "";
-    for word in sys::parent_command_line().split('\0') {
+    for word in cargo_command_line().split('\0') {
         let lists_features = matches!(previous, "--features" | "-F")
             || word.starts_with("--features=")
             || word.starts_with("-F");

@@ -123,6 +123,13 @@ fn report_with_sessions(scope: &Scope, body_failure: Option<&Failure>) -> Report
             ));
         }
     }
+    #[cfg(feature = "tracing")]
+    if crate::process::logs::has_taken_logger() && messages.contains("SetLoggerError") {
+        diagnostics.note(
+            "`log` has one logger for a process, and `Logs` has installed that; call `try_init()`, \
+             or give this test `isolate = \"process\"`",
+        );
+    }
     for account in scope.parts.sessions.accounts() {
         account.describe(&messages, &mut report);
     }

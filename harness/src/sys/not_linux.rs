@@ -46,27 +46,6 @@ pub(crate) fn parent_among(_programs: &[&str]) -> Option<String> {
     None
 }
 
-/// Other processes' variables and names cannot be read, so the parent is taken for the runner.
-#[cfg(unix)]
-impl super::types::Watched {
-    pub fn runner(_variable: &str, _value: &str, _program: &str) -> Option<Self> {
-        let id = std::os::unix::process::parent_id();
-        // The first process adopts orphans, and never ends.
-        if id == 1 {
-            None
-        } else {
-            Some(Self { id, start_time: 0 })
-        }
-    }
-
-    pub fn is_alive(&self) -> bool {
-        use rustix::process::{Pid, test_kill_process};
-
-        Pid::from_raw(self.id.cast_signed())
-            .is_some_and(|id| test_kill_process(id) != Err(rustix::io::Errno::SRCH))
-    }
-}
-
 pub(crate) const THREAD_MARKS: u16 = u16::MAX;
 pub(crate) const ARE_THREAD_MARKS_INHERITED: bool = false;
 
@@ -132,6 +111,10 @@ impl RangeLocks {
     }
 }
 
-pub(crate) fn parent_command_line() -> String {
+pub(crate) fn has_tracer_with(_variable: &str, _value: &str) -> bool {
+    false
+}
+
+pub(crate) fn runner_command_line(_is_isolated: bool) -> String {
     String::new()
 }

@@ -1,47 +1,34 @@
 //! JSON as programs and editors save it.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_core::de::{Deserialize, DeserializeOwned};
 use serde_json::value::RawValue;
 
-/// Reads UTF-8, and UTF-16 as PowerShell writes it, with or without a byte order mark.
+use super::decode;
+
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    parse_utf8(&to_utf8(bytes)?)
+    parse_text(&text_of(bytes)?)
 }
 
-fn to_utf8(bytes: &[u8]) -> Result<Cow<'_, [u8]>, String> {
-    // JSON starts with an ASCII character, so in UTF-16 one of its first two bytes is zero.
-    let read_unit = match bytes {
-        [0xFF, 0xFE, ..] | [1..=127, 0, ..] => u16::from_le_bytes,
-        [0xFE, 0xFF, ..] | [0, 1..=127, ..] => u16::from_be_bytes,
-        _ => return Ok(bytes.into()),
-    };
-    let (pairs, _unfinished) = bytes.as_chunks();
-    let units: Vec<u16> = pairs.iter().copied().map(read_unit).collect();
-    let text = String::from_utf16(&units).map_err(|error| error.to_string())?;
-    Ok(text.into_bytes().into())
+/// A character that is cut off at the end leaves the document unfinished, and is no flaw.
+fn text_of(bytes: &[u8]) -> Result<String, String> {
+    let mut text = String::new();
+    if decode::Decoder::new().decode(bytes, &mut text) {
+        return Err(decode::describe_flaw(&text));
+    }
+    Ok(text)
 }
 
-fn parse_utf8<'a, T: Deserialize<'a>>(utf8: &'a [u8]) -> Result<T, String> {
-    let without_mark = utf8.strip_prefix("\u{feff}".as_bytes()).unwrap_or(utf8);
-    serde_json::from_slice(without_mark).map_err(|error| {
-        // A character that is cut off at the end is only unfinished.
-        let has_other_encoding = str::from_utf8(utf8).is_err_and(|flaw| flaw.error_len().is_some());
-        if has_other_encoding {
-            format!("{error} (the file is not UTF-8 or UTF-16; save it as UTF-8)")
-        } else {
-            error.to_string()
-        }
-    })
+fn parse_text<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
+    serde_json::from_slice(text.as_bytes()).map_err(|error| error.to_string())
 }
 
 /// Returns the document, as UTF-8, with the JSON text `value` at `pointer`.
 ///
 /// The text is spliced, because a trip through `Value` would round numbers and reorder keys.
-pub(crate) fn with_field(bytes: &[u8], pointer: &str, value: &str) -> Result<Vec<u8>, String> {
+pub(crate) fn with_field(bytes: &[u8], pointer: &str, value: &str) -> Result<String, String> {
     if !pointer.is_empty() && !pointer.starts_with('/') {
         return Err(format!(
             "{pointer:?} is not a JSON pointer; write it like \"/{pointer}\""
@@ -50,8 +37,8 @@ pub(crate) fn with_field(bytes: &[u8], pointer: &str, value: &str) -> Result<Vec
     let (parent_pointer, last_token) = pointer.rsplit_once('/').unwrap_or_default();
     let key = unescape(last_token);
 
-    let document = to_utf8(bytes)?;
-    let root = parse_utf8::<&RawValue>(&document)?.get();
+    let document = text_of(bytes)?;
+    let root = parse_text::<&RawValue>(&document)?.get();
     // Every `part` is a slice of the document.
     let offset_of = |part: &str| part.as_ptr().addr() - document.as_ptr().addr();
     let replace = |old: &str| splice(&document, offset_of(old)..offset_of(old) + old.len(), value);
@@ -78,13 +65,8 @@ pub(crate) fn with_field(bytes: &[u8], pointer: &str, value: &str) -> Result<Vec
     Ok(splice(&document, end..end, &member))
 }
 
-fn splice(document: &[u8], replaced: Range<usize>, text: &str) -> Vec<u8> {
-    [
-        &document[..replaced.start],
-        text.as_bytes(),
-        &document[replaced.end..],
-    ]
-    .concat()
+fn splice(document: &str, replaced: Range<usize>, text: &str) -> String {
+    [&document[..replaced.start], text, &document[replaced.end..]].concat()
 }
 
 fn unescape(token: &str) -> String {

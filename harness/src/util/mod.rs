@@ -1,6 +1,7 @@
 //! Small helpers that know nothing of sessions or of the system.
 
 pub(crate) mod answer;
+pub(crate) mod decode;
 pub(crate) mod digest;
 pub(crate) mod duration;
 pub(crate) mod error;

@@ -131,3 +131,110 @@ fn a_test_that_is_ahead_still_times_out() {
         .failed("timed out")
         .logged(&["undone"]);
 }
+
+/// Returns once a thread of that name sleeps in the kernel.
+fn await_sleep_of(name: &str) {
+    let is_asleep = |task: std::fs::DirEntry| {
+        let stat = std::fs::read_to_string(task.path().join("stat"));
+        stat.is_ok_and(|stat| stat.contains(&format!("({name}) S")))
+    };
+    let sleeps = || {
+        std::fs::read_dir("/proc/self/task")
+            .unwrap()
+            .flatten()
+            .any(is_asleep)
+    };
+    wait_until("its sleep", sleeps)
+        .timeout(HOUR)
+        .blocking()
+        .unwrap();
+}
+
+#[session_test]
+fn a_jump_wakes_every_runtime_and_timed_wait(clock: Clock) {
+    fn sleep_in(builder: &mut tokio::runtime::Builder, is_set: mpsc::Sender<()>) {
+        builder.build().unwrap().block_on(async {
+            let sleep = tokio::time::sleep(HOUR);
+            is_set.send(()).unwrap();
+            sleep.await;
+        });
+    }
+
+    let sleepers: [fn(mpsc::Sender<()>); 3] = [
+        |is_set| {
+            sleep_in(
+                tokio::runtime::Builder::new_current_thread().enable_time(),
+                is_set,
+            )
+        },
+        |is_set| {
+            sleep_in(
+                tokio::runtime::Builder::new_current_thread().enable_all(),
+                is_set,
+            )
+        },
+        |is_set| {
+            let end = Instant::now() + HOUR;
+            is_set.send(()).unwrap();
+            while Instant::now() < end {
+                thread::park_timeout(HOUR);
+            }
+        },
+    ];
+    clock.intercept_monotonic();
+    for sleeper in sleepers {
+        let (is_set, set) = mpsc::channel();
+        let builder = thread::Builder::new().name("sleeper".into());
+        let thread = builder.spawn(move || sleeper(is_set)).unwrap();
+        set.recv().unwrap();
+        await_sleep_of("sleeper");
+        clock.advance(DAY);
+        thread.join().unwrap();
+    }
+}
+
+#[session_test]
+#[should_panic(expected = "`Instant` moves at most 500 years")]
+async fn a_jump_has_a_limit_within_which_tokio_works(clock: Clock) {
+    clock.intercept_monotonic();
+    clock.advance(DAY * 365 * 500);
+    tokio::time::sleep(BRIEF).await;
+    clock.advance(DAY * 365 * 500);
+}
+
+#[session_fixture(Client, shared)]
+fn client() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .unwrap()
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn holds_a_shared_client(clock: Clock, _client: Client) {
+    clock.intercept_monotonic();
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn takes_a_shared_client_later(clock: Clock, scope: Scope) {
+    clock.intercept_monotonic();
+    scope.fixture::<Client>().await.unwrap();
+}
+
+#[test]
+fn it_is_refused_beside_something_shared() {
+    for subject in ["holds_a_shared_client", "takes_a_shared_client_later"] {
+        let run = Sandbox::new().run(&[&format!("monotonic::{subject}")]);
+        run.says("the timers of Client").says("isolate");
+    }
+}
+
+#[session_test(isolate = "process")]
+fn an_isolated_test_shares_with_nobody(clock: Clock, _client: Client) {
+    let start = Instant::now();
+    clock.intercept_monotonic();
+    clock.advance(DAY);
+    assert!(start.elapsed() >= DAY);
+}

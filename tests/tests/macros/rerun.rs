@@ -156,7 +156,14 @@ fn it_works_outside_the_workspace() {
         .file("far/Cargo.toml", &manifest("far", "1.0.0", "[workspace]"))
         .file("far/data", "")
         .file("far/src/lib.rs", source);
-    paste_rerun(&package, "cargo test --manifest-path far/Cargo.toml");
+    let line = "cargo test --manifest-path far/Cargo.toml";
+    let plain = paste_rerun(&package, line);
+
+    let isolated = source.replace("::test]", "::test(isolate = \"process\")]");
+    assert_eq!(
+        paste_rerun(&package.file("far/src/lib.rs", &isolated), line),
+        plain
+    );
 }
 
 #[cfg(target_os = "linux")]

@@ -187,3 +187,21 @@ fn assert_passed_or_names_the_shortage(run: &Outcome, test: &str) {
         "{output}"
     );
 }
+
+#[session_fixture(Greeting, shared)]
+fn greeting() -> std::io::Result<usize> {
+    log("start");
+    let socket = std::net::UdpSocket::bind("127.0.0.1:0")?;
+    socket.set_read_timeout(Some(Duration::from_millis(1)))?;
+    socket.recv(&mut [0])
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn gets_no_greeting(_greeting: Greeting) {}
+
+#[test]
+fn a_sockets_timeout_is_no_shortage() {
+    let run = Sandbox::new().run(&["shortages::gets_no_greeting"]);
+    run.failed("failed to start").logged(&["start"]);
+}

@@ -8,7 +8,7 @@
 /// test's [`Clock::intercept`](crate::Clock::intercept) and [`Env`](crate::Env), and otherwise pass
 /// the call on to libc. Its `setenv` and `unsetenv` only note who has called, for reports.
 ///
-/// `interpose!(monotonic)` also defines `syscall`, which
+/// `interpose!(monotonic)` also defines `syscall` and `epoll_wait`, which
 /// [`Clock::intercept_monotonic`](crate::Clock::intercept_monotonic) needs.
 ///
 /// ```test_harness
@@ -45,7 +45,8 @@
 ///
 /// # `monotonic`
 ///
-/// This form needs x86-64 or AArch64. Timed waits of std and parking_lot still take their own time. C
+/// This form needs x86-64 or AArch64. Timed waits of std and parking_lot take their own time, and end within
+/// 20 ms of a jump past their deadline. `thread::sleep` does not. C
 /// code that waits until a time on the monotonic clock oversleeps by the jump. Clocks that read the
 /// processor's counter, as quanta's does, do not move.
 ///
@@ -93,6 +94,7 @@ macro_rules! interpose {
             static ANNOUNCE: extern "C" fn() = c::announce_monotonic;
 
             $crate::interpose!(@define c:
+                fn epoll_wait(epoll: c::c_int, events: *mut c::epoll_event, most: c::c_int, timeout: c::c_int) -> c::c_int;
                 fn syscall(
                     number: c::c_long,
                     first: c::c_long,

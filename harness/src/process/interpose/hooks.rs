@@ -189,7 +189,7 @@ unsafe fn note_writer(name: *const c_char) {
 #[cold]
 unsafe fn search_environ(name: *const c_char) -> *mut c_char {
     unsafe extern "C" {
-        static environ: *const *mut c_char;
+        static mut environ: *const *mut c_char;
     }
     // SAFETY: `name` is a C string by the contract.
     let name = unsafe { CStr::from_ptr(name) }.to_bytes();

@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, ptr};
 
-use libc::{clockid_t, pthread_attr_t, pthread_t, time_t, timespec, timeval};
+use libc::{clockid_t, epoll_event, pthread_attr_t, pthread_t, time_t, timespec, timeval};
 
 /// A thread's start routine. `pthread_exit` unwinds through it.
 pub type Start = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -88,6 +88,7 @@ macro_rules! definitions {
 
 definitions! {
     CLOCK_GETTIME = fn clock_gettime(clockid_t, *mut timespec) -> c_int;
+    EPOLL_WAIT = fn epoll_wait(c_int, *mut epoll_event, c_int, c_int) -> c_int;
     GETTIMEOFDAY = fn gettimeofday(*mut timeval, *mut c_void) -> c_int;
     TIME = fn time(*mut time_t) -> time_t;
     TIMESPEC_GET = fn timespec_get(*mut timespec, c_int) -> c_int;

@@ -25,6 +25,9 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::sys;
 use crate::util::timebase::Timebase;
 
+/// tokio adds up the time that it sees pass in 64 bits of nanoseconds, which hold 584 years.
+const LONGEST_LEAD: Duration = Duration::from_secs(500 * 366 * 24 * 3600);
+
 /// Set by the `pthread_create` hook, which libtest has called before any test starts.
 pub(super) static HOOKED: AtomicBool = AtomicBool::new(false);
 /// Set before `main` by `interpose!(monotonic)`.
@@ -172,17 +175,22 @@ impl Overlay {
         }
     }
 
-    /// Returns false if the monotonic clock is not intercepted.
+    pub fn intercepts_monotonic(self) -> bool {
+        self.storage.is_monotonic_intercepted.load(Acquire) && self.is_live()
+    }
+
+    /// Returns false, and changes nothing, if the lead would be more than [`LONGEST_LEAD`].
     pub fn advance_monotonic(self, by: Duration) -> bool {
         let Some(_writer) = self.lock() else {
-            return false;
+            return true;
         };
-        if !self.storage.is_monotonic_intercepted.load(Acquire) {
+        let lead = Duration::from_nanos(self.monotonic_lead()).saturating_add(by);
+        if lead > LONGEST_LEAD {
             return false;
         }
-        let by = u64::try_from(by.as_nanos()).unwrap_or(u64::MAX);
-        let lead = self.monotonic_lead().saturating_add(by);
-        self.storage.monotonic_lead.store(lead, Release);
+        self.storage
+            .monotonic_lead
+            .store(lead.as_nanos() as u64, Release);
         true
     }
 

@@ -191,7 +191,7 @@ impl Kept {
 
 impl Search {
     fn matches(&self, record: &LogRecord) -> bool {
-        rank(record.level()) >= rank(self.least) && record.to_string().contains(&self.text)
+        rank(record.level()) >= rank(self.least) && format!("{record:#}").contains(&self.text)
     }
 
     fn rescue(&self, place: usize, record: &LogRecord) {

@@ -21,6 +21,11 @@ pub(crate) fn set_finder(finder: Finder) {
     FINDER.get_or_init(|| finder);
 }
 
+/// Whether some test has taken `Logs`.
+pub(super) fn is_in_use() -> bool {
+    FINDER.get().is_some()
+}
+
 pub(super) fn current() -> Option<Arc<LogBuffer>> {
     if let Some(of_test) = FINDER.get()?() {
         return of_test;

@@ -1,70 +1,90 @@
 //! The subscriber of the threads whose events may be captured.
 //!
-//! It is each thread's own default, so the program is free to install a global one at any time. It
-//! passes everything on to that, which also keeps the spans.
+//! It is each thread's own default, so the program is free to install a global one at any time. That gets
+//! whatever its own filter lets through.
 
+use std::cell::Cell;
+use std::mem;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
-use std::sync::{LazyLock, OnceLock};
-use std::{mem, thread};
 
 use tracing_core::dispatcher::{self, DefaultGuard, Dispatch};
+use tracing_core::field::FieldSet;
 use tracing_core::span::{Attributes, Current, Id, Record};
 use tracing_core::subscriber::{Interest, NoSubscriber};
-use tracing_core::{Event, LevelFilter, Metadata, Subscriber};
+use tracing_core::{Event, Kind, LevelFilter, Metadata, Subscriber};
 
-use super::destination;
 use super::record::LogRecord;
+use super::{destination, global, spans};
 
 /// The target with which [`logger`](super::logger) asks whether `log` leads here.
 pub(super) const PROBE: &str = "session_test::probe";
 
 pub(super) static HAS_SEEN_PROBE: AtomicBool = AtomicBool::new(false);
 
-/// tracing announces a new subscriber before it becomes the global one. So [`global`] looks at each of
-/// the first few calls after that, and then now and again.
-const EAGER_LOOKS: u32 = 16;
-const CALLS_BETWEEN_LATER_LOOKS: u32 = 256;
-
-static CALLS_SINCE_NEW_SUBSCRIBER: AtomicU32 = AtomicU32::new(0);
-
 /// With only one subscriber in the process, tracing asks the current thread's whether an event is of
-/// interest, and keeps the answer. A plain thread would thus turn events off for all. So there are two.
-static ROUTERS: LazyLock<[Dispatch; 2]> =
-    LazyLock::new(|| [Dispatch::new(Router), Dispatch::new(Router)]);
+/// interest, and keeps the answer. A plain thread would thus turn events off for all. So the router has an
+/// idle companion.
+static SUBSCRIBERS: OnceLock<[Dispatch; 2]> = OnceLock::new();
 
-struct Router;
+thread_local! {
+    static IS_ROUTED_FOR_GOOD: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Default)]
+struct Router {
+    /// How many subscribers have been made since this one, itself included.
+    subscribers_made: AtomicU32,
+}
 
 /// Puts back the thread's earlier subscriber when it is dropped.
 pub(crate) type Routed = DefaultGuard;
 
 pub(crate) fn route() -> Routed {
-    dispatcher::set_default(&ROUTERS[0])
+    let [router, _companion] = SUBSCRIBERS.get_or_init(|| {
+        let router = Dispatch::new(Router::default());
+        [router, Dispatch::new(NoSubscriber::new())]
+    });
+    dispatcher::set_default(router)
 }
 
 /// Routes this thread's events for the rest of its life.
 pub(crate) fn route_thread() {
-    mem::forget(route());
-}
-
-/// Returns the program's global subscriber, if it has one.
-///
-/// tracing shows that only to a thread that has no subscriber of its own, and so this starts one.
-fn global() -> Option<&'static Dispatch> {
-    static GLOBAL: OnceLock<Dispatch> = OnceLock::new();
-
-    if GLOBAL.get().is_none() && is_time_to_look() {
-        let looker = thread::Builder::new().spawn(|| dispatcher::get_default(Dispatch::clone));
-        let found = looker.ok()?.join().ok()?;
-        if !found.is::<NoSubscriber>() {
-            GLOBAL.get_or_init(|| found);
-        }
+    if !IS_ROUTED_FOR_GOOD.replace(true) {
+        mem::forget(route());
     }
-    GLOBAL.get()
 }
 
-fn is_time_to_look() -> bool {
-    let calls = CALLS_SINCE_NEW_SUBSCRIBER.fetch_add(1, SeqCst);
-    calls < EAGER_LOOKS || calls.is_multiple_of(CALLS_BETWEEN_LATER_LOOKS)
+/// Does the same for a thread that serves all tests, if any has taken `Logs` so far.
+pub(crate) fn route_shared_thread() {
+    if destination::is_in_use() {
+        route_thread();
+    }
+}
+
+/// Returns the global subscriber, unless the span is one that only `Logs` has wanted.
+fn keeper_of(span: &Id) -> Option<&'static Dispatch> {
+    global::found().filter(|_| !spans::is_private(span))
+}
+
+/// tracing-log sends each record as an event of the target "log", after asking about the real one.
+fn wants(global: &Dispatch, event: &Metadata<'_>, target: &str) -> bool {
+    if target == event.target() {
+        return global.enabled(event);
+    }
+    let fields = FieldSet::new(&["message"], event.callsite());
+    let level = *event.level();
+    let record = Metadata::new(
+        "log record",
+        target,
+        level,
+        None,
+        None,
+        None,
+        fields,
+        Kind::EVENT,
+    );
+    global.enabled(&record)
 }
 
 impl Subscriber for Router {
@@ -74,7 +94,16 @@ impl Subscriber for Router {
 
     /// tracing asks this whenever a subscriber is made, and gives no other notice of that.
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        CALLS_SINCE_NEW_SUBSCRIBER.store(0, SeqCst);
+        let is_programs = match self.subscribers_made.fetch_add(1, SeqCst) {
+            // Only an earlier subscriber can have raised the level.
+            0 => LevelFilter::current() != LevelFilter::OFF,
+            // If this is not the companion, that is still to come.
+            1 => false,
+            _ => true,
+        };
+        if is_programs {
+            global::expect();
+        }
         Some(LevelFilter::TRACE)
     }
 
@@ -83,62 +112,93 @@ impl Subscriber for Router {
             HAS_SEEN_PROBE.store(true, SeqCst);
             return false;
         }
-        if !metadata.is_span() && destination::current().is_some() {
-            return true;
-        }
-        global().is_some_and(|global| global.enabled(metadata))
+        destination::current().is_some()
+            || global::find().is_some_and(|global| global.enabled(metadata))
     }
 
     fn event(&self, event: &Event<'_>) {
-        let buffer = destination::current();
-        if let Some(buffer) = &buffer {
-            buffer.push(LogRecord::of_event(event));
-        }
-        // Without a buffer, `enabled` has asked it already.
-        if let Some(global) = global()
-            && (buffer.is_none() || global.enabled(event.metadata()))
+        let Some(buffer) = destination::current() else {
+            // It has been asked in `enabled`.
+            if let Some(global) = global::found() {
+                global.event(event);
+            }
+            return;
+        };
+        let record = LogRecord::of_event(event);
+        if let Some(global) = global::find()
+            && wants(global, event.metadata(), record.target())
         {
             global.event(event);
         }
+        let span_fields = spans::fields_around(event.parent(), event.is_contextual());
+        buffer.push(record.in_spans(span_fields));
     }
 
     fn new_span(&self, span: &Attributes<'_>) -> Id {
-        global().map_or(Id::from_u64(u64::MAX), |global| global.new_span(span))
+        let buffer = destination::current();
+        let global = global::find();
+        let id = match global.filter(|global| buffer.is_none() || global.enabled(span.metadata())) {
+            // Without `Logs` that parent would have been disabled, and so no parent.
+            Some(global) if span.parent().is_some_and(spans::is_private) => {
+                global.new_span(&Attributes::new_root(span.metadata(), span.values()))
+            }
+            Some(global) => global.new_span(span),
+            None => spans::private_id(),
+        };
+        if let Some(buffer) = buffer {
+            spans::open(&id, span, &buffer);
+        }
+        id
     }
 
     fn record(&self, span: &Id, values: &Record<'_>) {
-        if let Some(global) = global() {
+        spans::record(span, values);
+        if let Some(global) = keeper_of(span) {
             global.record(span, values);
         }
     }
 
     fn record_follows_from(&self, span: &Id, follows: &Id) {
-        if let Some(global) = global() {
+        if let Some(global) = keeper_of(span).and(keeper_of(follows)) {
             global.record_follows_from(span, follows);
         }
     }
 
     fn enter(&self, span: &Id) {
-        if let Some(global) = global() {
+        spans::enter(span);
+        if let Some(global) = keeper_of(span) {
             global.enter(span);
         }
     }
 
     fn exit(&self, span: &Id) {
-        if let Some(global) = global() {
+        spans::exit(span);
+        if let Some(global) = keeper_of(span) {
             global.exit(span);
         }
     }
 
     fn clone_span(&self, span: &Id) -> Id {
-        global().map_or_else(|| span.clone(), |global| global.clone_span(span))
+        match keeper_of(span) {
+            Some(global) => global.clone_span(span),
+            None => spans::add_handle(span),
+        }
     }
 
     fn try_close(&self, span: Id) -> bool {
-        global().is_some_and(|global| global.try_close(span))
+        // tracing-subscriber closes spans of any thread through the current thread's subscriber.
+        if !spans::is_private(&span)
+            && !global::find().is_some_and(|global| global.try_close(span.clone()))
+        {
+            return false;
+        }
+        spans::drop_handle(&span)
     }
 
     fn current_span(&self) -> Current {
-        global().map_or_else(Current::none, Dispatch::current_span)
+        match global::find().map(Dispatch::current_span) {
+            Some(current) if current.id().is_some() => current,
+            _ => spans::current_private(),
+        }
     }
 }

@@ -7,12 +7,11 @@
 //! | `ID.log` | What the host prints |
 //! | `order` | The ids, in the order of their claims |
 //!
-//! Only one run reads these, so they are no stored format. The last host to end removes them.
+//! The directory's name ends in the runner's id and start time. Only one run reads the files, so they are no stored format. The last host to end removes them.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
@@ -27,8 +26,10 @@ use crate::util::once::RetriedOnce;
 
 const PARENT: &str = "run-wide";
 
-/// A board this old that has no host is one whose hosts were killed.
-const STALE_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+/// How much of the end of a log is read, and is kept when the log is cut.
+const LOG_TAIL: u64 = 64 << 10;
+/// The size at which a log is cut.
+const LONGEST_LOG: u64 = 16 << 20;
 
 pub(crate) struct Board {
     name: String,
@@ -40,7 +41,7 @@ pub(crate) struct Board {
 impl Board {
     pub fn new(name: &str, runner: Watched) -> Self {
         Self {
-            name: name.to_owned(),
+            name: format!("{name}-{}-{}", runner.id, runner.start_time),
             runner,
             dir: RetriedOnce::new(),
         }
@@ -121,35 +122,64 @@ impl Board {
         append_to(&path).map_err(|error| io_error("write", &path, error))
     }
 
-    pub fn read_log(&self, id: &str) -> String {
+    /// Returns the end of the log, and whether that is all of it.
+    pub fn read_log(&self, id: &str) -> (String, bool) {
         let path = self.file(id, "log").unwrap_or_default();
-        String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
+        let tail = read_tail(&path).unwrap_or_default();
+        let is_whole = (tail.len() as u64) < LOG_TAIL;
+        (String::from_utf8_lossy(&tail).into_owned(), is_whole)
+    }
+
+    /// Drops all but the end of a log that has grown too long.
+    pub fn cut_log(&self, id: &str) {
+        if let Ok(path) = self.file(id, "log")
+            && path.metadata().is_ok_and(|log| log.len() > LONGEST_LOG)
+            && let Ok(tail) = read_tail(&path)
+        {
+            let _ = fs::write(path, tail);
+        }
     }
 
     /// Gives up the claim, and removes the boards that are of no further use.
     pub fn leave(&self, claim: LockFile) {
         drop(claim);
-        let Ok(own) = self.dir() else { return };
-        for dir in list_dir(own.parent().unwrap_or(own)).unwrap_or_default() {
-            let is_over = if dir == *own {
-                !self.runner.is_alive()
-            } else {
-                is_stale(&dir)
-            };
-            if is_over && !has_any_host(&dir) {
-                let _ = remove::tree(&dir);
-            }
+        for dir in ended().unwrap_or_default() {
+            let _ = remove::tree(&dir);
         }
     }
 }
 
-fn append_to(path: &Path) -> io::Result<File> {
-    sys::private_file().create(true).append(true).open(path)
+/// Returns the boards whose run is over, and whose hosts have ended or were killed.
+pub(super) fn ended() -> Result<Vec<PathBuf>, Error> {
+    let parent = layout::root()?.join(PARENT);
+    let dirs = default_if_missing(list_dir(&parent));
+    let mut dirs = dirs.map_err(|error| io_error("read", &parent, error))?;
+    dirs.retain(|dir| {
+        let is_running = runner_of(dir).is_some_and(|runner| runner.is_alive());
+        !is_running && !LockFile::is_held(&dir.join("turn")) && !has_any_host(dir)
+    });
+    Ok(dirs)
 }
 
-fn is_stale(dir: &Path) -> bool {
-    let modified = dir.metadata().and_then(|metadata| metadata.modified());
-    modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > STALE_AFTER))
+fn runner_of(dir: &Path) -> Option<Watched> {
+    let mut words = dir.file_name()?.to_str()?.split('-').skip(1);
+    Some(Watched {
+        id: words.next()?.parse().ok()?,
+        start_time: words.next()?.parse().ok()?,
+    })
+}
+
+fn read_tail(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let start = file.metadata()?.len().saturating_sub(LOG_TAIL);
+    file.seek(SeekFrom::Start(start))?;
+    let mut tail = Vec::new();
+    file.take(LOG_TAIL).read_to_end(&mut tail)?;
+    Ok(tail)
+}
+
+fn append_to(path: &Path) -> io::Result<File> {
+    sys::private_file().create(true).append(true).open(path)
 }
 
 /// When that cannot be told, it has.

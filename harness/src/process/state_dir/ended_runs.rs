@@ -92,12 +92,11 @@ impl EndedRun {
         Some(run)
     }
 
-    /// Removes the run's own directory and record, if no project dir is left.
-    pub fn remove_if_empty(self) {
+    /// Removes the run's own directory and record, if no project dir is left. Returns whether it has.
+    pub fn remove_if_empty(self) -> bool {
         let dir = self.record.path.with_extension("");
-        if fs::remove_dir(&dir).is_ok() || !dir.exists() {
-            let _ = fs::remove_file(&self.record.path);
-        }
+        let is_gone = fs::remove_dir(&dir).is_ok() || !dir.exists();
+        is_gone && fs::remove_file(&self.record.path).is_ok()
     }
 }
 
@@ -107,12 +106,13 @@ fn modified(path: &Path) -> Option<SystemTime> {
 
 /// Removes what ended runs left, except the kept dirs of the latest groups.
 ///
-/// What cannot be removed is reported, and does not fail this run.
-pub(super) fn sweep(root: &Path) {
+/// What cannot be removed is reported, and does not fail this run. Returns how many ended runs are left.
+pub(super) fn sweep(root: &Path) -> usize {
     let (Ok(runs), Ok(groups_with_sessions)) = (EndedRun::all(root), groups_with_sessions(root))
     else {
-        return;
+        return 0;
     };
+    let mut left = 0;
     let mut retained_groups = HashSet::new();
     for run in runs {
         if !run.kept.is_empty() && retained_groups.len() < RETAINED {
@@ -121,12 +121,27 @@ pub(super) fn sweep(root: &Path) {
         // As at teardown, a session's close comes before the removal of the dirs that it may be
         // using, and a close that fails does not hold that removal up.
         if groups_with_sessions.contains(&run.group) {
+            left += 1;
             continue;
         }
         remove_or_report(&run.abandoned);
         if !retained_groups.contains(&run.group) {
             remove_or_report(&run.kept);
         }
+        if !run.remove_if_empty() {
+            left += 1;
+        }
+    }
+    left
+}
+
+/// Removes what the run with this record has left, unless a session may need that.
+pub(super) fn sweep_own(root: &Path, record: &Path) {
+    let text = fs::read_to_string(record).unwrap_or_default();
+    if !has_sessions(root, &text)
+        && let Some(run) = EndedRun::open(record)
+    {
+        remove_or_report(&run.abandoned);
         run.remove_if_empty();
     }
 }
@@ -137,14 +152,19 @@ fn groups_with_sessions(root: &Path) -> io::Result<HashSet<String>> {
     let mut groups = HashSet::new();
     for record in files_with_extension(root, EXTENSION)? {
         let text = fs::read_to_string(record).unwrap_or_default();
-        let mut lines = text.lines().skip(1);
-        let group = lines.next().unwrap_or_default();
-        let mut journals = lines.filter(|line| line.ends_with(".journal"));
-        if journals.any(|path| journal::may_have_untried(&root.join(path))) {
-            groups.insert(group.to_owned());
+        if has_sessions(root, &text) {
+            groups.insert(text.lines().nth(1).unwrap_or_default().to_owned());
         }
     }
     Ok(groups)
+}
+
+fn has_sessions(root: &Path, record: &str) -> bool {
+    let mut journals = record
+        .lines()
+        .skip(2)
+        .filter(|line| line.ends_with(".journal"));
+    journals.any(|path| journal::may_have_untried(&root.join(path)))
 }
 
 fn remove_or_report(dirs: &[PathBuf]) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::ended_runs::EndedRun;
 use super::journal::{JournalDir, Orphan};
-use super::{late_errors, layout, remove};
+use super::{board, late_errors, layout, remove, sweeps};
 use crate::process::settings;
 use crate::util::error::Error;
 use crate::util::text;
@@ -60,10 +60,14 @@ pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
                 run.remove_if_empty();
             }
         }
+        if !dry_run {
+            sweeps::forget(&dir);
+        }
     }
     if found.state_dir.symlink_metadata().is_err() {
         return Ok(found);
     }
+    found.add_files(&board::ended()?, Kind::Abandoned, dry_run);
     found.warnings = late_errors::take_all(dry_run)?;
     for dir in JournalDir::all()? {
         let _turn = dir.take_turn()?;

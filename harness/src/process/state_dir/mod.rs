@@ -9,3 +9,4 @@ pub mod leftovers;
 pub(crate) mod lock_file;
 pub(crate) mod remove;
 pub(crate) mod runs;
+mod sweeps;

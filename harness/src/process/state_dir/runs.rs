@@ -3,12 +3,13 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use super::ended_runs::{EXTENSION, HEADER, sweep};
+use super::ended_runs::{EXTENSION, HEADER, sweep, sweep_own};
 use super::layout::{self, io_error};
 use super::lock_file::LockFile;
+use super::sweeps::{self, Occasion};
 use crate::process::exit::{self, HookOrder};
 use crate::process::settings;
 use crate::sys;
@@ -22,6 +23,8 @@ pub(crate) const RUNNERS: &[&str] = &["cargo", "cargo-session-test"];
 /// The most of a test's name that goes into a path. A Unix socket's path must fit in 108 bytes.
 const NAME_LENGTH: usize = 24;
 
+static SWEEPS_AT_EXIT: AtomicBool = AtomicBool::new(false);
+
 /// This process's run.
 #[derive(Debug)]
 pub(crate) struct Run {
@@ -29,10 +32,11 @@ pub(crate) struct Run {
     dir: PathBuf,
     /// The same for all processes that count as one run for retention.
     pub group: String,
+    has_kept: AtomicBool,
 }
 
 impl Run {
-    /// The first call sweeps up after earlier runs.
+    /// The first call in a group sweeps up after earlier runs.
     pub fn get() -> Result<&'static Self, Error> {
         static RUN: RetriedOnce<Run> = RetriedOnce::new();
         RUN.get_or_try_init(Self::start)
@@ -51,20 +55,24 @@ impl Run {
             None => record.path.display().to_string(),
         };
         let dir = record.path.with_extension("");
-        let run = Self { record, dir, group };
+        let run = Self {
+            record,
+            dir,
+            group,
+            has_kept: AtomicBool::new(false),
+        };
         if let Err(error) = run.create_on_disk() {
             let _ = fs::remove_file(&run.record.path);
             return Err(io_error("create", &run.dir, error));
         }
 
         for dir in layout::dirs_with_runs().unwrap_or_default() {
-            sweep(&dir);
+            sweeps::sweep_once(&dir, &run.group, Occasion::Start);
         }
         exit::at_exit(HookOrder::Process, move || {
             if let Ok(run) = Self::get() {
-                run.mark_as_ended();
+                run.end(&root);
             }
-            sweep(&root);
             Ok(())
         });
         Ok(run)
@@ -76,9 +84,25 @@ impl Run {
     }
 
     /// Makes this an ended run like any other, and the newest of them.
-    fn mark_as_ended(&self) {
+    fn end(&self, root: &Path) {
         let _ = self.record.file.set_modified(SystemTime::now());
         let _ = sys::unlock(&self.record.file);
+        let occasion = if self.has_kept.load(Ordering::Relaxed) {
+            Occasion::Keep
+        } else {
+            Occasion::Exit
+        };
+        if SWEEPS_AT_EXIT.load(Ordering::Relaxed) {
+            sweep(root);
+        } else if !sweeps::sweep_once(root, &self.group, occasion) {
+            sweep_own(root, &self.record.path);
+        }
+    }
+
+    /// Has this process sweep at its exit, as it has closed sessions for which directories were spared.
+    pub fn sweep_at_exit() {
+        SWEEPS_AT_EXIT.store(true, Ordering::Relaxed);
+        let _ = Self::get();
     }
 
     /// Creates an empty directory that is named after the test.
@@ -98,6 +122,7 @@ impl Run {
 
     /// Spares one of this run's directories from the sweep.
     pub fn keep(&self, dir: &Path) -> io::Result<()> {
+        self.has_kept.store(true, Ordering::Relaxed);
         let name = dir.file_name().unwrap_or_default();
         self.append_to_record(&format!("{}\n", name.display()))
     }

@@ -57,7 +57,7 @@ pub(super) fn for_test(
     Ok(command)
 }
 
-fn is_captured() -> bool {
+pub(super) fn is_captured() -> bool {
     let has_flag =
         env::args_os().any(|argument| argument == "--nocapture" || argument == "--no-capture");
     !has_flag && env::var_os("RUST_TEST_NOCAPTURE").is_none_or(|value| value == "0")

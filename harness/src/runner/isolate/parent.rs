@@ -46,7 +46,7 @@ struct Parent<'a> {
     scope: Scope,
     spec: &'a Spec,
     settings: &'a Settings,
-    /// Is notified of output, of the child's end, and of an interruption.
+    /// Is notified of the end of the child and of its output, and of an interruption.
     changed: Arc<Notify>,
     is_interrupted: Arc<AtomicBool>,
 }
@@ -159,7 +159,7 @@ impl Parent<'_> {
     ) -> Result<ExitStatus, Error> {
         let no_pipe = |error| Error::caused_by("cannot make a pipe for the test", error);
         let (reader, writer) = io::pipe().map_err(no_pipe)?;
-        let mut relay = Relay::start(reader, Arc::clone(&self.changed))?;
+        let relay = Relay::start(reader, command::is_captured(), Arc::clone(&self.changed))?;
         let mut command = command::for_test(&handover.test, self.spec.options, project, writer)?;
         self.settings
             .hand_over(&mut command, handover, &Run::get()?.group)?;
@@ -173,7 +173,7 @@ impl Parent<'_> {
         // It holds the writing end of the output.
         drop(command);
 
-        let status = self.await_exit(&family, &mut relay, handover).await;
+        let status = self.await_exit(&family, &relay, handover).await;
         if let Ok(status) = status
             && let Ok(verdict) = read_verdict(handover, status)
         {
@@ -194,7 +194,7 @@ impl Parent<'_> {
     async fn await_exit(
         &self,
         family: &Family,
-        relay: &mut Relay,
+        relay: &Relay,
         handover: &Isolated,
     ) -> Result<ExitStatus, Error> {
         let backstop = backstop(self.settings, self.spec.options);
@@ -202,7 +202,6 @@ impl Parent<'_> {
         let mut started = None;
         loop {
             let is_over = until(&self.changed, || {
-                relay.print_lines();
                 family.has_ended() || self.is_interrupted.load(Ordering::SeqCst)
             });
             if alarm::within(Some(BACKSTOP_PAUSE), is_over).await.is_some() {

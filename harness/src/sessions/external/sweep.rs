@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::name::Secret;
 use crate::process::announce::announce;
 use crate::process::state_dir::journal::{Entry, JournalDir, JournalReader, SweepResult};
+use crate::process::state_dir::runs::Run;
 use crate::report::Fate;
 use crate::sessions::method::{Invocation, Method, SessionId};
 use crate::sessions::stand_in::StandIn;
@@ -106,6 +107,7 @@ impl<Id: SessionId> Sweep<'_, Id> {
     }
 
     fn try_to_close(&mut self, entry: &Entry) -> SweepResult {
+        Run::sweep_at_exit();
         match self.close(&entry.id) {
             Ok(Fate::TakenByAnotherRun | Fate::Superseded { .. }) => SweepResult::Done,
             Ok(Fate::PutOff) => SweepResult::Untried,

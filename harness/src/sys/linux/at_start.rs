@@ -21,7 +21,7 @@ static FIRST_LIST: AtomicUsize = AtomicUsize::new(0);
 static FIRST_SUM: AtomicUsize = AtomicUsize::new(0);
 
 unsafe extern "C" {
-    static environ: *const *const c_char;
+    static mut environ: *const *const c_char;
 }
 
 #[used]

@@ -15,7 +15,9 @@ mod working_dir;
 pub(crate) use self::at_start::{are_variables_untouched, first_variables, first_working_dir};
 pub(crate) use self::epoll::Epoll;
 pub(crate) use self::inotify::Inotify;
-pub(crate) use self::procfs::{ThreadId, loader_words, parent_among, parent_command_line};
+pub(crate) use self::procfs::{
+    ThreadId, has_tracer_with, loader_words, parent_among, runner_command_line,
+};
 pub(crate) use self::range_lock::RangeLocks;
 pub(crate) use self::socket::probe_unix_socket;
 pub(crate) use self::thread_mark::{

@@ -8,17 +8,31 @@ use std::{env, fs};
 use super::stat::Stat;
 use crate::sys::types::Watched;
 
-/// Returns the arguments of the process that started this one, each ended by a NUL.
-pub(crate) fn parent_command_line() -> String {
-    fs::read_to_string(format!("/proc/{}/cmdline", parent_id())).unwrap_or_default()
+/// Returns the arguments of the process that has started this one, each ended by a NUL. With `is_isolated`,
+/// that is the one which has started its owner.
+pub(crate) fn runner_command_line(is_isolated: bool) -> String {
+    let mut runner = starter_of(parent_id().cast_signed());
+    if is_isolated {
+        runner = runner.and_then(|owner| starter_of(owner.parent));
+    }
+    let line =
+        runner.and_then(|runner| fs::read_to_string(format!("/proc/{}/cmdline", runner.id)).ok());
+    line.unwrap_or_default()
+}
+
+/// Returns the `parent` of some process, or its owner if it is a keeper.
+fn starter_of(parent: i32) -> Option<Stat> {
+    let parent = Stat::of(parent)?;
+    if parent.is_keeper {
+        Stat::of(parent.parent)
+    } else {
+        Some(parent)
+    }
 }
 
 /// If one of `programs` has started this process, returns a name that no other process has.
 pub(crate) fn parent_among(programs: &[&str]) -> Option<String> {
-    let mut parent = Stat::of(parent_id().cast_signed())?;
-    if parent.is_keeper {
-        parent = Stat::of(parent.parent)?;
-    }
+    let parent = starter_of(parent_id().cast_signed())?;
     let program = fs::read_link(format!("/proc/{}/exe", parent.id)).ok()?;
     if !programs.iter().any(|name| program.ends_with(name)) {
         return None;
@@ -55,6 +69,18 @@ impl Watched {
             Some(stat) => stat.is_alive && stat.start_time == self.start_time,
             None => fs::exists(format!("/proc/{}", self.id)).unwrap_or(true),
         }
+    }
+}
+
+/// Whether a debugger or tracer watches this process, and has this variable itself.
+pub(crate) fn has_tracer_with(variable: &str, value: &str) -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let tracer = status
+        .lines()
+        .find_map(|line| line.strip_prefix("TracerPid:"));
+    match tracer.map(|id| id.trim().parse()) {
+        Some(Ok(id @ 1..)) => has_in_environment(id, &format!("{variable}={value}")),
+        _ => false,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Users, permissions and files.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::mem::ManuallyDrop;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -95,7 +95,7 @@ fn grant_owner_all(path: &Path) -> io::Result<()> {
 
 /// Has another process write the file. If it were open for writing here, another test's fork would
 /// hold it open until that child execs, and running it meanwhile would fail with "Text file busy".
-pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> io::Result<()> {
+pub(crate) fn write_executable(path: &Path, contents: &mut dyn Read) -> io::Result<()> {
     let mut writer = Command::new("/bin/sh")
         .args(["-c", r#"command -p cat > "$0""#])
         .arg(path)
@@ -104,7 +104,7 @@ pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> io::Result<()> {
         .stderr(Stdio::piped())
         .spawn()?;
     let mut input = writer.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-    let written = input.write_all(contents);
+    let written = io::copy(contents, &mut input);
     drop(input);
     // The writer's own error says more than our broken pipe.
     let output = writer.wait_with_output()?;
@@ -115,6 +115,13 @@ pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> io::Result<()> {
     }
     written?;
     grant_owner_all(path)
+}
+
+/// Gives `copy` the mode of its original, and lets the owner change it.
+pub(crate) fn copy_mode(original: &Metadata, copy: &Path) -> io::Result<()> {
+    let for_owner = if original.is_dir() { OWNER_ONLY } else { 0o600 };
+    let mode = original.mode() & 0o777 | for_owner;
+    fs::set_permissions(copy, Permissions::from_mode(mode))
 }
 
 pub(crate) fn is_executable(file: &Metadata) -> bool {

@@ -1,5 +1,7 @@
 //! What every Unix has.
 
+#[cfg(not(target_os = "linux"))]
+mod ancestors;
 mod exit;
 mod files;
 mod keeper;

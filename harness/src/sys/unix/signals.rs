@@ -78,7 +78,7 @@ fn our_handler() -> libc::sighandler_t {
     handler as extern "C" fn(c_int) as libc::sighandler_t
 }
 
-fn disposition(signal: c_int) -> libc::sighandler_t {
+pub(super) fn disposition(signal: c_int) -> libc::sighandler_t {
     // SAFETY: all zeroes is a valid `sigaction`, and with a null new action the call only fills it.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
@@ -122,14 +122,6 @@ pub(crate) fn use_terminal_from_background() {
     for signal in [libc::SIGTTOU, libc::SIGTTIN] {
         // SAFETY: ignoring a signal runs no code.
         unsafe { libc::signal(signal, libc::SIG_IGN) };
-    }
-}
-
-/// Undoes that in a new process, which would inherit it.
-pub(super) fn restore_job_control() {
-    for signal in [libc::SIGTTOU, libc::SIGTTIN] {
-        // SAFETY: the default action runs no code.
-        unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
 }
 

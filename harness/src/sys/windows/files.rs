@@ -132,11 +132,17 @@ pub(crate) fn outlast_other_users<T>(attempt: impl Fn() -> io::Result<T>) -> io:
     attempt()
 }
 
-pub(crate) fn write_executable(path: &Path, contents: &[u8]) -> io::Result<()> {
-    fs::write(path, contents)
+pub(crate) fn write_executable(path: &Path, contents: &mut dyn io::Read) -> io::Result<()> {
+    io::copy(contents, &mut File::create(path)?)?;
+    Ok(())
 }
 
 /// A file's name says whether it can be run, so a plain copy does.
+/// A file has no mode here, and a copy is never read-only.
+pub(crate) fn copy_mode(_original: &Metadata, _copy: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 pub(crate) fn is_executable(_file: &Metadata) -> bool {
     false
 }

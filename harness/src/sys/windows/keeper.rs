@@ -58,6 +58,11 @@ impl Signal {
 }
 
 impl Keeper {
+    /// A job holds every descendant.
+    pub(crate) fn was_refused_orphans(&self) -> bool {
+        false
+    }
+
     /// Starts `command` in a job of its own. It replaces the command's creation flags.
     pub fn spawn(
         command: &mut Command,

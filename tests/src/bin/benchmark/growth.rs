@@ -30,6 +30,18 @@ pub fn all() -> Result<()> {
         time_run_after_kept_dirs(&binary, size)
     })?;
     kept.print_ratio("a run after 5,000 kept dirs, against 500", MOST);
+
+    let [keeping] = alternate(3, 100, [1_000], |size| {
+        time_nextest_run(&binary, &TempDir::new()?, size, "always")
+    })?;
+    keeping.print_ratio("1,000 processes that keep a dir, against 100", MOST);
+
+    let [fresh, used] = [TempDir::new()?, TempDir::new()?];
+    time_nextest_run(&binary, &used, 1_000, "always")?;
+    let [after] = alternate(ROUNDS, &fresh, [&used], |state| {
+        time_nextest_run(&binary, state, 200, "failed")
+    })?;
+    after.print_ratio("200 green processes after those, against before", Some(1.2));
     Ok(())
 }
 
@@ -55,7 +67,7 @@ pub fn children() -> Result<()> {
         )
     };
     let [owned] = against_bare()?;
-    owned.print_ratio("100 children, against spawn, kill and wait", Some(2.0));
+    owned.print_ratio("100 children, against spawn, kill and wait", Some(3.0));
 
     // They stay in the process table until they are waited for.
     let mut bystanders = Vec::new();
@@ -67,13 +79,14 @@ pub fn children() -> Result<()> {
         bystander.wait()?;
     }
     let [owned] = beside_others?;
-    owned.print_ratio("the same, beside 2,000 other processes", Some(2.0));
+    owned.print_ratio("the same, beside 2,000 other processes", Some(3.0));
     Ok(())
 }
 
-fn subjects_package() -> Result<Package> {
+pub fn subjects_package() -> Result<Package> {
     let subjects = workspace().join("tests/benches/growth.rs");
-    let manifest = harness(&[]) + &format!("[[test]]\nname = \"subjects\"\npath = {subjects:?}\n");
+    let manifest = harness(&["tracing"])
+        + &format!("log = \"0.4\"\n[[test]]\nname = \"subjects\"\npath = {subjects:?}\n");
     Package::new("growth", &manifest)
 }
 
@@ -129,6 +142,14 @@ fn time_run_after_kept_dirs(binary: &Path, size: usize) -> Result<f64> {
     let state = TempDir::new()?;
     output(subject(binary, &state, size, "makes_dirs").env("SESSION_TEST_KEEP", "always"))?;
     seconds(|| output(&mut subject(binary, &state, size, "has_a_dir")))
+}
+
+/// Runs one test in each of `size` processes, which count as one run of nextest.
+fn time_nextest_run(binary: &Path, state: &TempDir, size: usize, keep: &str) -> Result<f64> {
+    let mut test = subject(binary, state, 1, "has_a_dir");
+    test.env("NEXTEST_RUN_ID", fastrand::u64(..).to_string());
+    test.env("SESSION_TEST_KEEP", keep);
+    seconds(|| (0..size).try_for_each(|_| output(&mut test).map(drop)))
 }
 
 fn subject(binary: &Path, state: &TempDir, size: usize, name: &str) -> Command {

@@ -5,6 +5,7 @@
 mod builds;
 mod growth;
 mod isolation;
+mod memory;
 mod micro;
 mod pairs;
 mod scratch;
@@ -14,12 +15,13 @@ use anyhow::{Result, bail};
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 11] = [
+const GROUPS: [Group; 12] = [
     ("run", suites::run),
     ("rebuild", suites::rebuild),
     ("scale", suites::scale),
     ("growth", growth::all),
     ("children", growth::children),
+    ("memory", memory::all),
     ("isolation", isolation::all),
     ("cold", builds::cold),
     ("store", builds::store),

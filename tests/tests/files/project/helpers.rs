@@ -143,7 +143,7 @@ fn editing_json_leaves_every_other_byte(project: ProjectDir) {
     project.edit_json("s.json", "/new", "é");
     project.edit_json("s.json", "/none/first", 1);
     assert_eq!(
-        project.read("s.json"),
+        std::fs::read_to_string(project.join("s.json")).unwrap(),
         document(&u128::MAX.to_string(), r#", "new": "é""#, r#""first": 1"#)
     );
 }

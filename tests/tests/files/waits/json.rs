@@ -39,22 +39,17 @@ async fn every_way_of_saving_reads_the_same(project: ProjectDir) -> Result<()> {
         pretty.replace('\n', "\r"),
         pretty,
     ] {
-        for text in [format!("\u{feff}{text}"), text] {
-            let utf16 =
-                |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
-            for bytes in [
-                text.clone().into_bytes(),
-                utf16(u16::to_le_bytes),
-                utf16(u16::to_be_bytes),
-            ] {
-                assert_eq!(
-                    wait_for_json(project.write("s.json", bytes))
-                        .timeout(BRIEF)
-                        .await?,
-                    value
-                );
-                assert_eq!(project.read_json::<Value>("s.json"), value);
-            }
+        let marked = format!("\u{feff}{text}");
+        let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
+        for bytes in [
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+            marked.clone().into_bytes(),
+            text.into_bytes(),
+        ] {
+            let wait = wait_for_json(project.write("s.json", bytes));
+            assert_eq!(wait.timeout(BRIEF).await?, value);
+            assert_eq!(project.read_json::<Value>("s.json"), value);
         }
     }
     Ok(())

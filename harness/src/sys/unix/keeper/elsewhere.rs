@@ -2,21 +2,19 @@
 //! child's group. That group's id stays taken for as long as it has a member.
 
 use std::io;
-use std::time::Duration;
 
 use libc::c_int;
 use rustix::process::{self, Pid, Signal};
 
-use super::reached::{Reached, Tally};
-
-/// Nothing tells of the end of a group, or of an owner whose socket a fork keeps open.
-pub(super) const LONGEST_WAIT: Duration = Duration::from_millis(50);
+use super::descendants::{Descendants, Reached, Tally};
 
 pub(super) fn is_keeper(_id: u32) -> bool {
     false
 }
 
-pub(super) fn adopt_orphans() {}
+pub(super) fn adopt_orphans() -> bool {
+    false
+}
 
 /// Returns `None` in the copy.
 pub(super) fn fork() -> io::Result<Option<Pid>> {
@@ -66,24 +64,26 @@ pub(super) fn close_from(_first: c_int) -> bool {
     false
 }
 
-pub(super) fn has_unadopted_descendants(child: Pid) -> bool {
-    process::test_kill_process_group(child).is_ok()
-}
-
-/// This alone runs in the owner, and so may allocate.
-pub(super) fn describe_descendants(_keeper: u32, child: u32) -> Option<String> {
-    if has_unadopted_descendants(Pid::from_raw(child.cast_signed())?) {
-        Some(format!("processes in the group {child}"))
-    } else {
-        None
+impl Descendants {
+    pub fn has_unadopted(self) -> bool {
+        process::test_kill_process_group(self.child).is_ok()
     }
-}
 
-pub(super) fn signal_strays(child: Pid, reached: Reached, signal: Signal) -> Tally {
-    let mut tally = Tally::default();
-    if reached == Reached::Nobody && process::kill_process_group(child, signal).is_ok() {
-        let _ = process::kill_process_group(child, Signal::CONT);
-        tally.signalled = 1;
+    /// This alone runs in the owner, and so may allocate.
+    pub fn describe(self, _keeper: u32) -> Option<String> {
+        if self.has_unadopted() {
+            Some(format!("processes in the group {}", self.child))
+        } else {
+            None
+        }
     }
-    tally
+
+    pub fn signal_strays(self, reached: Reached, signal: Signal) -> Tally {
+        let mut tally = Tally::default();
+        if reached == Reached::Nobody && process::kill_process_group(self.child, signal).is_ok() {
+            let _ = process::kill_process_group(self.child, Signal::CONT);
+            tally.signalled = 1;
+        }
+        tally
+    }
 }

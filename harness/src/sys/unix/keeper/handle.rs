@@ -6,6 +6,8 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
 
+use super::descendants::Descendants;
+use super::dispositions::Ignored;
 use super::message::Message;
 use super::platform;
 use super::split::{self, Plan};
@@ -16,7 +18,7 @@ use crate::sys::types::{Event, Placement, Request, Signal};
 pub struct Keeper {
     socket: UnixStream,
     id: u32,
-    child_id: u32,
+    descendants: Descendants,
 }
 
 impl Keeper {
@@ -34,6 +36,8 @@ impl Keeper {
             socket: far_end.as_raw_fd(),
             placement,
             last_signal,
+            owner: rustix::process::getpid(),
+            ignored: Ignored::by_this_process(),
         };
         let mut process = split::spawn(command, plan)?;
         drop(far_end);
@@ -45,16 +49,15 @@ impl Keeper {
             )),
         };
         match start {
-            Ok(child_id) => {
-                let id = process.id();
-                Ok((
-                    Self {
-                        socket,
-                        id,
-                        child_id,
-                    },
-                    process,
-                ))
+            Ok(descendants) => {
+                // If it has been killed before it was ready, its events end at once.
+                let _ready = Message::receive(&socket);
+                let keeper = Self {
+                    socket,
+                    id: process.id(),
+                    descendants,
+                };
+                Ok((keeper, process))
             }
             Err(error) => {
                 let _ = process.wait();
@@ -63,7 +66,7 @@ impl Keeper {
         }
     }
 
-    /// Whether the process is a keeper. Its program and arguments are those of its owner.
+    /// Whether the process is a keeper. Its program is that of its owner.
     #[must_use]
     pub fn is_one(id: u32) -> bool {
         platform::is_keeper(id)
@@ -71,7 +74,12 @@ impl Keeper {
 
     #[must_use]
     pub fn child_id(&self) -> u32 {
-        self.child_id
+        self.descendants.child.as_raw_pid().cast_unsigned()
+    }
+
+    /// Whether it should have been able to follow a daemon, and the system has refused that.
+    pub(crate) fn was_refused_orphans(&self) -> bool {
+        cfg!(target_os = "linux") && !self.descendants.are_adopted
     }
 
     /// Names the processes that it keeps, as far as the system tells. Returns `None` if there is none.
@@ -79,7 +87,7 @@ impl Keeper {
     /// Call it before the keeper's process has been waited for.
     #[must_use]
     pub fn describe_descendants(&self) -> Option<String> {
-        platform::describe_descendants(self.id, self.child_id)
+        self.descendants.describe(self.id)
     }
 
     /// Does nothing if the keeper has exited.

@@ -5,8 +5,9 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use rustix::process::Signal as Raw;
+use rustix::process::{Pid, Signal as Raw};
 
+use super::descendants::Descendants;
 use crate::sys::types::{Event, Request, Signal};
 
 const SIGNALS: [Signal; 10] = [
@@ -49,12 +50,22 @@ impl Signal {
         status.signal() == Some(self.number())
     }
 
-    fn number(self) -> i32 {
+    pub(super) fn from_number(number: i32) -> Option<Self> {
+        SIGNALS.into_iter().find(|signal| signal.number() == number)
+    }
+
+    pub(super) fn number(self) -> i32 {
         self.raw().as_raw()
     }
 }
 
 impl Message {
+    /// A keeper's second message. It has let go of all that was its owner's.
+    pub const READY: Self = Self {
+        kind: b'R',
+        value: 0,
+    };
+
     /// Returns `None` once the other side has gone.
     pub fn receive(mut socket: &UnixStream) -> Option<Self> {
         let mut bytes = [0; 5];
@@ -70,17 +81,21 @@ impl Message {
         let _ = io::Write::write_all(&mut socket, &[self.kind, a, b, c, d]);
     }
 
-    /// Returns a keeper's first message: the child's id, or why there is no child.
-    pub fn of_start(start: io::Result<i32>) -> Self {
+    /// Returns a keeper's first message: what it keeps, or why there is no child.
+    pub fn of_start(start: io::Result<Descendants>) -> Self {
         match start {
-            Ok(child) => Self::new(b'+', child),
+            Ok(kept) if kept.are_adopted => Self::new(b'+', kept.child.as_raw_pid()),
+            Ok(kept) => Self::new(b'~', kept.child.as_raw_pid()),
             Err(error) => Self::new(b'-', error_number(&error)),
         }
     }
 
-    pub fn into_start(self) -> io::Result<u32> {
-        match self.kind {
-            b'+' => Ok(self.value.cast_unsigned()),
+    pub fn into_start(self) -> io::Result<Descendants> {
+        match (self.kind, Pid::from_raw(self.value)) {
+            (b'+' | b'~', Some(child)) => Ok(Descendants {
+                child,
+                are_adopted: self.kind == b'+',
+            }),
             _ => Err(io::Error::from_raw_os_error(self.value)),
         }
     }
@@ -136,9 +151,7 @@ impl Message {
     }
 
     fn signal(self) -> Option<Signal> {
-        SIGNALS
-            .into_iter()
-            .find(|signal| signal.number() == self.value)
+        Signal::from_number(self.value)
     }
 }
 

@@ -14,23 +14,29 @@
 //! When its owner dies, even by SIGKILL, it stops all of them by itself.
 //!
 //! The keeper is the fork that `Command::spawn` makes. It forks once more, and lets that copy go on
-//! to the `exec`. As a fork of a program with threads, **it must not allocate, lock or panic**.
+//! to the `exec`. As a fork of a program with threads, **it must not allocate, lock or panic**. On
+//! Linux it then executes the owner's program anew, to be rid of the owner's memory.
 //!
 //! | File | Runs in | Job |
 //! |---|---|---|
 //! | `handle` | The owner | Starts the keeper, and talks to it |
 //! | `message` | Both | What they say |
 //! | `split` | The fork | Becomes the keeper and the child |
+//! | `dispositions` | The fork | Which signals each ignores and blocks |
+//! | `restart` | The keeper | Sheds the owner's memory |
 //! | `serve` | The keeper | Its loop |
-//! | `on_linux`, `elsewhere` | The keeper | How it finds descendants. Other systems show only the group |
+//! | `descendants`, `on_linux`, `elsewhere` | The keeper | How it finds descendants. Other systems show only the group |
 
+mod descendants;
+mod dispositions;
 #[cfg(not(target_os = "linux"))]
 mod elsewhere;
 mod handle;
 mod message;
 #[cfg(target_os = "linux")]
 mod on_linux;
-mod reached;
+#[cfg(target_os = "linux")]
+mod restart;
 mod serve;
 mod split;
 

@@ -10,13 +10,18 @@ use std::{mem, ptr};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, WaitOptions};
 
+use super::descendants::{Descendants, Reached};
 use super::message::Message;
-use super::platform;
-use super::reached::Reached;
+use super::{dispositions, platform};
 use crate::sys::types::{Event, Request, Signal};
+use crate::sys::unix::exit::exit_now;
 
 /// A search reads all of `/proc`. Nearly always, a signal to the group has ended everything by now.
 const PAUSE_BEFORE_SEARCH: Duration = Duration::from_millis(20);
+
+/// Nothing tells of the end of processes that are not adopted. Otherwise all that matters interrupts a wait.
+const WAIT_WITHOUT_ADOPTION: Duration = Duration::from_millis(50);
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 /// The time between the last signal and SIGKILL, once the owner has died.
 const GRACE_WITHOUT_OWNER: Duration = Duration::from_secs(1);
@@ -24,10 +29,19 @@ const GRACE_WITHOUT_OWNER: Duration = Duration::from_secs(1);
 /// What survives this many searches for SIGKILL is stuck in the kernel, or hidden from `/proc`.
 const MOST_KILL_ROUNDS: u32 = 1_500;
 
+/// All that a keeper needs to know.
+#[derive(Clone, Copy)]
+pub(super) struct Charge {
+    pub owner: Pid,
+    pub descendants: Descendants,
+    /// What they get first if the owner dies.
+    pub last_signal: Signal,
+}
+
 struct Keeper {
     socket: UnixStream,
-    owner: Option<Pid>,
-    child: Pid,
+    owner: Pid,
+    descendants: Descendants,
     /// From then on its id may be another process's.
     is_child_reaped: bool,
     is_owner_gone: bool,
@@ -46,43 +60,53 @@ struct Search {
     due: Instant,
 }
 
-/// Returns when no descendant is left, or the keeper has given them up.
-pub(super) fn serve(socket: UnixStream, child: Pid, last_signal: Signal) {
+/// Exits when no descendant is left, or the keeper has given them up.
+pub(super) fn serve(socket: UnixStream, charge: Charge) -> ! {
+    dispositions::take_all();
+    platform::settle_in();
+    let _ = process::chdir(c"/");
+    Message::READY.send(&socket);
     let mut keeper = Keeper {
         socket,
-        owner: process::getppid(),
-        child,
+        owner: charge.owner,
+        descendants: charge.descendants,
         is_child_reaped: false,
         is_owner_gone: false,
-        last_signal,
+        last_signal: charge.last_signal,
         search: None,
         kill_at: None,
         kill_rounds: 0,
         is_done: false,
     };
-    while !keeper.is_done {
-        let has_message = keeper.wait();
-        // This comes first, so that the owner can tell an exit from one that it has asked for.
-        if !keeper.reap() {
-            break;
-        }
+    let mut has_message = false;
+    // The reaping comes first, so that the owner can tell an exit from one that it has asked for.
+    while keeper.reap() {
         if has_message {
             keeper.serve_owner();
         }
         // A fork of the owner may keep the socket open.
-        if process::getppid() != keeper.owner {
+        if process::getppid() != Some(keeper.owner) {
             keeper.outlive_owner();
         }
         keeper.meet_deadlines();
+        if keeper.is_done {
+            break;
+        }
+        has_message = keeper.wait();
     }
     keeper.tell(Event::Done);
+    exit_now(0)
 }
 
 impl Keeper {
     /// Waits for a message, a child's change or a deadline. Returns true for a message.
     fn wait(&self) -> bool {
         let search_due = self.search.map(|search| search.due);
-        let mut timeout = platform::LONGEST_WAIT;
+        let mut timeout = if self.descendants.are_adopted {
+            LONGEST_WAIT
+        } else {
+            WAIT_WITHOUT_ADOPTION
+        };
         for deadline in [search_due, self.kill_at].into_iter().flatten() {
             timeout = timeout.min(deadline.saturating_duration_since(Instant::now()));
         }
@@ -117,10 +141,10 @@ impl Keeper {
         loop {
             let (id, status) = match process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
                 Ok(Some(changed)) => changed,
-                Err(Errno::CHILD) => return platform::has_unadopted_descendants(self.child),
+                Err(Errno::CHILD) => return self.descendants.has_unadopted(),
                 Ok(None) | Err(_) => return true,
             };
-            if id != self.child || self.is_child_reaped {
+            if id != self.descendants.child || self.is_child_reaped {
                 continue;
             }
             if let Some(signal) = status.stopping_signal() {
@@ -193,10 +217,13 @@ impl Keeper {
 
     fn signal_strays(&mut self, search: Search) {
         if search.signal != Signal::Kill {
-            platform::signal_strays(self.child, search.reached, search.signal.raw());
+            self.descendants
+                .signal_strays(search.reached, search.signal.raw());
             return;
         }
-        let tally = platform::signal_strays(self.child, Reached::Nobody, Signal::Kill.raw());
+        let tally = self
+            .descendants
+            .signal_strays(Reached::Nobody, Signal::Kill.raw());
         if let Some(refused) = tally.refused
             && tally.signalled == 0
         {
@@ -214,7 +241,7 @@ impl Keeper {
         if self.is_child_reaped {
             return Ok(());
         }
-        process::kill_process(self.child, signal.raw())
+        process::kill_process(self.descendants.child, signal.raw())
     }
 
     /// If the child leads no group, it alone is signalled.
@@ -222,10 +249,11 @@ impl Keeper {
         if self.is_child_reaped {
             return Reached::Nobody;
         }
+        let child = self.descendants.child;
         // SAFETY: it takes only a number. rustix's would panic at a group outside this namespace.
-        let group = unsafe { libc::getpgid(self.child.as_raw_pid()) };
-        if group == self.child.as_raw_pid() {
-            let _ = process::kill_process_group(self.child, signal.raw());
+        let group = unsafe { libc::getpgid(child.as_raw_pid()) };
+        if group == child.as_raw_pid() {
+            let _ = process::kill_process_group(child, signal.raw());
             Reached::Group
         } else {
             let _ = self.signal_child(signal);
