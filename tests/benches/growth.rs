@@ -72,6 +72,15 @@ fn owns_children(scope: Scope) {
     }
 }
 
+/// Each keeper must be rid of that heap.
+#[session_test(timeout = "0")]
+fn owns_children_beside_a_heap(scope: Scope) {
+    let _heap = std::hint::black_box(vec![1_u8; 10 << 20]);
+    for _ in 0..size() {
+        scope.spawn_child(sleeper()).unwrap();
+    }
+}
+
 #[session_test(timeout = "0")]
 fn kills_bare_children() {
     let mut children = Vec::new();

@@ -23,26 +23,39 @@ fn status(process: &str, field: &str) -> Option<String> {
 #[ignore = "a subject"]
 fn spawns_beside_a_store(scope: Scope, project: ProjectDir) {
     let path = project.write("store", "data");
-    let file = File::open(&path).unwrap();
-    file.lock().unwrap();
-    let mapping = sys::Mapping::of(&file);
-    let heap = black_box(vec![1_u8; 100 << 20]);
-    let child = scope.spawn_child(Command::new("cat")).unwrap();
-    drop((file, mapping, heap));
+    for sharing in [libc::MAP_SHARED, libc::MAP_PRIVATE] {
+        let file = File::open(&path).unwrap();
+        file.lock().unwrap();
+        let mapping = sys::Mapping::of(&file, sharing);
+        scope.spawn_child(Command::new("cat")).unwrap();
+        drop((file, mapping));
 
-    // The child's own `exec` may still be letting go of it.
-    let is_free = || File::open(&path).unwrap().try_lock().is_ok();
-    wait_until("the lock", is_free).blocking().unwrap();
-    let keeper = status(&child.id().to_string(), "PPid:").unwrap();
-    assert_eq!(status(&keeper, "Name:").unwrap(), "session-keeper");
-    let kilobytes: u32 = status(&keeper, "VmRSS:").unwrap().parse().unwrap();
-    assert!(kilobytes < 10_000, "{kilobytes} kB");
+        // The child's own `exec` may still be letting go of it.
+        let is_free = || File::open(&path).unwrap().try_lock().is_ok();
+        wait_until("the lock", is_free).blocking().unwrap();
+    }
+}
+
+#[session_test]
+#[ignore = "a subject"]
+fn spawns_beside_a_heap(scope: Scope) {
+    for megabytes in [0, 5, 10, 100] {
+        let _heap = black_box(vec![1_u8; megabytes << 20]);
+        let child = scope.spawn_child(Command::new("cat")).unwrap();
+        let keeper = status(&child.id().to_string(), "PPid:").unwrap();
+        assert_eq!(status(&keeper, "Name:").unwrap(), "session-keeper");
+        let kilobytes: u32 = status(&keeper, "VmRSS:").unwrap().parse().unwrap();
+        assert!(kilobytes < 10_000, "{kilobytes} kB");
+    }
 }
 
 #[test]
 fn it_has_neither_the_mappings_nor_the_heap_of_its_owner() {
     Sandbox::new()
         .run(&["keepers::spawns_beside_a_store"])
+        .passed();
+    Sandbox::new()
+        .run(&["keepers::spawns_beside_a_heap"])
         .passed();
 }
 
@@ -85,6 +98,8 @@ fn a_pre_exec_acts_on_the_child(scope: Scope) {
 #[session_test]
 #[ignore = "a subject"]
 fn starts_a_server_through_a_launcher(scope: Scope) {
+    // This makes the keeper restart.
+    let _heap = black_box(vec![1_u8; 20 << 20]);
     let mut command = Command::new("sh");
     command.args(["-c", "sleep 120 >/dev/null 2>&1 & echo id $!"]);
     let launcher = scope.spawn_child(command).unwrap();

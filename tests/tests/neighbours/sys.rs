@@ -15,7 +15,7 @@ const PAGE: usize = 4096;
 pub struct Mapping(*mut c_void);
 
 impl Mapping {
-    pub fn of(file: &File) -> Self {
+    pub fn of(file: &File, sharing: c_int) -> Self {
         let descriptor = file.as_raw_fd();
         // SAFETY: the system chooses the address, and nothing reads from it.
         let at = unsafe {
@@ -23,7 +23,7 @@ impl Mapping {
                 ptr::null_mut(),
                 PAGE,
                 libc::PROT_READ,
-                libc::MAP_SHARED,
+                sharing,
                 descriptor,
                 0,
             )

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use super::ended_runs::{EXTENSION, HEADER, sweep, sweep_own};
+use super::ended_runs::{EXTENSION, HEADER, sweep_own};
 use super::layout::{self, io_error};
 use super::lock_file::LockFile;
 use super::sweeps::{self, Occasion};
@@ -93,8 +93,9 @@ impl Run {
             Occasion::Exit
         };
         if SWEEPS_AT_EXIT.load(Ordering::Relaxed) {
-            sweep(root);
-        } else if !sweeps::sweep_once(root, &self.group, occasion) {
+            sweeps::forget(root);
+        }
+        if !sweeps::sweep_once(root, &self.group, occasion) {
             sweep_own(root, &self.record.path);
         }
     }

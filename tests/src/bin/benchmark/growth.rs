@@ -58,23 +58,20 @@ pub fn children() -> Result<()> {
     )?;
     many.print_ratio("300 children, against 30", MOST);
 
-    let against_bare = || {
-        alternate(
-            ROUNDS,
-            ("kills_bare_children", 100),
-            [("owns_children", 100)],
-            time,
-        )
-    };
-    let [owned] = against_bare()?;
+    let against_bare =
+        |subject| alternate(ROUNDS, ("kills_bare_children", 100), [(subject, 100)], time);
+    let [owned] = against_bare("owns_children")?;
     owned.print_ratio("100 children, against spawn, kill and wait", Some(3.0));
+
+    let [owned] = against_bare("owns_children_beside_a_heap")?;
+    owned.print_ratio("the same, from a process with a heap of 10 MB", Some(3.0));
 
     // They stay in the process table until they are waited for.
     let mut bystanders = Vec::new();
     for _ in 0..2_000 {
         bystanders.push(Command::new("true").spawn()?);
     }
-    let beside_others = against_bare();
+    let beside_others = against_bare("owns_children");
     for mut bystander in bystanders {
         bystander.wait()?;
     }

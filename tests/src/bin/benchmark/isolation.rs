@@ -57,7 +57,7 @@ pub fn all() -> Result<()> {
         "--binaries-metadata=binaries.json",
         "--cargo-metadata=metadata.json",
     ];
-    let [suite] = alternate(ROUNDS, None, [Some(&directories)], |binary| match binary {
+    let [suite] = alternate(ROUNDS, None, [Some(&process)], |binary| match binary {
         Some(binary) => time_tests(binary, &["--test-threads=2"], TESTS),
         None => seconds(|| package.cargo(&nextest)),
     })?;

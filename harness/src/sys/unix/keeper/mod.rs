@@ -15,7 +15,7 @@
 //!
 //! The keeper is the fork that `Command::spawn` makes. It forks once more, and lets that copy go on
 //! to the `exec`. As a fork of a program with threads, **it must not allocate, lock or panic**. On
-//! Linux it then executes the owner's program anew, to be rid of the owner's memory.
+//! Linux it executes the owner's program anew if it has much of the owner's memory, or a mapped file.
 //!
 //! | File | Runs in | Job |
 //! |---|---|---|
@@ -23,10 +23,12 @@
 //! | `message` | Both | What they say |
 //! | `split` | The fork | Becomes the keeper and the child |
 //! | `dispositions` | The fork | Which signals each ignores and blocks |
-//! | `restart` | The keeper | Sheds the owner's memory |
+//! | `burden`, `restart` | The keeper | Sheds the owner's memory |
 //! | `serve` | The keeper | Its loop |
 //! | `descendants`, `on_linux`, `elsewhere` | The keeper | How it finds descendants. Other systems show only the group |
 
+#[cfg(target_os = "linux")]
+mod burden;
 mod descendants;
 mod dispositions;
 #[cfg(not(target_os = "linux"))]

@@ -16,6 +16,7 @@ use libc::c_char;
 use rustix::fs::{self, Mode, OFlags};
 use rustix::process::{self, Pid};
 
+use super::burden;
 use super::descendants::Descendants;
 use super::serve::{self, Charge};
 use crate::sys::linux::stat::KEEPER_NAME;
@@ -92,8 +93,12 @@ impl Restart {
         })
     }
 
-    /// Runs in the keeper, whose socket is descriptor 0. Returns only if the program cannot be executed.
+    /// Runs in the keeper, whose socket is descriptor 0. Returns only if there is no need, or the
+    /// program cannot be executed.
     pub fn execute(&mut self, charge: Charge) {
+        if !burden::holds_too_much() {
+            return;
+        }
         let mut entry = [0_u8; 80];
         let written = write!(
             &mut entry[..],
