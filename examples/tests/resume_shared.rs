@@ -1,24 +1,39 @@
 //! Save and resume, on one store that all tests share.
 //!
-//! The scenarios are those of the `resume` suite, word for word. Only the proxy differs.
+//! The scenarios are those of the `resume` suite, word for word. Only the proxy differs, and this
+//! store has a reaper.
 
 #[path = "resume/scenarios.rs"]
 mod scenarios;
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use session_test::SharedScope;
 use session_test::prelude::*;
-use session_test_examples::resume::{Config, Error, Pruned, Saved, Session, Store};
+use session_test_examples::resume::{Config, Error, Pruned, Reaper, Saved, Session, Store};
 
-#[session_proxy(manager = Store, id = String)]
+/// `session_test::now` reads the clock of whichever test is calling.
+#[session_fixture(SharedStore, shared)]
+fn store(shared: SharedScope) -> Result<Arc<Store>, session_test::Error> {
+    Ok(Arc::new(Store::new(
+        shared.dir()?.to_path_buf(),
+        session_test::now,
+    )))
+}
+
+#[session_fixture(SharedReaper, shared)]
+async fn reaper(store: SharedStore) -> Reaper {
+    Reaper::start(Arc::clone(&store))
+}
+
+#[session_proxy(manager = Arc<Store>, id = String)]
 impl Sessions {
-    /// `session_test::now` reads the clock of whichever test is calling.
     #[shared]
-    fn start(shared: SharedScope) -> Result<Store, session_test::Error> {
-        Ok(Store::new(shared.dir()?.to_path_buf(), session_test::now))
+    fn start(store: SharedStore) -> Arc<Store> {
+        Arc::clone(&store)
     }
 
     #[creates]
@@ -52,7 +67,7 @@ impl Sessions {
     async fn clear_all(&self) -> Result<usize, Error>;
 
     #[shutdown]
-    fn ends_empty(store: &Store) -> anyhow::Result<()> {
+    fn ends_empty(store: &Arc<Store>) -> anyhow::Result<()> {
         let left: Vec<_> = fs::read_dir(store.dir())?.collect();
         anyhow::ensure!(left.is_empty(), "left in the sessions directory: {left:?}");
         Ok(())
@@ -61,3 +76,30 @@ impl Sessions {
 
 /// Keeps the other tests out, and with them their sessions.
 type AllSessions = Exclusive<Sessions>;
+
+/// The reaper works for no test. Its close is tracked, and so is stamped by the clock of the session's owner.
+#[session_test]
+async fn an_exit_takes_its_place_among_the_closes(
+    sessions: Sessions,
+    reaper: SharedReaper,
+    project: ProjectDir,
+    clock: Clock,
+) -> anyhow::Result<()> {
+    clock.set_rfc3339("2001-01-01T00:00:00Z")?;
+    let mut closed = Vec::new();
+    for name in ["first", "exits", "last"] {
+        let id = sessions.create(name, &project.child(name), Config::default());
+        clock.advance(Duration::from_secs(60));
+        if name == "exits" {
+            reaper.report_exit(&id);
+        } else {
+            sessions.close(&id).await?;
+        }
+        let saved = wait_for_json(sessions.path(&id)).typed::<Saved>().await?;
+        assert_eq!(saved.closed_at, clock.unix_millis().cast_unsigned());
+        closed.push(saved);
+    }
+    closed.reverse();
+    assert_eq!(sessions.persisted().await?, closed);
+    Ok(())
+}

@@ -79,8 +79,8 @@ pub use self::fixtures::logs::Logs;
 pub use self::fixtures::project_dir::ProjectDir;
 pub use self::fixtures::shared::SharedScope;
 pub use self::fixtures::wait::{
-    Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_removal, wait_until,
-    wait_until_async,
+    Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_json_line,
+    wait_for_line, wait_for_next, wait_for_removal, wait_until, wait_until_async,
 };
 #[cfg(feature = "tracing")]
 pub use self::process::logs::LogRecord;
@@ -98,8 +98,8 @@ pub mod condition {
     #[cfg(feature = "tracing")]
     pub use crate::fixtures::logs::Logged;
     pub use crate::fixtures::wait::{
-        Answer, Condition, Containing, Content, Entries, Exists, Json, Matching, Removed, Until,
-        UntilAsync,
+        Answer, Condition, Containing, Content, Entries, Exists, Json, Lines, Matching, Never,
+        Next, Record, Removed, Until, UntilAsync, WithText,
     };
 }
 
@@ -111,6 +111,7 @@ pub mod prelude {
     pub use crate::{
         Clock, Exclusive, Fixture, ProjectDir, Proxy, Scope, inject, session_fixture,
         session_proxy, session_test, wait_for_entries, wait_for_file, wait_for_json,
-        wait_for_removal, wait_until, wait_until_async,
+        wait_for_json_line, wait_for_line, wait_for_next, wait_for_removal, wait_until,
+        wait_until_async,
     };
 }

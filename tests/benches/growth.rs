@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 use std::{env, fs, io, process};
 
 use session_test::prelude::*;
@@ -128,6 +129,22 @@ fn has_children_that_print(scope: Scope) {
         let child = scope.spawn_child(printer(10)).unwrap();
         child.wait_for_exit().blocking().unwrap();
     }
+}
+
+/// `SIZE` is in megabytes.
+#[session_test(timeout = "0")]
+fn follows_a_log(scope: Scope, project: ProjectDir) {
+    let path = project.join("log");
+    let mut log = fs::File::create(&path).unwrap();
+    scope.spawn_thread(move || {
+        let lines = format!("{{\"text\":\"{}\"}}\n", "x".repeat(988)).repeat(10);
+        for _ in 0..size() * 100 {
+            log.write_all(lines.as_bytes()).unwrap();
+        }
+        log.write_all(b"{\"done\":true}\n").unwrap();
+    });
+    let done = wait_for_line(path, "done").timeout(Duration::from_secs(600));
+    done.blocking().unwrap();
 }
 
 /// Its name sorts last.

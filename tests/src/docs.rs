@@ -42,4 +42,5 @@ pages! {
     time: "docs/time.md",
     tutorial: "docs/tutorial.md",
     unmodified_code: "docs/unmodified-code.md",
+    waits: "docs/waits.md",
 }

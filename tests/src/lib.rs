@@ -53,7 +53,8 @@ pub use self::launch::{Launch, run_all};
 pub use self::outcome::Outcome;
 pub use self::running::Running;
 pub use self::sandbox::{Sandbox, tree};
-pub use self::text::{assert_has, assert_has_all};
+pub use self::sys::{become_ordinary_user, make_fifo};
+pub use self::text::{assert_has, assert_has_all, panic_message};
 
 /// How long to wait for what is certain to happen, on a machine that may be busy.
 pub const WAIT_LIMIT: Duration = Duration::from_secs(30);

@@ -2,11 +2,15 @@
 
 #![allow(unsafe_code)]
 
-use std::io;
+use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command};
+use std::{io, ptr};
 
 use libc::c_int;
+
+use crate::subject::outside;
 
 /// Signals a child that has not been reaped.
 pub(crate) fn kill(child: &Child, signal: c_int) {
@@ -65,6 +69,32 @@ pub(crate) fn deny_syscall(command: &mut Command, call: libc::c_long, errno: c_i
     };
     // SAFETY: the closure makes two system calls, and neither allocates nor locks.
     unsafe { command.pre_exec(install) };
+}
+
+/// Creates a FIFO.
+pub fn make_fifo(path: &Path) {
+    assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
+}
+
+/// In a subject: gives up root, for whom permissions mean nothing, and takes the sandbox along.
+pub fn become_ordinary_user() {
+    const NOBODY: u32 = 65_534;
+    // SAFETY: it takes nothing and cannot fail.
+    if unsafe { libc::geteuid() } != 0 {
+        return;
+    }
+    for dir in outside().ancestors().take(2) {
+        chown(dir, Some(NOBODY), Some(NOBODY)).unwrap();
+    }
+    // SAFETY: they take only numbers, and an empty list.
+    let results = unsafe {
+        [
+            libc::setgroups(0, ptr::null()),
+            libc::setgid(NOBODY),
+            libc::setuid(NOBODY),
+        ]
+    };
+    assert_eq!(results, [0; 3]);
 }
 
 fn check(result: c_int) -> io::Result<()> {

@@ -16,3 +16,15 @@ pub fn assert_has_all(text: impl Display, parts: &[&str]) {
         assert!(text.contains(part), "{part:?} is missing from:\n{text}");
     }
 }
+
+/// Returns the message with which `work` panics.
+#[track_caller]
+pub fn panic_message<T>(work: impl FnOnce() -> T) -> String {
+    let payload = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
+        .err()
+        .expect("it should panic");
+    match payload.downcast::<String>() {
+        Ok(message) => *message,
+        Err(other) => other.downcast_ref::<&str>().unwrap().to_string(),
+    }
+}

@@ -4,9 +4,11 @@
 
 mod archive;
 mod error;
+mod reaper;
 mod session;
 mod store;
 
 pub use error::Error;
+pub use reaper::Reaper;
 pub use session::{Config, Saved, Session, Todo};
 pub use store::{Pruned, Store};

@@ -45,6 +45,16 @@ impl Places {
     }
 }
 
+#[cfg_attr(
+    feature = "track",
+    session_test::track(
+        id = String,
+        creates(create),
+        creates(resume, claims = id),
+        suspends(close),
+        closes(delete),
+    )
+)]
 impl Store {
     /// A store that saves into `dir`, which the first save creates, and reads the time from `now`.
     pub fn new(

@@ -1,6 +1,8 @@
 //! Each scenario runs against a server of its own, and against the one that all tests share.
 
-use anyhow::{Context, Result};
+use std::time::Duration;
+
+use anyhow::Result;
 use futures::{SinkExt, StreamExt};
 use rstest::rstest;
 use session_test::prelude::*;
@@ -91,9 +93,16 @@ async fn a_socket_holds_a_session_until_it_is_closed(
 ) -> Result<()> {
     let user = scope.unique("ada");
     let mut socket = Client::of(server, &scope).await?.chat(&user).await?;
-    socket.send(Message::text("hello")).await?;
-    let reply = socket.next().await.context("no reply")??;
-    assert_eq!(reply, Message::text(format!("{user}: hello")));
+    for text in ["hello", "goodbye"] {
+        socket.send(Message::text(text)).await?;
+    }
+    let farewell = Message::text(format!("{user}: goodbye"));
+    wait_for_next("the farewell", async || socket.next().await?.ok())
+        .matching(|reply| *reply == farewell)
+        .await?;
+    wait_for_next("a third reply", async || socket.next().await)
+        .never(Duration::from_millis(20))
+        .await?;
     assert_eq!(scope.sessions::<SessionId>().len(), 1);
 
     socket.close(None).await?;

@@ -14,21 +14,20 @@ const STORE_SUITES: &[&str] = &["resume", "resume_shared"];
 
 #[session_test(timeout = "15m")]
 fn a_store_that_sorts_the_wrong_way(project: ProjectDir) -> Result<()> {
-    Bug {
+    let bug = Bug {
         name: "oldest-first",
         file: "resume/store.rs",
         right: "Reverse(saved.closed_at)",
         wrong: "saved.closed_at",
-    }
-    .is_caught(
-        &project,
-        STORE_SUITES,
-        &[
-            "scenarios::resuming_by_number_leaves_the_others_listed",
-            "scenarios::the_latest_closed_at_comes_first",
-            "scenarios::the_listing_names_every_closed_session",
-        ],
-    )
+    };
+    let failures = [
+        "an_exit_takes_its_place_among_the_closes",
+        "scenarios::resuming_by_number_leaves_the_others_listed",
+        "scenarios::the_latest_closed_at_comes_first",
+        "scenarios::the_listing_names_every_closed_session",
+    ];
+    bug.is_caught(&project, &["resume"], &failures[1..])?;
+    bug.is_caught(&project, &["resume_shared"], &failures)
 }
 
 #[session_test(timeout = "15m")]

@@ -91,6 +91,7 @@ fn manifest(name: &str) -> String {
         workspace = {{}}
         package = {{ name = "{name}", edition = "2024" }}
         lib = {{ name = "session_test_examples" }}
+        features = {{ default = ["track"], track = [] }}
         profile.dev = {{ debug = false, incremental = false }}
         test = [
             {{ name = "resume", path = '{EXAMPLES}/tests/resume/main.rs' }},
@@ -101,13 +102,13 @@ fn manifest(name: &str) -> String {
         [dependencies]
         serde = {{ version = "1", features = ["derive"] }}
         serde_json = "1"
+        session-test = {{ path = '{EXAMPLES}/../harness' }}
         thiserror = "2"
         tokio = {{ version = "1", features = ["io-util", "macros", "net", "rt", "sync", "time"] }}
 
         [dev-dependencies]
         anyhow = "1"
         futures = {{ version = "0.3", default-features = false, features = ["alloc"] }}
-        session-test = {{ path = '{EXAMPLES}/../harness' }}
         "#
     )
 }

@@ -12,6 +12,7 @@ pub(crate) mod logs;
 pub(crate) mod origin;
 pub(crate) mod own_binary;
 pub(crate) mod readers;
+pub(crate) mod real_reads;
 pub(crate) mod running;
 pub(crate) mod selection;
 pub(crate) mod settings;

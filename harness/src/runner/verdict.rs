@@ -111,6 +111,9 @@ fn report_with_sessions(scope: &Scope, body_failure: Option<&Failure>) -> Report
         }
     }
 
+    for warning in scope.parts.time.warnings() {
+        diagnostics.note(warning);
+    }
     let mut report = diagnostics.new_report();
     for named in scope::tests_named_in(&messages) {
         if named != scope.parts.config.test.id

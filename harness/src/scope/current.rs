@@ -11,6 +11,7 @@ use super::handle::Scope;
 use super::sessions::Timing;
 use crate::process::interpose::overlay::{LentClock, Overlay};
 use crate::process::origin::Origin;
+use crate::process::running;
 use crate::util::test::TestId;
 
 /// What the running code may do that the test's ordinary code may not. Each includes the last.
@@ -93,6 +94,12 @@ impl Scope {
         // The panic hook asks too, and may do so while the thread-local is borrowed or destroyed.
         let current = CURRENT.try_with(|current| current.try_borrow().ok()?.clone());
         current.unwrap_or(None)
+    }
+
+    /// Returns the running test that this thread descends from. The thread may be serving another.
+    pub(crate) fn of_starter() -> Option<Self> {
+        let test = Origin::of_this_thread()?.test()?;
+        Self::of_listed(running::scope_of(test.id)?)
     }
 
     /// Makes this scope current while `future` is polled, on whatever runtime or thread that is.

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
+use crate::process::real_reads;
 use crate::util::future::spawn_marker_task;
 use crate::util::real_time;
 use crate::util::timebase::{self, Timebase};
@@ -28,6 +29,9 @@ pub(crate) struct TestTime {
     started: Instant,
     started_at: SystemTime,
     clock: OnceLock<Arc<Timebase>>,
+    real_reads_before: u64,
+    /// Whether a plain thread of the test has been given the real time.
+    has_real_read: AtomicBool,
     /// Whether `tokio.origin` is set. It spares other tests the lock.
     follows_tokio: AtomicBool,
     tokio: Mutex<TokioClock>,
@@ -48,8 +52,10 @@ impl TestTime {
     pub(super) fn new(started: Instant) -> Self {
         Self {
             started,
-            started_at: SystemTime::now(),
+            started_at: real_time::wall(),
             clock: OnceLock::new(),
+            real_reads_before: real_reads::count(),
+            has_real_read: AtomicBool::new(false),
             follows_tokio: AtomicBool::new(false),
             tokio: Mutex::default(),
         }
@@ -72,6 +78,34 @@ impl TestTime {
 
     pub fn has_clock(&self) -> bool {
         self.clock.get().is_some()
+    }
+
+    pub fn note_real_read(&self) {
+        self.has_real_read.store(true, Ordering::SeqCst);
+    }
+
+    /// Returns what a failing test should be told of its clock.
+    pub fn warnings(&self) -> Vec<&'static str> {
+        let mut warnings = Vec::new();
+        let Some(clock) = self.clock.get() else {
+            return warnings;
+        };
+        let has_real_read = self.has_real_read.load(Ordering::SeqCst)
+            || real_reads::count() > self.real_reads_before;
+        if has_real_read && clock.has_been_read() && !clock.is_real() {
+            warnings.push(
+                "two clocks were mixed: a task or thread that works for no test read the real time, beside \
+                 this test's `Clock`; have it stamp in a tracked close or use, or call `clock.run()` and do \
+                 not move the clock",
+            );
+        }
+        if clock.has_tied() {
+            warnings.push(
+                "the test's clock stood still and was read more than once, so timestamps may tie; \
+                 call `clock.run()` or `clock.auto_advance(step)`",
+            );
+        }
+        warnings
     }
 
     /// Returns the test's wall clock, which starts when it is first asked for.

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 #![allow(missing_docs, reason = "`cargo session-test` uses the keeper")]
 
+mod calls;
 mod environment;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -17,6 +18,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub(crate) use self::calls::{Calls, calls_of};
 pub(crate) use self::environment::change_variable;
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::*;

@@ -56,6 +56,8 @@ pub enum Signal {
 pub enum Placement {
     /// It leads a group in a session that has no terminal, so job control cannot stop it.
     NewSession,
+    /// It leads a session, which the terminal on its standard input controls.
+    OwnTerminal,
     /// It leads a group in the background of its owner's terminal.
     OwnGroup,
     /// It stays in its owner's group.

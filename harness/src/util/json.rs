@@ -12,6 +12,13 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     parse_text(&text_of(bytes)?)
 }
 
+/// Whether it has several lines, of which the first is JSON by itself.
+pub(crate) fn is_json_lines(bytes: &[u8]) -> bool {
+    let (text, _has_flaws) = decode::whole(bytes);
+    let first = text.trim().split_once('\n');
+    first.is_some_and(|(first, _)| parse_text::<&RawValue>(first).is_ok())
+}
+
 /// A character that is cut off at the end leaves the document unfinished, and is no flaw.
 fn text_of(bytes: &[u8]) -> Result<String, String> {
     let mut text = String::new();

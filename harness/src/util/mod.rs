@@ -13,6 +13,7 @@ pub(crate) mod panic;
 pub(crate) mod panic_hook;
 pub(crate) mod real_time;
 pub(crate) mod sorted_map;
+pub(crate) mod terminal;
 pub(crate) mod test;
 pub(crate) mod text;
 pub(crate) mod timebase;

@@ -18,6 +18,14 @@ pub(crate) fn line(text: &str, width: usize) -> String {
     shown
 }
 
+/// Returns the last place up to `index` at which `text` may be cut.
+pub(crate) fn floor_boundary(text: &str, index: usize) -> usize {
+    let mut places = 0..=index.min(text.len());
+    places
+        .rfind(|place| text.is_char_boundary(*place))
+        .unwrap_or(0)
+}
+
 /// Joins the first `most` items with commas, and counts the rest of `total`.
 pub(crate) fn list<T: AsRef<str>>(
     items: impl IntoIterator<Item = T>,

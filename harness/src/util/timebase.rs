@@ -1,18 +1,20 @@
 //! The state of one test's wall clock. Reading it takes no lock, because the libc hooks read it.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
+
+use super::real_time;
 
 /// Nanoseconds since the Unix epoch.
 pub(crate) type Nanos = i128;
 
 pub(crate) const SECOND: Nanos = 1_000_000_000;
 
-/// The time is `base + auto_advanced + tokio_elapsed`. The last two only grow, so no change can
-/// undo a concurrent one.
+/// The time is `base + auto_advanced + tokio_elapsed`, and once it runs, the real time since `anchor`
+/// too. All but the first only grow, so no change can undo a concurrent one.
 #[derive(Debug, Default)]
 pub(crate) struct Timebase {
     base: AtomicNanos,
@@ -21,15 +23,22 @@ pub(crate) struct Timebase {
     /// How far tokio's paused clock has moved.
     tokio_elapsed: AtomicU64,
     step: AtomicU64,
+    /// The real time for which `base` stands. It does not change once the clock runs.
+    anchor: AtomicNanos,
+    is_running: AtomicBool,
+    /// The low bits of what the latest read has returned, or zero.
+    last_read: AtomicU64,
+    has_tied: AtomicBool,
     writer: Mutex<()>,
 }
 
 impl Timebase {
     /// Returns a clock that is frozen at the present, on a whole second.
     pub fn new() -> Self {
-        let seconds = to_nanos(SystemTime::now()).div_euclid(SECOND);
+        let seconds = to_nanos(real_time::wall()).div_euclid(SECOND);
         let clock = Self::default();
         clock.base.store(seconds * SECOND);
+        clock.anchor.store(seconds * SECOND);
         clock
     }
 
@@ -40,6 +49,45 @@ impl Timebase {
 
     /// Takes one step, and returns the time.
     pub fn read(&self) -> Nanos {
+        let now = self.step_and_peek();
+        let bits = (now as u64) << 1 | 1;
+        if self.last_read.swap(bits, SeqCst) == bits && !self.is_running.load(SeqCst) {
+            self.has_tied.store(true, SeqCst);
+        }
+        now
+    }
+
+    pub fn has_been_read(&self) -> bool {
+        self.last_read.load(SeqCst) != 0
+    }
+
+    /// Whether two reads have returned one time, as the clock stood still.
+    pub fn has_tied(&self) -> bool {
+        self.has_tied.load(SeqCst)
+    }
+
+    /// Whether it runs, and has never been moved.
+    pub fn is_real(&self) -> bool {
+        let is_moved = self.base.load() != self.anchor.load()
+            || self.auto_advanced.load(SeqCst) > 0
+            || self.tokio_elapsed.load(SeqCst) > 0;
+        self.is_running.load(SeqCst) && !is_moved
+    }
+
+    pub fn run(&self) {
+        let _writer = self.writer.lock();
+        self.is_running.store(true, SeqCst);
+    }
+
+    /// Says that the time has just been set, so that it runs on from there.
+    pub fn anchor_now(&self) {
+        let _writer = self.writer.lock();
+        if !self.is_running.load(SeqCst) {
+            self.anchor.store(to_nanos(real_time::wall()));
+        }
+    }
+
+    fn step_and_peek(&self) -> Nanos {
         let step = self.step.load(SeqCst);
         if step == 0 {
             return self.peek();
@@ -80,7 +128,11 @@ impl Timebase {
 
     fn at(&self, auto_advanced: u64) -> Nanos {
         let tokio_elapsed = self.tokio_elapsed.load(SeqCst);
-        self.base.load() + Nanos::from(auto_advanced) + Nanos::from(tokio_elapsed)
+        let mut now = self.base.load() + Nanos::from(auto_advanced) + Nanos::from(tokio_elapsed);
+        if self.is_running.load(SeqCst) {
+            now += to_nanos(real_time::wall()) - self.anchor.load();
+        }
+        now
     }
 }
 

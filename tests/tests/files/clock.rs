@@ -10,9 +10,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::Offset;
 use session_test::prelude::*;
-use session_test_tests::{assert_has, assert_has_all};
-
-use crate::panic_message;
+use session_test_tests::{assert_has, assert_has_all, panic_message};
 
 const SECOND: Duration = Duration::from_secs(1);
 const HOUR: Duration = Duration::from_secs(3600);

@@ -2,38 +2,8 @@
 
 #![allow(unsafe_code)]
 
-use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::Command;
-use std::ptr;
-
-use session_test_tests::subject::outside;
-
-pub fn make_fifo(path: &Path) {
-    assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
-}
-
-/// In a subject: gives up root, for whom permissions mean nothing, and takes the sandbox along.
-pub fn become_ordinary_user() {
-    const NOBODY: u32 = 65_534;
-    // SAFETY: it takes nothing and cannot fail.
-    if unsafe { libc::geteuid() } != 0 {
-        return;
-    }
-    for dir in outside().ancestors().take(2) {
-        chown(dir, Some(NOBODY), Some(NOBODY)).unwrap();
-    }
-    // SAFETY: they take only numbers, and an empty list.
-    let results = unsafe {
-        [
-            libc::setgroups(0, ptr::null()),
-            libc::setgid(NOBODY),
-            libc::setuid(NOBODY),
-        ]
-    };
-    assert_eq!(results, [0; 3]);
-}
 
 /// Makes the command fork and linger before it execs, with all of this process's descriptors.
 pub fn linger_before_exec(command: &mut Command) -> &mut Command {

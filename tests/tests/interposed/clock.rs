@@ -99,3 +99,38 @@ fn a_test_times_out_on_a_frozen_clock() {
     let outcome = Sandbox::new().run(&["clock::hangs"]);
     assert_has(outcome.failure(), "timed out");
 }
+
+#[session_test]
+fn a_new_file_is_not_in_the_future_of_a_clock_that_runs(clock: Clock, project: ProjectDir) {
+    clock.intercept();
+    clock.run();
+    let modified = project
+        .write("file", "")
+        .metadata()
+        .unwrap()
+        .modified()
+        .unwrap();
+    assert!(modified.elapsed().unwrap() < Duration::from_secs(3600));
+    clock.advance(Duration::from_secs(3600));
+    assert!(modified.elapsed().unwrap() >= Duration::from_secs(3600));
+}
+
+#[session_fixture(SharedRuntime, shared)]
+async fn shared_runtime() -> tokio::runtime::Handle {
+    tokio::runtime::Handle::current()
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn is_stamped_by_a_shared_task(clock: Clock, runtime: SharedRuntime) {
+    clock.intercept();
+    clock.advance(Duration::from_secs(3600));
+    let stamp = runtime.spawn(async { SystemTime::now() }).await.unwrap();
+    assert!(stamp >= SystemTime::now());
+}
+
+#[test]
+fn a_report_says_that_a_shared_task_has_read_the_real_clock() {
+    let run = session_test_tests::Sandbox::new().run(&["clock::is_stamped_by_a_shared_task"]);
+    run.says("two clocks were mixed");
+}

@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use session_test::prelude::*;
-use session_test_tests::assert_has;
+use session_test_tests::{assert_has, panic_message};
 
 #[session_test]
 fn modes_are_kept_and_the_owner_may_write(project: ProjectDir) {
@@ -69,9 +69,7 @@ fn a_link_that_cannot_be_copied_is_refused(project: ProjectDir) {
     for (text, cause) in [("..", "holds the tree"), ("../missing", "does not exist")] {
         let source = project.child("source");
         symlink(text, source.join("link")).unwrap();
-        let copy = std::panic::AssertUnwindSafe(|| project.copy_from(&source, "copy"));
-        let payload = std::panic::catch_unwind(copy).unwrap_err();
-        assert_has(payload.downcast_ref::<String>().unwrap(), cause);
+        assert_has(panic_message(|| project.copy_from(&source, "copy")), cause);
         fs::remove_file(source.join("link")).unwrap();
     }
 }

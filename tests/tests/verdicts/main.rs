@@ -5,6 +5,7 @@
 #[allow(dead_code, reason = "not every way to run the flavors is needed")]
 mod flavors;
 
+mod clocks;
 mod crashes;
 mod databases;
 mod guards;

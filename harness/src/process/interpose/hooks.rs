@@ -25,14 +25,25 @@ pub use libc::{
 use super::monotonic;
 use super::next;
 pub use super::next::{Start, resolve};
-use super::overlay::{CURRENT, HOOKED, LENT_CLOCK, Overlay};
-use crate::process::drift;
+use super::overlay::{CURRENT, HAS_INTERCEPTED, HOOKED, LENT_CLOCK, Overlay};
+use crate::process::{drift, real_reads};
+use crate::util::real_time;
 use crate::util::timebase::SECOND;
 
 /// Returns the calling test's time, if it intercepts the clock.
 #[inline]
 fn intercepted() -> Option<timespec> {
-    let nanos = LENT_CLOCK.get().or(CURRENT.get())?.clock()?.read();
+    let Some(overlay) = LENT_CLOCK.get().or(CURRENT.get()) else {
+        if HAS_INTERCEPTED.load(Relaxed) && !real_time::IS_WANTED.get() {
+            real_reads::note();
+        }
+        return None;
+    };
+    let clock = overlay.clock()?;
+    if real_time::IS_WANTED.get() {
+        return None;
+    }
+    let nanos = clock.read();
     Some(timespec {
         tv_sec: nanos.div_euclid(SECOND) as _,
         tv_nsec: nanos.rem_euclid(SECOND) as _,
@@ -87,7 +98,8 @@ pub unsafe fn gettimeofday(out: *mut timeval, zone: *mut c_void) -> c_int {
 
 #[inline]
 pub unsafe fn time(out: *mut time_t) -> time_t {
-    if intercepted().is_none()
+    if LENT_CLOCK.get().or(CURRENT.get()).is_none()
+        && !HAS_INTERCEPTED.load(Relaxed)
         && let Some(next) = next::TIME.get()
     {
         // SAFETY: it has the same contract as this.

@@ -30,6 +30,8 @@ const LONGEST_LEAD: Duration = Duration::from_secs(500 * 366 * 24 * 3600);
 
 /// Set by the `pthread_create` hook, which libtest has called before any test starts.
 pub(super) static HOOKED: AtomicBool = AtomicBool::new(false);
+/// Set once any test has intercepted the wall clock.
+pub(super) static HAS_INTERCEPTED: AtomicBool = AtomicBool::new(false);
 /// Set before `main` by `interpose!(monotonic)`.
 pub(crate) static IS_MONOTONIC_HOOKED: AtomicBool = AtomicBool::new(false);
 
@@ -163,6 +165,7 @@ impl Overlay {
     pub fn intercept(self, clock: &Arc<Timebase>) {
         let Some(_writer) = self.lock() else { return };
         if self.clock().is_none() {
+            HAS_INTERCEPTED.store(true, Relaxed);
             KEPT_CLOCKS.lock().push(Arc::clone(clock));
             let kept = Arc::as_ptr(clock);
             self.storage.clock.store(kept.cast_mut(), Release);

@@ -50,12 +50,16 @@ struct OfLevel {
     dropped: usize,
 }
 
-/// A search for an event. While it lasts, it sees every event before that is dropped.
+/// A search for an event. It sees each as it comes, and so also one that is dropped at once.
 pub(crate) struct Search {
     pub text: String,
     least: Level,
-    /// The first match among those that were dropped, with its place.
-    rescued: Mutex<Option<(usize, LogRecord)>>,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    matches_to_skip: usize,
+    found: Option<LogRecord>,
 }
 
 impl LogBuffer {
@@ -117,39 +121,35 @@ impl LogBuffer {
     /// the total.
     pub fn after(&self, skipped: usize, least: Level) -> (Vec<LogRecord>, usize) {
         let kept = self.kept.lock();
-        let mut records: Vec<_> = kept.after(skipped, least).collect();
-        records.sort_by_key(|(place, _)| *place);
-        let records = records.into_iter().map(|(_, record)| record.clone());
-        (records.collect(), kept.total)
+        (kept.after(skipped, least).cloned().collect(), kept.total)
     }
 
-    pub fn search(&self, text: String, least: Level) -> Arc<Search> {
-        let rescued = Mutex::default();
+    /// It begins with the events that have been kept.
+    pub fn search(&self, text: String, least: Level, matches_to_skip: usize) -> Arc<Search> {
+        let progress = Progress {
+            matches_to_skip,
+            found: None,
+        };
         let search = Arc::new(Search {
             text,
             least,
-            rescued,
+            progress: Mutex::new(progress),
         });
-        let searches = &mut self.kept.lock().searches;
-        searches.retain(|search| search.strong_count() > 0);
-        searches.push(Arc::downgrade(&search));
+        let mut kept = self.kept.lock();
+        for record in kept.after(0, least) {
+            search.look_at(record);
+        }
+        kept.searches.retain(|search| search.strong_count() > 0);
+        kept.searches.push(Arc::downgrade(&search));
         search
-    }
-
-    /// Returns the first match after the first `skipped` events, and the total.
-    pub fn find(&self, search: &Search, skipped: usize) -> (Option<LogRecord>, usize) {
-        let kept = self.kept.lock();
-        let rescued = search.rescued.lock();
-        let matches = kept
-            .after(skipped, search.least)
-            .filter(|(_, record)| search.matches(record));
-        let first = matches.chain(&*rescued).min_by_key(|(place, _)| *place);
-        (first.map(|(_, record)| record.clone()), kept.total)
     }
 }
 
 impl Kept {
     fn add(&mut self, record: LogRecord) {
+        for search in self.searches.iter().filter_map(Weak::upgrade) {
+            search.look_at(&record);
+        }
         self.events += 1;
         self.bytes += record.size();
         self.levels[rank(record.level())]
@@ -169,35 +169,42 @@ impl Kept {
             levels.min_by_key(|level| level.records[0].0)
         };
         let level = level.expect("an empty buffer is within its limits");
-        let Some((place, record)) = level.records.pop_front() else {
+        let Some((_, record)) = level.records.pop_front() else {
             return;
         };
         level.dropped += 1;
         self.events -= 1;
         self.bytes -= record.size();
-        for search in self.searches.iter().filter_map(Weak::upgrade) {
-            search.rescue(place, &record);
-        }
     }
 
-    /// Returns them level by level.
-    fn after(&self, skipped: usize, least: Level) -> impl Iterator<Item = &(usize, LogRecord)> {
-        self.levels[rank(least)..].iter().flat_map(move |level| {
+    /// Returns them in their order.
+    fn after(&self, skipped: usize, least: Level) -> impl Iterator<Item = &LogRecord> {
+        let mut records = Vec::new();
+        for level in &self.levels[rank(least)..] {
             let first = level.records.partition_point(|(place, _)| *place < skipped);
-            level.records.range(first..)
-        })
+            records.extend(level.records.range(first..));
+        }
+        records.sort_by_key(|(place, _)| *place);
+        records.into_iter().map(|(_, record)| record)
     }
 }
 
 impl Search {
-    fn matches(&self, record: &LogRecord) -> bool {
-        rank(record.level()) >= rank(self.least) && format!("{record:#}").contains(&self.text)
+    pub fn found(&self) -> Option<LogRecord> {
+        self.progress.lock().found.clone()
     }
 
-    fn rescue(&self, place: usize, record: &LogRecord) {
-        let mut rescued = self.rescued.lock();
-        if rescued.as_ref().is_none_or(|(other, _)| place < *other) && self.matches(record) {
-            *rescued = Some((place, record.clone()));
+    fn look_at(&self, record: &LogRecord) {
+        let mut progress = self.progress.lock();
+        if progress.found.is_some()
+            || rank(record.level()) < rank(self.least)
+            || !format!("{record:#}").contains(&self.text)
+        {
+            return;
+        }
+        match progress.matches_to_skip.checked_sub(1) {
+            Some(left) => progress.matches_to_skip = left,
+            None => progress.found = Some(record.clone()),
         }
     }
 }

@@ -164,7 +164,7 @@ pub(crate) fn closed_stdin() -> io::Result<ChildStdin> {
 pub(crate) struct GuardedFile {
     /// It is never closed, since the number may be another file's by then.
     file: ManuallyDrop<File>,
-    identity: (u64, u64),
+    identity: FileIdentity,
 }
 
 impl GuardedFile {
@@ -184,7 +184,10 @@ impl GuardedFile {
     }
 }
 
-fn identity(file: &File) -> io::Result<(u64, u64)> {
+/// No two files that are open have the same.
+pub(crate) type FileIdentity = (u64, u64);
+
+pub(crate) fn identity(file: &File) -> io::Result<FileIdentity> {
     let metadata = file.metadata()?;
     Ok((metadata.dev(), metadata.ino()))
 }

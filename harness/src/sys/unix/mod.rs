@@ -9,6 +9,7 @@ mod locks;
 mod remove;
 mod signals;
 mod spawn;
+mod terminal;
 mod thread;
 
 pub(crate) use self::exit::*;
@@ -18,4 +19,5 @@ pub(crate) use self::locks::*;
 pub(crate) use self::remove::*;
 pub(crate) use self::signals::*;
 pub(crate) use self::spawn::spawn_detached;
+pub(crate) use self::terminal::open_terminal;
 pub(crate) use self::thread::*;

@@ -197,3 +197,25 @@ impl GuardedFile {
         Some(&self.0)
     }
 }
+
+/// No two files that are open have the same.
+pub(crate) type FileIdentity = [u32; 3];
+
+pub(crate) fn identity(file: &File) -> io::Result<FileIdentity> {
+    use std::os::windows::io::AsRawHandle;
+
+    use windows_sys::Win32::Storage::FileSystem::{
+        BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle,
+    };
+
+    let mut found = BY_HANDLE_FILE_INFORMATION::default();
+    // SAFETY: the handle is open, and the information outlives the call.
+    super::check::check(unsafe {
+        GetFileInformationByHandle(file.as_raw_handle(), &raw mut found)
+    })?;
+    Ok([
+        found.dwVolumeSerialNumber,
+        found.nFileIndexHigh,
+        found.nFileIndexLow,
+    ])
+}

@@ -157,3 +157,9 @@ pub(crate) fn spawn_detached(command: &mut Command) -> io::Result<Child> {
         spawned => spawned,
     }
 }
+
+pub(crate) fn open_terminal()
+-> io::Result<(io::PipeReader, std::process::ChildStdin, io::PipeWriter)> {
+    let cause = "`pty()` needs Unix; leave it out on Windows, or put the test under `cfg(unix)`";
+    Err(io::Error::new(io::ErrorKind::Unsupported, cause))
+}

@@ -31,6 +31,12 @@ pub fn all() -> Result<()> {
     })?;
     kept.print_ratio("a run after 5,000 kept dirs, against 500", MOST);
 
+    let state = TempDir::new()?;
+    let [log] = alternate(ROUNDS, 10, [100], |megabytes| {
+        seconds(|| output(&mut subject(&binary, &state, megabytes, "follows_a_log")))
+    })?;
+    log.print_ratio("follow a log that grows to 100 MB, against 10", MOST);
+
     let [keeping] = alternate(3, 100, [1_000], |size| {
         time_nextest_run(&binary, &TempDir::new()?, size, "always")
     })?;

@@ -16,6 +16,7 @@ pub fn all() -> Result<()> {
     let binary = subjects_package()?.build(&["--test", "subjects"])?;
     for (subject, work) in [
         ("is_isolated_and_prints", "an isolated test prints"),
+        ("follows_a_log", "a wait follows"),
         ("logs", "a test logs"),
         ("fails_beside_a_host_that_prints", "a host prints"),
         ("has_children_that_print", "finished children print"),

@@ -8,9 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::Result;
 use serde_json::{Value, json};
 use session_test::prelude::*;
-use session_test_tests::{assert_has, assert_has_all};
-
-use crate::{panic_message, sys};
+use session_test_tests::{assert_has, assert_has_all, make_fifo, panic_message};
 
 #[session_test]
 fn is_private_canonical_empty_and_short_although_its_test_has_a_very_long_name(
@@ -90,7 +88,7 @@ fn a_failure_names_the_file(project: ProjectDir) {
 
 #[session_test]
 fn reading_a_fifo_fails_and_does_not_hang(project: ProjectDir) {
-    sys::make_fifo(&project.join("pipe"));
+    make_fifo(&project.join("pipe"));
     assert_has_all(panic_message(|| project.read("pipe")), &["pipe", "FIFO"]);
     assert_has_all(
         panic_message(|| project.read_json::<Value>("pipe")),

@@ -10,7 +10,7 @@ use anyhow::Result;
 use rstest::rstest;
 use session_test::prelude::*;
 use session_test_tests::subject::{mark, outside, pause_blocking};
-use session_test_tests::{Sandbox, assert_has_all};
+use session_test_tests::{Sandbox, assert_has_all, become_ordinary_user, make_fifo};
 
 use crate::sys;
 
@@ -217,7 +217,7 @@ fn leaves_a_mess(project: ProjectDir) {
 
     set_mode(&project.write("locked/read-only/file", ""), 0);
     symlink(precious, project.join("locked/link")).unwrap();
-    sys::make_fifo(&project.join("locked/pipe"));
+    make_fifo(&project.join("locked/pipe"));
     // Wrapped from the inside out, as no path can reach the bottom of the result.
     for _ in 0..300 {
         let wrapper = project.child("wrapper");
@@ -235,7 +235,7 @@ fn leaves_a_mess(project: ProjectDir) {
 #[test]
 #[ignore = "a subject"]
 fn leaves_a_mess_as_an_ordinary_user() {
-    sys::become_ordinary_user();
+    become_ordinary_user();
     leaves_a_mess();
 }
 
@@ -261,7 +261,7 @@ fn pins_its_dir(project: ProjectDir) {
 #[test]
 #[ignore = "a subject"]
 fn pins_its_dir_as_an_ordinary_user() {
-    sys::become_ordinary_user();
+    become_ordinary_user();
     pins_its_dir();
 }
 

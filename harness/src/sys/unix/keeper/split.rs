@@ -24,6 +24,7 @@ use super::serve::{self, Charge};
 use crate::sys::types::{Placement, Signal};
 use crate::sys::unix::exit::exit_now;
 use crate::sys::unix::spawn::spawn_by_fork;
+use crate::sys::unix::terminal;
 
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
@@ -82,12 +83,16 @@ extern "C" fn split() {
     };
     NEXT_STEP.set(StepAfterFork::PlaceChild(plan.placement));
     let inherited = dispositions::take_all();
-    if plan.placement == Placement::NewSession {
+    let starts_afresh = matches!(
+        plan.placement,
+        Placement::NewSession | Placement::OwnTerminal
+    );
+    if starts_afresh {
         let _ = process::setsid();
     }
     let are_adopted = platform::adopt_orphans();
     match platform::fork() {
-        Ok(None) if plan.placement == Placement::NewSession => plan.ignored.reset_all(),
+        Ok(None) if starts_afresh => plan.ignored.reset_all(),
         Ok(None) => inherited.restore(),
         Ok(Some(child)) => become_keeper(plan, Ok(Descendants { child, are_adopted })),
         Err(error) => become_keeper(plan, Err(error)),
@@ -101,9 +106,11 @@ fn place_child() -> io::Result<()> {
     let StepAfterFork::PlaceChild(placement) = NEXT_STEP.get() else {
         return Ok(());
     };
-    if placement != Placement::Inherited {
+    match placement {
+        Placement::OwnTerminal => terminal::take_terminal()?,
         // It fails only if the command has started a session, and so leads a group already.
-        let _ = process::setpgid(None, None);
+        Placement::NewSession | Placement::OwnGroup => _ = process::setpgid(None, None),
+        Placement::Inherited => {}
     }
     platform::die_with_keeper();
     Ok(())

@@ -1,10 +1,16 @@
 //! The `wait_*` functions.
 
+#![cfg(target_os = "linux")]
+
 mod conditions;
 mod errors;
 mod events;
 mod json;
+mod lines;
+mod messages;
+mod never;
 mod paused;
+mod prompts;
 
 use std::pin::Pin;
 use std::task::{Context, Waker};

@@ -8,9 +8,9 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use session_test::prelude::*;
+use session_test_tests::make_fifo;
 
 use super::begun;
-use crate::sys;
 
 #[session_test]
 async fn a_file_may_appear_under_parents_that_do_not_exist_yet(project: ProjectDir) -> Result<()> {
@@ -77,7 +77,7 @@ async fn two_writes_may_share_a_size_and_an_mtime(project: ProjectDir) -> Result
 #[session_test]
 async fn a_fifo_exists_without_being_opened(project: ProjectDir) -> Result<()> {
     let wait = begun(wait_for_file(project.join("pipe")));
-    sys::make_fifo(&project.join("pipe"));
+    make_fifo(&project.join("pipe"));
     Ok(wait.await?)
 }
 

@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use session_test::prelude::*;
 use session_test_tests::subject::outside;
-use session_test_tests::{Sandbox, assert_has, assert_has_all};
+use session_test_tests::{Sandbox, assert_has, assert_has_all, make_fifo};
 
 use super::{AMPLE, BRIEF};
-use crate::sys;
 
 #[session_test]
 async fn a_timeout_names_the_path_the_caller_and_the_nearest_directory(project: ProjectDir) {
@@ -140,7 +139,7 @@ fn the_shortest_and_longest_timeouts_both_look() {
 
 #[session_test]
 fn what_cannot_heal_fails_at_once(project: ProjectDir) {
-    sys::make_fifo(&project.join("pipe"));
+    make_fifo(&project.join("pipe"));
     symlink("loop", project.join("loop")).unwrap();
     project.write("file", "");
     for (path, cause) in [
@@ -199,7 +198,7 @@ async fn outwaits_its_test() {
 
 #[test]
 fn a_test_that_times_out_says_what_it_was_waiting_for() {
-    let test = "waits::errors::outwaits_its_test";
+    let test = "errors::outwaits_its_test";
     assert_has_all(
         Sandbox::new().run(&[test]).failure(),
         &["timed out", "never.txt to exist", file!()],

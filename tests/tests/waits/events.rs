@@ -175,7 +175,7 @@ async fn waits_without_a_watch(project: ProjectDir) -> Result<()> {
 #[case::no_watch(libc::SYS_inotify_add_watch, libc::ENOSPC)]
 fn waits_poll_when_inotify_is_refused(#[case] call: libc::c_long, #[case] errno: libc::c_int) {
     Sandbox::new()
-        .launch(&["waits::events::waits_without_a_watch"])
+        .launch(&["events::waits_without_a_watch"])
         .deny_syscall(call, errno)
         .run()
         .passed();

@@ -4,10 +4,9 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use session_test::prelude::*;
-use session_test_tests::{assert_has, assert_has_all};
+use session_test_tests::{assert_has, assert_has_all, panic_message};
 
 use super::{BRIEF, begun};
-use crate::panic_message;
 
 #[derive(Debug, Deserialize, PartialEq)]
 struct Saved {
