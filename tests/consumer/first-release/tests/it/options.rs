@@ -148,7 +148,7 @@ mod subjects {
         scope.defer(pending::<()>());
     }
 
-    #[session_test]
+    #[session_test(allow_task_panics)]
     #[ignore = "a subject"]
     async fn allows_a_panic() {
         assert!(tokio::spawn(async { panic!("in a task") }).await.is_err());
