@@ -13,6 +13,9 @@
 )]
 pub mod __private;
 
+// Finds a manager's races. Nothing else depends on it.
+mod lifecycle;
+
 // One test, from its place in the queue to its verdict.
 #[allow(
     missing_docs,
@@ -82,6 +85,7 @@ pub use self::fixtures::wait::{
     Wait, WaitError, wait_for_entries, wait_for_file, wait_for_json, wait_for_json_line,
     wait_for_line, wait_for_next, wait_for_removal, wait_until, wait_until_async,
 };
+pub use self::lifecycle::{Coverage, Lifecycle};
 #[cfg(feature = "tracing")]
 pub use self::process::logs::LogRecord;
 pub use self::proxy::{Event, Exclusive, Proxy};

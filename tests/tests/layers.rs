@@ -8,7 +8,8 @@ use syn::visit::{self, Visit};
 use syn::{Item, ItemMod, ItemUse, UseTree, Visibility};
 
 /// From the top. Each may import only from those after it.
-const LAYERS: [&str; 11] = [
+const LAYERS: [&str; 12] = [
+    "lifecycle",
     "macro_support",
     "runner",
     "proxy",

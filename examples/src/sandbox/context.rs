@@ -68,21 +68,19 @@ impl<P: Provider + Clone> Context<P> {
 
     /// Replaces the current session with a new one, and supersedes every connect in flight.
     ///
-    /// Dropping the future may leak a slot. To give up, use [`connect_within`](Self::connect_within).
+    /// If the future is dropped, the attempt carries on. Otherwise it would keep a slot that nobody knows of.
     pub async fn connect(&self) -> Result<Session, Error> {
-        let (epoch, retired) = self.next_epoch();
-        self.attempt(epoch, retired).await
-    }
-
-    /// As [`connect`](Self::connect), but waits no longer than `limit`. The attempt carries on.
-    pub async fn connect_within(&self, limit: Duration) -> Result<Session, Error> {
         // Taken here: a task that starts late must not supersede the caller's retry.
         let (epoch, retired) = self.next_epoch();
         let context = self.clone();
         let attempt = tokio::spawn(async move { context.attempt(epoch, retired).await });
-        tokio::time::timeout(limit, joined(attempt))
-            .await
-            .unwrap_or(Err(Error::TimedOut))
+        joined(attempt).await
+    }
+
+    /// As [`connect`](Self::connect), but waits no longer than `limit`.
+    pub async fn connect_within(&self, limit: Duration) -> Result<Session, Error> {
+        let connected = tokio::time::timeout(limit, self.connect()).await;
+        connected.unwrap_or(Err(Error::TimedOut))
     }
 
     /// As [`connect`](Self::connect), for a caller to whom the winner's session is just as good.
@@ -108,7 +106,8 @@ impl<P: Provider + Clone> Context<P> {
     /// Ends the current session, and supersedes every connect in flight.
     pub async fn clear(&self) -> Result<(), Error> {
         let (_, retired) = self.next_epoch();
-        self.release(retired).await
+        let context = self.clone();
+        joined(tokio::spawn(async move { context.release(retired).await })).await
     }
 
     fn live(&self) -> Option<Session> {

@@ -3,6 +3,7 @@
 //! A bug is a small edit to a copy of `src/`, against which the unchanged suites are built and run.
 //! The first run compiles their dependencies once more, in a directory of its own.
 
+mod lifecycles;
 mod mutant;
 
 use anyhow::Result;
@@ -69,24 +70,26 @@ const LOST_RACES: &[&str] = &[
     "races::the_later_connect_wins_even_if_it_finishes_last",
 ];
 
+const IGNORES_THE_EPOCH: Bug = Bug {
+    name: "ignores-the-epoch",
+    file: "sandbox/context.rs",
+    right: "state.epoch != epoch",
+    wrong: "false",
+};
+
+const DROPS_THE_LOSER: Bug = Bug {
+    name: "drops-the-loser",
+    file: "sandbox/context.rs",
+    right: "outcome.is_err()",
+    wrong: "!matches!(outcome, Ok(_) | Err(Error::Superseded))",
+};
+
 #[session_test(timeout = "15m")]
 fn a_client_that_publishes_without_checking_its_epoch(project: ProjectDir) -> Result<()> {
-    Bug {
-        name: "ignores-the-epoch",
-        file: "sandbox/context.rs",
-        right: "state.epoch != epoch",
-        wrong: "false",
-    }
-    .is_caught(&project, &["sandboxes"], LOST_RACES)
+    IGNORES_THE_EPOCH.is_caught(&project, &["sandboxes"], LOST_RACES)
 }
 
 #[session_test(timeout = "15m")]
 fn a_client_that_drops_the_loser_without_releasing_it(project: ProjectDir) -> Result<()> {
-    Bug {
-        name: "drops-the-loser",
-        file: "sandbox/context.rs",
-        right: "outcome.is_err()",
-        wrong: "!matches!(outcome, Ok(_) | Err(Error::Superseded))",
-    }
-    .is_caught(&project, &["sandboxes"], LOST_RACES)
+    DROPS_THE_LOSER.is_caught(&project, &["sandboxes"], LOST_RACES)
 }

@@ -1,6 +1,6 @@
 //! Builds the suites against a copy of the systems that has one bug in it.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -26,9 +26,8 @@ pub struct Bug {
 impl Bug {
     /// Checks that every run of each suite fails exactly the tests in `by`, which is sorted.
     pub fn is_caught(&self, project: &ProjectDir, suites: &[&str], by: &[&str]) -> Result<()> {
-        let package = self.plant()?;
         for suite in suites {
-            let binary = build(&package, suite)?;
+            let binary = self.build(suite)?;
             for threads in THREADS {
                 let run = project
                     .command(&binary)
@@ -44,6 +43,28 @@ impl Bug {
             }
         }
         Ok(())
+    }
+
+    /// Checks that each of three runs of this lifecycle check has a finding with all of these texts.
+    pub fn is_found(&self, project: &ProjectDir, check: &str, texts: &[&str]) -> Result<()> {
+        let binary = self.build("lifecycles")?;
+        for _ in 0..3 {
+            let run = project.command(&binary).arg(check).output()?;
+            let report = String::from_utf8(run.stdout)?;
+            assert_eq!(failures(&report), [check], "{report}");
+            for text in texts {
+                assert!(report.contains(text), "no `{text}` in:\n{report}");
+            }
+        }
+        Ok(())
+    }
+
+    /// Two tests may want one bug, and must not lay it out at once.
+    fn build(&self, suite: &str) -> Result<PathBuf> {
+        fs::create_dir_all(WORKSHOP)?;
+        let turn = File::create(Path::new(WORKSHOP).join("turn"))?;
+        turn.lock()?;
+        build(&self.plant()?, suite)
     }
 
     /// Lays out a package with the bug in it, and gives its directory.
@@ -97,6 +118,7 @@ fn manifest(name: &str) -> String {
             {{ name = "resume", path = '{EXAMPLES}/tests/resume/main.rs' }},
             {{ name = "resume_shared", path = '{EXAMPLES}/tests/resume_shared.rs' }},
             {{ name = "sandboxes", path = '{EXAMPLES}/tests/sandboxes/main.rs' }},
+            {{ name = "lifecycles", path = '{EXAMPLES}/tests/lifecycles/sandbox.rs' }},
         ]
 
         [dependencies]

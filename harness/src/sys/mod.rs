@@ -10,6 +10,7 @@ mod calls;
 mod environment;
 #[cfg(target_os = "linux")]
 mod linux;
+mod loan;
 #[cfg(not(target_os = "linux"))]
 mod not_linux;
 mod types;
@@ -22,6 +23,7 @@ pub(crate) use self::calls::{Calls, calls_of};
 pub(crate) use self::environment::change_variable;
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::*;
+pub(crate) use self::loan::{Lent, Loan};
 #[cfg(not(target_os = "linux"))]
 pub(crate) use self::not_linux::*;
 pub(crate) use self::types::{Change, Watched};

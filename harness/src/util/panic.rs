@@ -55,6 +55,11 @@ pub(crate) async fn catch_async<T>(work: impl Future<Output = T>) -> Result<T, C
     outcome.map_err(Caught::new)
 }
 
+/// Returns the last panic on this thread that the hook has seen, and that [`catch`] has not caught.
+pub(crate) fn take_uncaught() -> Option<Panic> {
+    LATEST.take()
+}
+
 /// Returns the payload's message, or `None` if it is some other value than text.
 pub(crate) fn message(payload: &(dyn Any + Send)) -> Option<&str> {
     if let Some(message) = payload.downcast_ref::<&str>() {

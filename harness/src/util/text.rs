@@ -48,6 +48,18 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{plural}")
 }
 
+/// Returns "1st", "2nd" or "11th".
+pub(crate) fn ordinal(number: usize) -> String {
+    let suffix = match (number % 100, number % 10) {
+        (11..=13, _) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        (_, 3) => "rd",
+        _ => "th",
+    };
+    format!("{number}{suffix}")
+}
+
 /// Returns a type's name as its user writes it: `Exclusive<Store>`, and not
 /// `session_test::Exclusive<suite::Store>`.
 pub(crate) fn short_type_name(full: &str) -> String {

@@ -143,3 +143,16 @@ fn it_does_not_count_as_a_look_at_a_childs_status() {
         .run(&["never::sees_no_error_from_a_child_that_crashes"])
         .failed("crashed with");
 }
+
+/// Under load this takes longer, and still passes.
+#[session_test]
+async fn its_checks_do_not_grow_rare() {
+    let mut checks = Vec::new();
+    let has_come_soon = || {
+        checks.push(Instant::now());
+        let last_pause = checks.last_chunk().map(|[before, now]| *now - *before);
+        checks.len() > 10 && last_pause < Some(Duration::from_millis(25))
+    };
+    let error = wait_until("a blip", has_come_soon).never(HOUR).await;
+    assert_has(error.unwrap_err(), "but it happened");
+}

@@ -13,15 +13,6 @@ pub(super) fn runs_dir() -> Result<PathBuf, Error> {
     private_dir(settings::get()?.runs_dir())
 }
 
-/// Returns those that hold ended runs. An earlier release kept its runs in a long state directory too.
-pub(super) fn dirs_with_runs() -> Result<Vec<PathBuf>, Error> {
-    let settings = settings::get()?;
-    let mut dirs = vec![settings.runs_dir(), &settings.state_dir];
-    dirs.dedup();
-    dirs.retain(|dir| dir.symlink_metadata().is_ok());
-    dirs.into_iter().map(private_dir).collect()
-}
-
 /// Returns the state directory itself.
 pub(super) fn root() -> Result<PathBuf, Error> {
     private_dir(&settings::get()?.state_dir)

@@ -52,7 +52,8 @@ pub fn clean(dry_run: bool) -> Result<Leftovers, Error> {
         state_dir: settings::get()?.state_dir.clone(),
         ..Leftovers::default()
     };
-    for dir in layout::dirs_with_runs()? {
+    if settings::get()?.runs_dir().symlink_metadata().is_ok() {
+        let dir = layout::runs_dir()?;
         for run in EndedRun::all(&dir)? {
             found.add_files(&run.kept, Kind::Kept, dry_run);
             found.add_files(&run.abandoned, Kind::Abandoned, dry_run);

@@ -66,9 +66,7 @@ impl Run {
             return Err(io_error("create", &run.dir, error));
         }
 
-        for dir in layout::dirs_with_runs().unwrap_or_default() {
-            sweeps::sweep_once(&dir, &run.group, Occasion::Start);
-        }
+        sweeps::sweep_once(&root, &run.group, Occasion::Start);
         exit::at_exit(HookOrder::Process, move || {
             if let Ok(run) = Self::get() {
                 run.end(&root);

@@ -3,10 +3,14 @@
 use std::ffi::c_void;
 use std::io;
 use std::mem::MaybeUninit;
+use std::os::unix::thread::JoinHandleExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread::JoinHandle;
+
+use parking_lot::Mutex;
 
 /// Runs `work` on a thread whose output libtest does not capture, and waits for it.
 ///
@@ -53,4 +57,41 @@ pub(crate) fn fork_generation() -> u32 {
     // SAFETY: the handler only changes an atomic.
     INSTALL.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_the_copy)) });
     GENERATION.load(Ordering::Relaxed)
+}
+
+/// Stops a thread for good, wherever it is. Returns once it has stopped.
+pub(crate) fn freeze(thread: &JoinHandle<()>) {
+    static FROZEN: AtomicU32 = AtomicU32::new(0);
+    static TURN: Mutex<()> = Mutex::new(());
+
+    extern "C" fn stay(_: libc::c_int) {
+        FROZEN.fetch_add(1, Ordering::SeqCst);
+        loop {
+            // SAFETY: it takes nothing, and is async-signal-safe.
+            unsafe { libc::pause() };
+        }
+    }
+
+    // Valgrind keeps the last one for itself.
+    #[cfg(target_os = "linux")]
+    let signal = libc::SIGRTMAX() - 1;
+    #[cfg(not(target_os = "linux"))]
+    let signal = libc::SIGINFO;
+
+    let _turn = TURN.lock();
+    let before = FROZEN.load(Ordering::SeqCst);
+    // SAFETY: the handler is async-signal-safe, and a thread's id is valid until it is joined or detached.
+    let earlier = unsafe {
+        let earlier = libc::signal(
+            signal,
+            stay as extern "C" fn(libc::c_int) as libc::sighandler_t,
+        );
+        libc::pthread_kill(thread.as_pthread_t() as libc::pthread_t, signal);
+        earlier
+    };
+    while FROZEN.load(Ordering::SeqCst) == before {
+        std::thread::yield_now();
+    }
+    // SAFETY: that is what the system has given.
+    unsafe { libc::signal(signal, earlier) };
 }

@@ -13,6 +13,6 @@ pub(crate) use self::exit::*;
 pub(crate) use self::files::*;
 pub use self::keeper::Keeper;
 pub(crate) use self::locks::*;
-pub(crate) use self::processes::{parent_among, spawn_detached};
+pub(crate) use self::processes::{open_terminal, parent_among, spawn_detached};
 pub(crate) use self::signals::*;
 pub(crate) use self::thread::*;

@@ -39,3 +39,13 @@ pub(crate) fn run_uncaptured(mut work: &mut (dyn FnMut() + Send)) -> io::Result<
 pub(crate) fn fork_generation() -> u32 {
     0
 }
+
+/// Stops a thread for good, wherever it is.
+pub(crate) fn freeze(thread: &std::thread::JoinHandle<()>) {
+    use std::os::windows::io::AsRawHandle;
+
+    use windows_sys::Win32::System::Threading::SuspendThread;
+
+    // SAFETY: the handle is open, and has the right to suspend its thread.
+    unsafe { SuspendThread(thread.as_raw_handle()) };
+}

@@ -7,8 +7,6 @@ use std::process::{Command, Output};
 
 use session_test::ProjectDir;
 
-pub type TestResult = Result<(), session_test::BoxError>;
-
 /// The state directory of the processes that a test starts. It is created if need be.
 pub fn state_dir(project: &ProjectDir) -> PathBuf {
     let dir = project.join("state");
@@ -45,15 +43,6 @@ pub fn passes(subject: &mut Command) -> String {
     let text = printed(&output);
     assert!(output.status.success(), "{text}");
     assert!(text.contains("ok. 1 passed"), "{text}");
-    text
-}
-
-/// Runs a subject that must fail, and returns all that it printed.
-#[track_caller]
-pub fn fails(subject: &mut Command) -> String {
-    let output = subject.output().unwrap();
-    let text = printed(&output);
-    assert_eq!(output.status.code(), Some(101), "{text}");
     text
 }
 

@@ -1,0 +1,213 @@
+//! Learns what a fresh manager does: how many sessions it takes, and how long it needs.
+
+use std::fmt::Display;
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::finding::{self, Finding};
+use super::pace::{Patience, Traits, unless_quiet};
+use super::pair;
+use super::subject::{Identifier, Manager};
+use super::trial::{Bench, Trial, cannot_check};
+use super::watch;
+use crate::util::error::Error;
+use crate::util::{panic, text};
+
+const SURVEYS: usize = 3;
+/// A create that takes this much longer than those before it is waiting for a slot. A closed session that
+/// is listed for this long is a tombstone.
+const LONG: Duration = Duration::from_millis(250);
+
+/// Sets the bench's traits.
+pub(super) async fn survey<M: Manager, Id: Identifier>(
+    bench: &mut Bench<'_, M, Id>,
+) -> Result<(), Error> {
+    let blocked = Finding::new(finding::BLOCKED).with(
+        "cure",
+        "if a create blocks at the manager's limit, call a form of it that fails there",
+    );
+    bench.watch.expect_no_block(watch::longest_call(), blocked);
+
+    let mut traits = Traits {
+        is_instant: true,
+        ..Traits::default()
+    };
+    let mut limits = Vec::new();
+    let mut keeps_tombstones = false;
+    for _ in 0..SURVEYS {
+        let survey = async |trial: &mut Trial<'_, M, Id>| {
+            fill(trial, &mut traits).await?;
+            let open = trial.open.len();
+            empty(trial, &mut traits).await?;
+            let mut lag = Duration::ZERO;
+            if !keeps_tombstones {
+                let emptied = await_listing(trial, <[Id]>::is_empty, LONG).await;
+                match emptied.map_err(|cause| broken(open, cause))? {
+                    Some(listing) => lag = listing.waited,
+                    None => keeps_tombstones = true,
+                }
+            }
+            lag += await_restoration(trial, &traits)
+                .await
+                .map_err(|cause| broken(open, cause))?;
+            traits.lag = traits.lag.max(lag).max(traits.create_lag);
+            Ok(())
+        };
+        bench.trial(0, survey).await?;
+        bench.traits = traits.clone();
+        limits.push(match (traits.capacity, traits.evicts_at) {
+            (Some(capacity), _) => format!("it takes {}", text::count(capacity, "session")),
+            (None, Some(limit)) => format!("it keeps the last {}", text::count(limit, "session")),
+            (None, None) => "it shows no limit".to_owned(),
+        });
+    }
+    match limits.iter().find(|limit| **limit != limits[0]) {
+        Some(other) => Err(Finding::of_disagreement(&limits[0], other).into()),
+        None => Ok(()),
+    }
+}
+
+/// Creates sessions until the manager refuses one, waits, or has evicted one.
+async fn fill<M: Manager, Id: Identifier>(
+    trial: &mut Trial<'_, M, Id>,
+    traits: &mut Traits,
+) -> Result<(), Error> {
+    let Bench { subject, watch, .. } = trial.bench;
+    traits.capacity = None;
+    traits.evicts_at = None;
+    for session in 1..=subject.bounds.most_sessions + 1 {
+        watch.go_on()?;
+        let limit = match session {
+            1 => watch::longest_call(),
+            _ => LONG + traits.slowest_call * 10,
+        };
+        let create = panic::catch_async(subject.create.call(&trial.manager, pair::name(session)));
+        let mut measured = traits.clone();
+        let created = measure(trial, &mut measured, limit, create).await;
+        let id = match created {
+            Some(Ok(Ok(id))) => id,
+            Some(Err(caught)) => {
+                return Err(broken(
+                    session - 1,
+                    format_args!("a create {}", caught.panic),
+                ));
+            }
+            Some(Ok(Err(error))) if session == 1 => {
+                return Err(cannot_check(format!(
+                    "the first create fails with {}",
+                    text::line(&error, 400)
+                )));
+            }
+            None if session == 1 => {
+                return Err(cannot_check(format!(
+                    "the first create did not return within {limit:?}"
+                )));
+            }
+            refused => {
+                // One that gives up after a while has waited too.
+                traits.waits =
+                    refused.is_none() || measured.slowest_call > traits.quiet() + LONG / 25;
+                traits.capacity = Some(session - 1);
+                return Ok(());
+            }
+        };
+        *traits = measured;
+        trial.open.push(id.clone());
+
+        let listed = await_listing(trial, |ids| ids.contains(&id), traits.patience()).await;
+        let Some(listed) = listed.map_err(|cause| broken(session, cause))? else {
+            return Err(broken(
+                session - 1,
+                "a create succeeds, and its session is not listed",
+            ));
+        };
+        traits.create_lag = traits.create_lag.max(listed.waited);
+        let is_evicted = |id: &Id| !listed.ids.contains(id);
+        if trial.open.iter().any(is_evicted) {
+            traits.evicts_at = Some(session - 1);
+            return Ok(());
+        }
+    }
+    Ok(())
+}
+
+/// Closes those sessions.
+async fn empty<M: Manager, Id: Identifier>(
+    trial: &mut Trial<'_, M, Id>,
+    traits: &mut Traits,
+) -> Result<(), Error> {
+    let Bench { subject, .. } = trial.bench;
+    let open = trial.open.len();
+    while let Some(id) = trial.open.pop() {
+        trial.closed.push(id.clone());
+        let close = trial
+            .bench
+            .call("a close", subject.close.call(&trial.manager, id));
+        let closed = measure(trial, traits, watch::longest_call() * 2, close).await;
+        closed.transpose().map_err(|cause| broken(open, cause))?;
+    }
+    Ok(())
+}
+
+/// Waits until the emptied manager is as it was. Returns how long that has taken.
+async fn await_restoration<M: Manager, Id: Identifier>(
+    trial: &mut Trial<'_, M, Id>,
+    traits: &Traits,
+) -> Result<Duration, String> {
+    trial.waited = Duration::ZERO;
+    trial.await_gauges().await?;
+    if let Some(capacity) = traits.capacity {
+        trial.await_capacity(capacity).await?;
+    }
+    Ok(trial.waited)
+}
+
+struct Listing<Id> {
+    ids: Vec<Id>,
+    waited: Duration,
+}
+
+/// Returns the listing once it `is_wanted`. Returns `None` after `limit`.
+async fn await_listing<M: Manager, Id: Identifier>(
+    trial: &Trial<'_, M, Id>,
+    is_wanted: impl Fn(&[Id]) -> bool,
+    limit: Duration,
+) -> Result<Option<Listing<Id>>, String> {
+    let mut patience = Patience::new(limit);
+    loop {
+        let ids = trial.list().await?;
+        if is_wanted(&ids) {
+            let waited = patience.waited();
+            return Ok(Some(Listing { ids, waited }));
+        }
+        if !patience.wait(trial.bench.watch).await {
+            return Ok(None);
+        }
+    }
+}
+
+/// Makes a call, and notes its pace. Returns `None` after `limit`.
+async fn measure<M, Id, T>(
+    trial: &Trial<'_, M, Id>,
+    traits: &mut Traits,
+    limit: Duration,
+    call: impl Future<Output = T>,
+) -> Option<T> {
+    let watch = trial.bench.watch;
+    let started = Instant::now();
+    let mut call = pin!(call);
+    let mut output = unless_quiet(watch, Duration::ZERO, &mut call).await;
+    if output.is_none() {
+        traits.is_instant = false;
+        output = watch.within(limit, call).await;
+    }
+    traits.slowest_call = traits.slowest_call.max(started.elapsed());
+    output
+}
+
+fn broken(open: usize, law: impl Display) -> Error {
+    let finding = Finding::new(finding::BROKEN_LAW).with("set-up", pair::describe_set_up(open));
+    finding.with("came out", law).into()
+}
