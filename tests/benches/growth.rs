@@ -1,5 +1,6 @@
-//! The subjects of the benchmark's groups `growth`, `children` and `memory`. `SIZE` is how much they make.
+//! The subjects of the benchmark's groups `growth`, `children`, `memory` and `lifecycle`. `SIZE` is how much they make.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,7 +8,8 @@ use std::time::Duration;
 use std::{env, fs, io, process};
 
 use session_test::prelude::*;
-use session_test::{Logs, SharedScope};
+use session_test::{Lifecycle, Logs, SharedScope};
+use tokio::sync::Mutex;
 
 fn size() -> usize {
     env::var("SIZE").unwrap().parse().unwrap()
@@ -152,4 +154,19 @@ fn follows_a_log(scope: Scope, project: ProjectDir) {
 fn tells_the_peak() {
     let status = fs::read("/proc/self/status").unwrap();
     io::stderr().write_all(&status).unwrap();
+}
+
+#[session_test]
+async fn checks_a_lifecycle() -> Result<(), session_test::Error> {
+    Lifecycle::new(async || Mutex::new(BTreeSet::new()))
+        .create(async |names, name| {
+            let mut names = names.lock().await;
+            let is_admitted = names.len() < 4 && names.insert(name.to_owned());
+            is_admitted.then(|| name.to_owned()).ok_or("full or taken")
+        })
+        .close(async |names, id| names.lock().await.remove(&id))
+        .list(async |names| names.lock().await.iter().cloned().collect())
+        .gauge("open", async |names| names.lock().await.len())
+        .check()
+        .await
 }

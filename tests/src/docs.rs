@@ -30,6 +30,7 @@ pages! {
     fixtures: "docs/fixtures.md",
     formats: "docs/formats.md",
     guarantees: "docs/guarantees.md",
+    lifecycles: "docs/lifecycles.md",
     logs: "docs/logs.md",
     migrating: "docs/migrating.md",
     performance: "docs/performance.md",

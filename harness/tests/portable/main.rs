@@ -8,5 +8,6 @@ mod applications;
 mod children;
 mod endings;
 mod files;
+mod lifecycles;
 mod processes;
 mod run;

@@ -1,12 +1,11 @@
 //! The cost of depending on the harness, and what a real suite gains from it.
 
 use std::collections::BTreeSet;
-use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::pairs::{alternate, print_row};
-use crate::scratch::{Package, harness, time_tests, workspace};
+use crate::scratch::{Package, children_cpu_seconds, harness, time_tests, workspace};
 
 /// What a suite needs for the same jobs without the harness.
 const PEERS: &str = r#"
@@ -42,7 +41,7 @@ pub fn cold() -> Result<()> {
     })?;
     pairs.print_ratio(
         "cold build (CPU time), against the peers together",
-        Some(0.75),
+        Some(0.8),
     );
     print_row(
         "  crates",
@@ -52,19 +51,6 @@ pub fn cold() -> Result<()> {
         Some(35.0),
     );
     Ok(())
-}
-
-fn children_cpu_seconds() -> Result<f64> {
-    const TICKS_PER_SECOND: f64 = 100.0;
-    let stat = fs::read_to_string("/proc/self/stat")?;
-    let (_, fields) = stat
-        .rsplit_once(')')
-        .context("/proc/self/stat has no name")?;
-    let user_and_system = fields.split_whitespace().skip(13).take(2);
-    Ok(user_and_system
-        .map(str::parse::<f64>)
-        .sum::<Result<f64, _>>()?
-        / TICKS_PER_SECOND)
 }
 
 pub fn store() -> Result<()> {

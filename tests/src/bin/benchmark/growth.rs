@@ -89,7 +89,9 @@ pub fn children() -> Result<()> {
 pub fn subjects_package() -> Result<Package> {
     let subjects = workspace().join("tests/benches/growth.rs");
     let manifest = harness(&["tracing"])
-        + &format!("log = \"0.4\"\n[[test]]\nname = \"subjects\"\npath = {subjects:?}\n");
+        + &format!(
+            "log = \"0.4\"\ntokio = \"1\"\n[[test]]\nname = \"subjects\"\npath = {subjects:?}\n"
+        );
     Package::new("growth", &manifest)
 }
 

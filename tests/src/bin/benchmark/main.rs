@@ -5,6 +5,7 @@
 mod builds;
 mod growth;
 mod isolation;
+mod lifecycle;
 mod memory;
 mod micro;
 mod pairs;
@@ -15,14 +16,16 @@ use anyhow::{Result, bail};
 
 type Group = (&'static str, fn() -> Result<()>);
 
-const GROUPS: [Group; 12] = [
+const GROUPS: [Group; 14] = [
     ("run", suites::run),
+    ("instructions", suites::instructions),
     ("rebuild", suites::rebuild),
     ("scale", suites::scale),
     ("growth", growth::all),
     ("children", growth::children),
     ("memory", memory::all),
     ("isolation", isolation::all),
+    ("lifecycle", lifecycle::all),
     ("cold", builds::cold),
     ("store", builds::store),
     ("micro", micro::in_process),

@@ -120,3 +120,17 @@ pub fn time_tests(binary: &Path, flags: &[&str], tests: usize) -> Result<f64> {
         Ok(())
     })
 }
+
+/// Returns the CPU time of all children that have been waited for.
+pub fn children_cpu_seconds() -> Result<f64> {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    let (_, fields) = stat
+        .rsplit_once(')')
+        .context("/proc/self/stat has no name")?;
+    let user_and_system = fields.split_whitespace().skip(13).take(2);
+    Ok(user_and_system
+        .map(str::parse::<f64>)
+        .sum::<Result<f64, _>>()?
+        / TICKS_PER_SECOND)
+}

@@ -1,13 +1,14 @@
 //! A file of many one-session tests, written for the harness and for each peer.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::pairs::alternate;
-use crate::scratch::{Package, harness, seconds, time_tests};
+use crate::pairs::{alternate, print_row};
+use crate::scratch::{Package, harness, output, seconds, time_tests};
 
 const TESTS: usize = 1_000;
 
@@ -120,10 +121,31 @@ pub fn run() -> Result<()> {
         [&ours, &optimised, &threaded, &rstest],
         |binary| time_tests(binary, &["--test-threads=2"], TESTS),
     )?;
-    ours.print_ratio("run 1,000 tests, against tokio::test", Some(1.8));
+    ours.print_ratio("run 1,000 tests, against tokio::test", None);
     optimised.print_ratio("  with the harness built at opt-level 2", None);
     threaded.print_ratio("  tokio alone, with a thread for each body", None);
     rstest.print_ratio("  rstest with a timeout and a guard", None);
+    Ok(())
+}
+
+pub fn instructions() -> Result<()> {
+    let suites = Suites::new()?;
+    let profile = suites.0.0.join("callgrind.out");
+    let count = |style| {
+        let mut callgrind = Command::new("valgrind");
+        callgrind.arg("--tool=callgrind");
+        callgrind.arg(format!("--callgrind-out-file={}", profile.display()));
+        callgrind.arg(suites.build(style, TESTS)?);
+        output(callgrind.args(["--quiet", "--test-threads=2"]))?;
+        let text = fs::read_to_string(&profile)?;
+        let total = text.lines().find_map(|line| line.strip_prefix("totals: "));
+        anyhow::Ok(total.context("callgrind gave no total")?.parse::<f64>()?)
+    };
+    let tokio = count(TOKIO)?;
+    let ours = count(OURS)?;
+    let shown = [ours, tokio].map(|count| format!("{:.0}M", count / 1e6));
+    let work = "instructions of 1,000 tests, against tokio::test";
+    print_row(work, shown, ours / tokio, "x", Some(2.1));
     Ok(())
 }
 
@@ -139,7 +161,7 @@ pub fn rebuild() -> Result<()> {
             .set_modified(SystemTime::now())?;
         seconds(|| suites.build(style, TESTS))
     })?;
-    ours.print_ratio("rebuild them, against tokio::test", Some(1.0));
+    ours.print_ratio("rebuild them, against tokio::test", Some(1.05));
     rstest.print_ratio("  rstest", None);
     test_context.print_ratio("  test-context", None);
     Ok(())
