@@ -77,7 +77,7 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
                 const NAME: &'static ::core::primitive::str = #name_text;
                 const SHARING: #option<#private::Sharing<Self>> = Self::SESSION_TEST_SHARING;
                 const CLEANUP: #private::Cleanup<Self> = Self::SESSION_TEST_CLEANUP;
-                const EXISTS: #option<#private::Exists<Self>> = Self::SESSION_TEST_EXISTS;
+                const EXISTS: #option<#private::AskExists<Self>> = Self::SESSION_TEST_EXISTS;
                 const LIST: #option<#private::List<Self>> = Self::SESSION_TEST_LIST;
                 const OWNS_ALL: ::core::primitive::bool = Self::SESSION_TEST_OWNS_ALL;
                 const AUDIT: #option<#private::Audit<Self>> = Self::SESSION_TEST_AUDIT;

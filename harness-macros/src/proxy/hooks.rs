@@ -205,7 +205,7 @@ fn exists(block: &Block, method: &Method) -> TokenStream {
     optional_role(
         block,
         &method.function,
-        "Exists",
+        "AskExists",
         &quote!(|#proxy, #id| #job),
     )
 }

@@ -9,7 +9,7 @@ use syn::token::SelfValue;
 use super::invoke::{
     Need, Takes, call_method, call_path, invoke, takes, takes_one_argument, with_manager,
 };
-use super::model::{Block, Exists};
+use super::model::{Block, ExistsOption};
 use crate::call::roles::{Method, Role};
 use crate::call::signature::Returns;
 use crate::call::stages::as_result;
@@ -19,12 +19,12 @@ use crate::tokens::{self, generated_at, local};
 /// Returns the calls of `exists`. One that `is_sendable` gives a future that is `Send`.
 pub(super) fn questions(block: &Block, is_sendable: bool) -> Vec<(TokenStream, TokenStream)> {
     match &block.exists {
-        Some(Exists::Function(function)) => {
+        Some(ExistsOption::Function(function)) => {
             let mut call = call_path(block, function);
             call.result = as_answer(block, function.span(), &call.result);
             return vec![(TokenStream::new(), call.boxed())];
         }
-        Some(Exists::Closure(closure)) => {
+        Some(ExistsOption::Closure(closure)) => {
             let question = question_of_closure(block, closure, is_sendable);
             return vec![(TokenStream::new(), question)];
         }
@@ -120,7 +120,7 @@ pub(super) fn ask_exists(block: &Block, create: &Method, this: &SelfValue) -> To
     if creates.is_none_or(|creates| creates.claims.is_none()) {
         return TokenStream::new();
     }
-    if let Some(Exists::Closure(closure)) = &block.exists {
+    if let Some(ExistsOption::Closure(closure)) = &block.exists {
         let result = ask_closure(block, closure, Some(quote!(&#this)));
         return ask_about_claim(block, &result);
     }

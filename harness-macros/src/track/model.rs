@@ -21,7 +21,7 @@ pub(super) struct Block {
     pub shared: Option<Expr>,
     pub cleanup: Option<Expr>,
     /// Set if `exists` is no method of the block.
-    pub exists: Option<Exists>,
+    pub exists: Option<ExistsOption>,
     pub ends_on_drop: Option<Ident>,
     pub allow_strays: bool,
     /// Whether another `track` on the same `impl` block is for another kind of session with this id.
@@ -34,7 +34,7 @@ pub(super) struct Block {
     pub items: Vec<Item>,
 }
 
-pub(super) enum Exists {
+pub(super) enum ExistsOption {
     /// On a function, another function that `exists(…)` names.
     Function(Ident),
     Closure(ExprClosure),

@@ -8,7 +8,7 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::{Generics, Ident, ImplItem, Meta};
 
-use super::model::{Block, Exists, Impl, Item, methods_mut};
+use super::model::{Block, ExistsOption, Impl, Item, methods_mut};
 use crate::arguments::{self, Argument, library_path};
 use crate::call::options::Options;
 use crate::call::roles::{Method, Role, Roles};
@@ -126,7 +126,7 @@ fn set_exists(block: &mut Block, argument: &Argument) -> syn::Result<()> {
         Some(_) => "|manager, id| manager.ids().contains(id)",
         None => "|id| ids().contains(id)",
     };
-    block.exists = Some(Exists::Closure(argument.value(example)?));
+    block.exists = Some(ExistsOption::Closure(argument.value(example)?));
     Ok(())
 }
 
@@ -226,7 +226,7 @@ fn add_role_of_function(
     if let ([other], Role::Exists) = (&options[..], role)
         && other.is_bare()
     {
-        block.exists = Some(Exists::Function(other.name.clone()));
+        block.exists = Some(ExistsOption::Function(other.name.clone()));
         return Ok(());
     }
     give_role(block, role, &entry.name, &name, options, errors)

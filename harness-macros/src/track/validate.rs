@@ -4,7 +4,7 @@ use syn::{Expr, ReceiverKind, Signature};
 
 use super::callbacks;
 use super::invoke::takes_one_argument;
-use super::model::{Block, Exists, methods_mut};
+use super::model::{Block, ExistsOption, methods_mut};
 use crate::call::{self, roles::Roles};
 use crate::errors::{Errors, error_at};
 use crate::types;
@@ -124,7 +124,7 @@ fn cleanup(block: &Block) -> syn::Result<()> {
 }
 
 fn exists(block: &Block) -> syn::Result<()> {
-    let Some(Exists::Closure(closure)) = &block.exists else {
+    let Some(ExistsOption::Closure(closure)) = &block.exists else {
         return Ok(());
     };
     if let Some(asyncness) = &closure.asyncness {

@@ -2,22 +2,12 @@
 
 use std::env;
 
+use session_test::__private::quote;
+
 /// Quotes the words, and joins them into one command line.
 pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quoted: Vec<_> = words.into_iter().map(|word| quote(word.as_ref())).collect();
     quoted.join(" ")
-}
-
-fn quote(word: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+:,./=@".contains(c);
-    // A leading `=` needs quotes because it is a command lookup in zsh.
-    if !word.is_empty() && !word.starts_with('=') && word.chars().all(is_plain) {
-        word.to_owned()
-    } else if cfg!(windows) {
-        format!("\"{}\"", word.replace('"', "\\\""))
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }
 
 /// Returns a `cargo test` command with `flags` for cargo and `args` for the test binaries.

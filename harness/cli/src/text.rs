@@ -1,5 +1,9 @@
 //! Phrases and excerpts that several messages use.
 
+use std::time::Duration;
+
+use session_test::__private::parse_duration;
+
 /// Returns the number with its noun: "1 test", "2 tests".
 pub fn count(number: usize, noun: &str) -> String {
     let suffix = if number == 1 { "" } else { "s" };
@@ -35,6 +39,11 @@ pub fn excerpt(output: &str) -> String {
         lines.splice(middle, [notice]);
     }
     lines.join("\n")
+}
+
+/// Reads a flag's duration as the library reads its own.
+pub fn parse_time(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text).ok_or("it must be a number with a unit, such as 90s or 2m")
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::coverage::Coverage;
 use super::finding::{self, Finding};
 use super::pace::Traits;
-use super::pair::{self, Action, Answer, Outcome, Reply};
+use super::pair::{self, Action, Ending, Outcome, Reply};
 use super::serial::Model;
 use super::stepping::{Limits, MOST_STEPS, Order, Stepped, Stepper, Trace};
 use super::subject::{Identifier, Manager, Subject};
@@ -134,10 +134,10 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
             self.stepper
                 .interleave(&mut calls, order, &limits, &mut trace)
                 .await;
-            if !model.has_answers(&calls.each_ref().map(|call| {
+            if !model.has_endings(&calls.each_ref().map(|call| {
                 call.output
                     .as_ref()
-                    .map_or(Answer::Unfinished, Reply::answer)
+                    .map_or(Ending::Unfinished, Reply::ending)
             })) {
                 limits.end = traits.patience();
                 self.stepper
@@ -145,7 +145,7 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
                     .await;
             }
             steps = calls.each_ref().map(|call| call.steps);
-            let replies = calls.map(|call| call.output.unwrap_or(Reply::Other(Answer::Unfinished)));
+            let replies = calls.map(|call| call.output.unwrap_or(Reply::Other(Ending::Unfinished)));
             Ok(judge(trial, model, &replies).await)
         };
         if let Some(suspicion) = self.bench.trial(pair.open, run).await? {
@@ -230,11 +230,11 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
                 overlaps += usize::from(made.has_overlapped);
                 // That limit is short, and so its end is no evidence.
                 if model.has_waits
-                    && !model.has_answers(&made.replies.each_ref().map(Reply::answer))
+                    && !model.has_endings(&made.replies.each_ref().map(Reply::ending))
                     && made
                         .replies
                         .iter()
-                        .any(|reply| reply.answer().is_unfinished())
+                        .any(|reply| reply.ending().is_unfinished())
                 {
                     trial.note(&pair.actions, &made.replies);
                     return Ok(None);
@@ -287,9 +287,9 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
             return Ok(());
         }
         let mut headline = finding::RACE;
-        if outcome.has(Answer::is_panic) {
+        if outcome.has(Ending::is_panic) {
             headline = finding::PANIC;
-        } else if outcome.has(Answer::is_unfinished) && !model.has_answers(&outcome.answers) {
+        } else if outcome.has(Ending::is_unfinished) && !model.has_endings(&outcome.endings) {
             headline = finding::DEADLOCK;
         }
         let mut finding = self
@@ -339,7 +339,7 @@ async fn judge<M: Manager, Id: Identifier>(
     let mut patience = trial.bench.patience();
     let mut outcome = trial.outcome(replies).await;
     while !model.explains(&outcome) {
-        if !model.has_answers(&outcome.answers) {
+        if !model.has_endings(&outcome.endings) {
             trial.rest().await;
             outcome = trial.outcome(replies).await;
         } else if patience.wait(trial.bench.watch).await {
@@ -351,7 +351,7 @@ async fn judge<M: Manager, Id: Identifier>(
             broken_law: None,
         });
     }
-    if outcome.has(Answer::is_unfinished) && !trial.bench.subject.bounds.cancels {
+    if outcome.has(Ending::is_unfinished) && !trial.bench.subject.bounds.cancels {
         return None;
     }
     let law = trial.check_laws(actions).await.err()?;

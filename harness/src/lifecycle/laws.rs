@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::pace::unless_quiet;
-use super::pair::{Action, Answer, Reply};
+use super::pair::{Action, Ending, Reply};
 use super::subject::{Identifier, Manager};
 use super::trial::Trial;
 use crate::util::{panic, text};
@@ -115,7 +115,7 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
                 self.open.push(id);
                 Ok(true)
             }
-            Some(Reply::Other(Answer::Panicked(panic))) => Err(format!("a later create {panic}")),
+            Some(Reply::Other(Ending::Panicked(panic))) => Err(format!("a later create {panic}")),
             _ => Ok(false),
         }
     }

@@ -26,12 +26,12 @@ pub(super) struct Pair {
 /// What a call has returned.
 pub(super) enum Reply<Id> {
     Created(Id),
-    Other(Answer),
+    Other(Ending),
 }
 
 /// The same, as it is compared.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Answer {
+pub(super) enum Ending {
     Succeeded,
     Failed,
     Panicked(String),
@@ -40,7 +40,7 @@ pub(super) enum Answer {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Outcome {
-    pub answers: [Answer; 2],
+    pub endings: [Ending; 2],
     /// Whether both calls have created, and were given the same id.
     pub has_one_id: bool,
     /// `None` if the manager cannot be asked any more.
@@ -110,27 +110,27 @@ pub(super) fn describe_set_up(open: usize) -> String {
 impl Pair {
     /// A create may wait for a slot, and an operation for its session. A close has nothing to wait for.
     pub fn has_stuck_close(&self, outcome: &Outcome) -> bool {
-        let mut calls = self.actions.iter().zip(&outcome.answers);
-        calls.any(|(action, answer)| matches!(action, Action::Close(_)) && answer.is_unfinished())
+        let mut calls = self.actions.iter().zip(&outcome.endings);
+        calls.any(|(action, ending)| matches!(action, Action::Close(_)) && ending.is_unfinished())
     }
 }
 
 impl<Id> Reply<Id> {
-    pub fn answer(&self) -> Answer {
+    pub fn ending(&self) -> Ending {
         match self {
-            Self::Created(_) => Answer::Succeeded,
-            Self::Other(answer) => answer.clone(),
+            Self::Created(_) => Ending::Succeeded,
+            Self::Other(ending) => ending.clone(),
         }
     }
 }
 
 impl Outcome {
-    pub fn has(&self, is_wanted: fn(&Answer) -> bool) -> bool {
-        self.answers.iter().any(is_wanted)
+    pub fn has(&self, is_wanted: fn(&Ending) -> bool) -> bool {
+        self.endings.iter().any(is_wanted)
     }
 }
 
-impl Answer {
+impl Ending {
     pub fn is_panic(&self) -> bool {
         matches!(self, Self::Panicked(_))
     }
@@ -140,7 +140,7 @@ impl Answer {
     }
 }
 
-impl fmt::Display for Answer {
+impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Succeeded => "succeeded",
@@ -153,7 +153,7 @@ impl fmt::Display for Answer {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [first, second] = &self.answers;
+        let [first, second] = &self.endings;
         write!(f, "{} {first}, {} {second}", SIDES[0], SIDES[1])?;
         if self.has_one_id {
             f.write_str(", with the same id")?;

@@ -8,7 +8,7 @@ use tokio::time;
 
 use super::finding::{self, Finding};
 use super::pace::unless_quiet;
-use super::pair::{Answer, Outcome, Pair, Reply, SIDES};
+use super::pair::{Ending, Outcome, Pair, Reply, SIDES};
 use super::subject::{Identifier, Manager};
 use super::trial::{Bench, Trial};
 use super::watch;
@@ -69,8 +69,8 @@ impl Model {
     }
 
     /// Whether the state could yet change so that it is explained.
-    pub fn has_answers(&self, answers: &[Answer; 2]) -> bool {
-        self.all.iter().any(|known| known.answers == *answers)
+    pub fn has_endings(&self, endings: &[Ending; 2]) -> bool {
+        self.all.iter().any(|known| known.endings == *endings)
     }
 
     /// Makes more serial runs. Returns false if none of them has this outcome either.
@@ -149,11 +149,11 @@ impl Model {
             rest(trial, pace).await;
             let outcome = trial.outcome(&replies).await;
             let broken = finding(finding::BROKEN_LAW).with("came out", &outcome);
-            if outcome.has(Answer::is_panic) || pair.has_stuck_close(&outcome) {
+            if outcome.has(Ending::is_panic) || pair.has_stuck_close(&outcome) {
                 return Err(broken.into());
             }
             // That call has been dropped.
-            let is_excused = outcome.has(Answer::is_unfinished) && !bench.subject.bounds.cancels;
+            let is_excused = outcome.has(Ending::is_unfinished) && !bench.subject.bounds.cancels;
             let is_repeat = pace != Pace::BackToBack && self.usual.len() > lead;
             if !is_excused
                 && !is_repeat
@@ -164,7 +164,7 @@ impl Model {
             Ok(outcome)
         };
         let outcome = bench.trial(pair.open, run).await?;
-        self.has_waits |= outcome.has(Answer::is_unfinished);
+        self.has_waits |= outcome.has(Ending::is_unfinished);
         if !self.explains(&outcome) {
             self.all.push(outcome.clone());
         }
@@ -194,7 +194,7 @@ async fn one_by_one<M: Manager, Id: Identifier>(
     }
     unless_quiet(watch, limit, join(&mut first, &mut second)).await;
 
-    let unfinished = || Reply::Other(Answer::Unfinished);
+    let unfinished = || Reply::Other(Ending::Unfinished);
     let mut replies = [first, second].map(|call| call.take_output().unwrap_or_else(unfinished));
     replies.rotate_left(lead);
     replies

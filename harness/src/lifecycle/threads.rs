@@ -13,7 +13,7 @@ use std::time::Duration;
 use futures_util::future::{Either, join, maybe_done, select};
 use tokio::sync::{Notify, mpsc, oneshot};
 
-use super::pair::{Answer, Pair, Reply};
+use super::pair::{Ending, Pair, Reply};
 use super::subject::{Identifier, Manager, Subject};
 use super::trial::{Bench, Request, Trial};
 use crate::process::alarm;
@@ -89,7 +89,7 @@ impl<M: Manager, Id: Identifier> Racer<M, Id> {
         watch.without_beats(&mut theirs).await;
         let second = theirs.take_output().and_then(Result::ok);
         Try {
-            replies: [first, second].map(|reply| reply.unwrap_or(Reply::Other(Answer::Unfinished))),
+            replies: [first, second].map(|reply| reply.unwrap_or(Reply::Other(Ending::Unfinished))),
             has_overlapped: start.has_overlapped.load(SeqCst),
         }
     }
@@ -101,7 +101,7 @@ pub(super) async fn serve<M, Id>(subject: &Subject<'_, M, Id>, mut jobs: Jobs<M,
         let call = job.start.make(1, job.request.start(subject, &job.manager));
         let reply = match select(pin!(call), pin!(job.start.stop.notified())).await {
             Either::Left((reply, _)) => reply,
-            Either::Right(_) => Reply::Other(Answer::Unfinished),
+            Either::Right(_) => Reply::Other(Ending::Unfinished),
         };
         // The check's own thread is to drop the manager.
         drop(job.manager);

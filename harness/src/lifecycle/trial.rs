@@ -11,7 +11,7 @@ use tokio::time::{self, Instant};
 
 use super::finding::Finding;
 use super::pace::{Patience, Traits};
-use super::pair::{self, Action, Answer, Outcome, Reply, SIDES, State};
+use super::pair::{self, Action, Ending, Outcome, Reply, SIDES, State};
 use super::subject::{Identifier, Manager, Subject};
 use super::watch::{self, Watch};
 use crate::util::error::Error;
@@ -56,22 +56,22 @@ impl<Id> Request<Id> {
         subject: &'c Subject<'_, M, Id>,
         manager: &'c M,
     ) -> LocalBoxFuture<'c, Reply<Id>> {
-        let answer = |is_success| {
+        let ending = |is_success| {
             Reply::Other(if is_success {
-                Answer::Succeeded
+                Ending::Succeeded
             } else {
-                Answer::Failed
+                Ending::Failed
             })
         };
         let call = async move {
             match self {
                 Self::Create(name) => match subject.create.call(manager, name).await {
                     Ok(id) => Reply::Created(id),
-                    Err(_) => answer(false),
+                    Err(_) => ending(false),
                 },
-                Self::Close(id) => answer(subject.close.call(manager, id).await),
+                Self::Close(id) => ending(subject.close.call(manager, id).await),
                 Self::Operate(index, id) => {
-                    answer(subject.operations[index].1.call(manager, id).await)
+                    ending(subject.operations[index].1.call(manager, id).await)
                 }
             }
         };
@@ -79,7 +79,7 @@ impl<Id> Request<Id> {
         caught
             .map(|reply| {
                 reply.unwrap_or_else(|caught| {
-                    Reply::Other(Answer::Panicked(caught.panic.to_string()))
+                    Reply::Other(Ending::Panicked(caught.panic.to_string()))
                 })
             })
             .boxed_local()
@@ -232,7 +232,7 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
             self.note_end(replies.get(index));
         }
         for (action, reply) in actions.iter().zip(replies) {
-            if let (Action::Close(session), Reply::Other(Answer::Succeeded)) = (action, reply) {
+            if let (Action::Close(session), Reply::Other(Ending::Succeeded)) = (action, reply) {
                 self.open.retain(|id| *id != self.earlier[session - 1]);
             }
         }
@@ -276,11 +276,11 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
     /// Returns what has come of a pair so far, in words that do not depend on the ids.
     pub async fn outcome(&self, replies: &[Reply<Id>; 2]) -> Outcome {
         let mut outcome = Outcome {
-            answers: replies.each_ref().map(Reply::answer),
+            endings: replies.each_ref().map(Reply::ending),
             has_one_id: matches!(replies, [Reply::Created(one), Reply::Created(other)] if one == other),
             state: None,
         };
-        if !outcome.has(Answer::is_panic)
+        if !outcome.has(Ending::is_panic)
             && let Ok(ids) = self.list().await
             && let Ok(gauges) = self.gauges().await
         {

@@ -58,9 +58,10 @@ pub use crate::fixtures::shared::{
 };
 #[cfg(feature = "interpose")]
 pub use crate::process::interpose::exports as hooks;
+pub use crate::process::settings::parse_scale;
 pub use crate::process::state_dir::leftovers;
 pub use crate::proxy::{
-    AbsentRoles, Audit, Cleanup, Declared, Exists, Handle, List, SharedSlot, Sharing, Shutdown,
+    AbsentRoles, AskExists, Audit, Cleanup, Declared, Handle, List, SharedSlot, Sharing, Shutdown,
     declare_needs, set_up_per_test, set_up_shared, start_shared,
 };
 pub use crate::runner::{
@@ -76,3 +77,4 @@ pub use crate::sessions::{
 };
 pub use crate::sys::{Event, Keeper, Placement, Request};
 pub use crate::util::duration::parse as parse_duration;
+pub use crate::util::shell::quote;

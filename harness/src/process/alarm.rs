@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::background;
 use crate::util::real_time;
-use crate::util::sorted_map::SortedMap;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct AlarmId {
@@ -20,13 +20,13 @@ struct AlarmId {
 }
 
 struct Alarms {
-    pending: SortedMap<AlarmId, Waker>,
+    pending: BTreeMap<AlarmId, Waker>,
     next_serial: u64,
     has_thread: bool,
 }
 
 static ALARMS: Mutex<Alarms> = Mutex::new(Alarms {
-    pending: SortedMap::new(),
+    pending: BTreeMap::new(),
     next_serial: 0,
     has_thread: false,
 });

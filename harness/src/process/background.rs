@@ -13,8 +13,8 @@ use super::interpose::overlay;
 use super::origin::Origin;
 use crate::sys;
 use crate::util::error::Error;
-use crate::util::once::RetriedOnce;
 use crate::util::panic;
+use once_cell::sync::OnceCell;
 
 thread_local! {
     static IS_RUNTIME_THREAD: Cell<bool> = const { Cell::new(false) };
@@ -22,7 +22,7 @@ thread_local! {
 
 /// Returns the shared runtime, which is started on first use and lasts as long as the process.
 pub(crate) fn runtime() -> Result<&'static Handle, Error> {
-    static RUNTIME: RetriedOnce<Runtime> = RetriedOnce::new();
+    static RUNTIME: OnceCell<Runtime> = OnceCell::new();
     let runtime = RUNTIME.get_or_try_init(|| uncaptured(start_runtime))?;
     Ok(runtime.handle())
 }

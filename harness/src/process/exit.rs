@@ -13,11 +13,11 @@ use parking_lot::Mutex;
 use super::announce::announce;
 use super::{background, running, settings};
 use crate::sys;
-use crate::util::answer::Answer;
 use crate::util::error::Error;
-use crate::util::once::RetriedOnce;
 use crate::util::real_time;
 use crate::util::{panic, text};
+use once_cell::sync::OnceCell;
+use std::sync::mpsc;
 
 /// The status with which libtest reports failed tests.
 pub(crate) const FAILURE: i32 = 101;
@@ -78,7 +78,7 @@ pub(crate) fn errors() -> Vec<String> {
 ///
 /// If that cannot be set up, a signal acts as SIGKILL does, which the journal and the keepers cover.
 pub(crate) fn guard_signals() {
-    static INSTALLED: RetriedOnce<()> = RetriedOnce::new();
+    static INSTALLED: OnceCell<()> = OnceCell::new();
     let _ = INSTALLED.get_or_try_init(|| {
         // The thread comes first, because a caught signal that nobody waits for would be ignored.
         let waiter = background::spawn("signals", || on_signal(sys::Signals::wait()))?;
@@ -142,14 +142,13 @@ extern "C" fn on_exit() {
 ///
 /// The work is done on a new thread, because a thread in `exit` has lost its thread-locals.
 fn tear_down(cause: String, limit: Option<Duration>) -> bool {
-    let is_clean = Answer::default();
-    let answer = is_clean.clone();
+    let (answer, is_clean) = mpsc::sync_channel(1);
     let work = move || {
         let outcome = panic::catch(|| {
             let stopped_tests = stop_tests(&cause);
             run_hooks() && stopped_tests == 0
         });
-        answer.give(outcome.unwrap_or(false));
+        let _ = answer.send(outcome.unwrap_or(false));
     };
     let started = real_time::now();
     let mut spawned = background::spawn_uncaptured("exit", work.clone());
@@ -159,9 +158,9 @@ fn tear_down(cause: String, limit: Option<Duration>) -> bool {
     }
 
     let problem = match spawned {
-        Ok(()) => match is_clean.wait(limit.unwrap_or(Duration::MAX)) {
-            Some(is_clean) => return is_clean,
-            None => "teardown did not finish in time".to_owned(),
+        Ok(()) => match is_clean.recv_timeout(limit.unwrap_or(Duration::MAX)) {
+            Ok(is_clean) => return is_clean,
+            Err(_) => "teardown did not finish in time".to_owned(),
         },
         Err(error) => format!("teardown did not run ({error})"),
     };

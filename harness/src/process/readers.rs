@@ -17,47 +17,63 @@ pub(crate) trait Reader: Send + 'static {
 
 #[cfg(target_os = "linux")]
 mod platform {
-    use std::os::fd::{AsRawFd, RawFd};
+    use std::collections::BTreeMap;
+    use std::os::fd::{AsRawFd, OwnedFd};
     use std::sync::Arc;
 
+    use once_cell::sync::OnceCell;
     use parking_lot::Mutex;
+    use rustix::buffer::spare_capacity;
+    use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
+    use rustix::io::{Errno, retry_on_intr};
 
     use super::Reader;
     use crate::process::background;
-    use crate::sys::Epoll;
     use crate::util::error::Error;
-    use crate::util::once::RetriedOnce;
-    use crate::util::sorted_map::SortedMap;
 
-    static READERS: Mutex<SortedMap<RawFd, Box<dyn Reader>>> = Mutex::new(SortedMap::new());
+    /// By their descriptors.
+    static READERS: Mutex<BTreeMap<u64, Box<dyn Reader>>> = Mutex::new(BTreeMap::new());
 
     /// Has `reader` read until its end.
     pub(crate) fn follow(reader: Box<dyn Reader>) -> Result<(), Error> {
-        static EPOLL: RetriedOnce<Arc<Epoll>> = RetriedOnce::new();
+        static EPOLL: OnceCell<Arc<OwnedFd>> = OnceCell::new();
 
-        let cannot_watch = |error| Error::caused_by("cannot watch a child process", error);
-        let epoll = EPOLL.get_or_try_init(|| {
-            let epoll = Arc::new(Epoll::new().map_err(cannot_watch)?);
-            let served = Arc::clone(&epoll);
+        let cannot_watch = |errno: Errno| {
+            Error::caused_by("cannot watch a child process", std::io::Error::from(errno))
+        };
+        let poller = EPOLL.get_or_try_init(|| {
+            let poller = Arc::new(epoll::create(CreateFlags::CLOEXEC).map_err(cannot_watch)?);
+            let served = Arc::clone(&poller);
             background::spawn("children", move || serve(&served))?;
-            Ok::<_, Error>(epoll)
+            Ok::<_, Error>(poller)
         })?;
-        let descriptor = reader.descriptor().as_raw_fd();
+        let key = reader.descriptor().as_raw_fd() as u64;
         let mut readers = READERS.lock();
-        epoll.add(descriptor).map_err(cannot_watch)?;
-        readers.insert(descriptor, reader);
+        epoll::add(
+            poller,
+            reader.descriptor(),
+            EventData::new_u64(key),
+            EventFlags::IN,
+        )
+        .map_err(cannot_watch)?;
+        readers.insert(key, reader);
         Ok(())
     }
 
-    fn serve(epoll: &Epoll) {
-        while let Ok(descriptor) = epoll.wait() {
-            let Some(mut reader) = READERS.lock().remove(&descriptor) else {
+    /// It takes one event at a time, so descriptors that stay readable take turns.
+    fn serve(poller: &OwnedFd) {
+        let mut events = Vec::with_capacity(1);
+        while retry_on_intr(|| epoll::wait(poller, spare_capacity(&mut events), None)).is_ok() {
+            let Some(event) = events.pop() else { continue };
+            let key = event.data.u64();
+            let Some(mut reader) = READERS.lock().remove(&key) else {
                 continue;
             };
             if reader.read() {
-                READERS.lock().insert(descriptor, reader);
+                READERS.lock().insert(key, reader);
             } else {
-                epoll.remove(descriptor);
+                // Closing it would not do, as a fork may have it too.
+                let _ = epoll::delete(poller, reader.descriptor());
                 reader.end();
             }
         }

@@ -9,7 +9,6 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use crate::util::panic;
-use crate::util::sorted_map::SortedMap;
 use crate::util::test::{Test, TestId};
 
 /// How many ended tests can still be named in a neighbour's report.
@@ -22,7 +21,7 @@ pub(crate) type StopBody = Arc<dyn Fn() + Send + Sync>;
 pub(crate) type AnyScope = Arc<dyn Any + Send + Sync>;
 
 static LIST: Mutex<List> = Mutex::new(List {
-    entries: SortedMap::new(),
+    entries: Vec::new(),
     ended: VecDeque::new(),
     next_ticket: 0,
     exclusive_turns: 0,
@@ -32,7 +31,8 @@ static CHANGED: Condvar = Condvar::new();
 static STARTED: AtomicUsize = AtomicUsize::new(0);
 
 struct List {
-    entries: SortedMap<TestId, Entry>,
+    /// Sorted by id.
+    entries: Vec<Entry>,
     /// Oldest first.
     ended: VecDeque<Test>,
     next_ticket: u64,
@@ -72,7 +72,10 @@ impl RunningTest {
             stop_body: None,
             scope: None,
         };
-        unless_closed(|list| _ = list.entries.insert(test.id, entry));
+        unless_closed(|list| {
+            let position = list.position_of(test.id);
+            list.entries.insert(position, entry);
+        });
         Self(test.id)
     }
 
@@ -117,21 +120,26 @@ impl Drop for RunningTest {
     fn drop(&mut self) {
         let mut list = LIST.lock();
         list.set_turn(self.0, None);
-        let entry = list.entries.remove(&self.0);
+        let position = list.position_of(self.0);
+        let entry = list.entries.remove(position);
         if list.ended.len() == REMEMBERED {
             list.ended.pop_front();
         }
-        list.ended
-            .extend(entry.as_ref().map(|entry| entry.test.clone()));
+        list.ended.push_back(entry.test);
         drop(list);
         CHANGED.notify_all();
     }
 }
 
 impl List {
+    /// Returns where the test is, or would be.
+    fn position_of(&self, test: TestId) -> usize {
+        self.entries.partition_point(|entry| entry.test.id < test)
+    }
+
     fn entry_mut(&mut self, test: TestId) -> &mut Entry {
-        let entry = self.entries.get_mut(&test);
-        entry.expect("a test is listed until its guard is dropped")
+        let position = self.position_of(test);
+        &mut self.entries[position]
     }
 
     fn set_turn(&mut self, test: TestId, turn: Option<Turn>) {
@@ -148,10 +156,10 @@ impl List {
 
     fn ahead_of(&self, test: TestId) -> Vec<Arc<str>> {
         let mut names = Vec::new();
-        let Some(own) = self.entries[&test].turn else {
+        let Some(own) = self.entries[self.position_of(test)].turn else {
             return names;
         };
-        for entry in self.entries.values() {
+        for entry in &self.entries {
             if let Some(other) = entry.turn
                 && other.ticket < own.ticket
                 && (other.is_exclusive || own.is_exclusive)
@@ -184,13 +192,13 @@ pub(crate) fn is_empty() -> bool {
 
 /// Whether the caller's test is the only one on the list.
 pub(crate) fn is_alone() -> bool {
-    LIST.lock().entries.keys().count() == 1
+    LIST.lock().entries.len() == 1
 }
 
 /// Returns the tests whose body or teardown is running in this process, and their scopes.
 pub(crate) fn under_way() -> Vec<(Test, AnyScope)> {
     let mut tests = Vec::new();
-    for entry in LIST.lock().entries.values() {
+    for entry in &LIST.lock().entries {
         if let Some(scope) = &entry.scope {
             tests.push((entry.test.clone(), Arc::clone(scope)));
         }
@@ -201,18 +209,24 @@ pub(crate) fn under_way() -> Vec<(Test, AnyScope)> {
 pub(crate) fn is_any_under_way() -> bool {
     LIST.lock()
         .entries
-        .values()
+        .iter()
         .any(|entry| entry.scope.is_some())
 }
 
 pub(crate) fn scope_of(test: TestId) -> Option<AnyScope> {
-    LIST.lock().entries.get(&test)?.scope.clone()
+    let list = LIST.lock();
+    let entry = list.entries.get(list.position_of(test))?;
+    if entry.test.id == test {
+        entry.scope.clone()
+    } else {
+        None
+    }
 }
 
 /// Finds a test that is running, or is among the latest to have ended.
 pub(crate) fn find(is_wanted: impl Fn(TestId) -> bool) -> Option<Test> {
     let list = LIST.lock();
-    let running = list.entries.values().map(|entry| &entry.test);
+    let running = list.entries.iter().map(|entry| &entry.test);
     let mut tests = running.chain(list.ended.iter().rev());
     tests.find(|test| is_wanted(test.id)).cloned()
 }
@@ -222,7 +236,7 @@ pub(super) fn close() -> Vec<(Arc<str>, Option<StopBody>)> {
     let mut list = LIST.lock();
     list.is_closed = true;
     let mut tests = Vec::new();
-    for entry in list.entries.values() {
+    for entry in &list.entries {
         tests.push((Arc::clone(&entry.test.name), entry.stop_body.clone()));
     }
     tests
@@ -231,7 +245,7 @@ pub(super) fn close() -> Vec<(Arc<str>, Option<StopBody>)> {
 /// Waits until every test whose body has begun has been torn down.
 pub(super) fn await_teardowns() {
     let has_a_body_begun = |list: &mut List| {
-        let mut entries = list.entries.values();
+        let mut entries = list.entries.iter();
         entries.any(|entry| entry.stop_body.is_some())
     };
     CHANGED.wait_while(&mut LIST.lock(), has_a_body_begun);

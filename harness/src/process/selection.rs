@@ -40,6 +40,11 @@ pub(crate) fn has_one_test() -> bool {
 
 /// Whether the arguments choose one test by its name, as nextest's do.
 pub(crate) fn names_one_test() -> bool {
+    static NAMES_ONE: LazyLock<bool> = LazyLock::new(has_one_exact_filter);
+    *NAMES_ONE
+}
+
+fn has_one_exact_filter() -> bool {
     let filters = filters();
     let names = filters
         .iter()

@@ -283,7 +283,9 @@ fn setting<T>(
     }
 }
 
-fn parse_scale(text: &str) -> Option<f64> {
+/// Reads the value of `SESSION_TEST_TIMEOUT_SCALE`.
+#[must_use]
+pub fn parse_scale(text: &str) -> Option<f64> {
     text.parse()
         .ok()
         .filter(|scale: &f64| scale.is_finite() && *scale > 0.0)

@@ -1,10 +1,9 @@
 //! Tells a failure that will pass, because descriptors, threads or memory had run out.
 
-use std::error::Error;
 use std::io::{self, ErrorKind};
-use std::iter;
 
 use crate::sys;
+use crate::util::error::Error;
 
 /// How the harness, std and tokio say that it was a thread or process that could not be had.
 const STARTS: [&str; 3] = [
@@ -14,15 +13,13 @@ const STARTS: [&str; 3] = [
 ];
 
 /// Looks at an error of the harness's own, which waits on no socket.
-pub(crate) fn is_cause_of(error: &(impl Error + 'static)) -> bool {
-    let error: &(dyn Error + 'static) = error;
-    let mut causes = iter::successors(Some(error), |cause| (*cause).source());
-    causes.any(|cause| {
-        let code = cause.downcast_ref().and_then(io::Error::raw_os_error);
-        sys::shortage_errors()
-            .iter()
-            .any(|shortage| shortage.raw_os_error() == code)
-    })
+pub(crate) fn is_cause_of(error: &Error) -> bool {
+    error.downcast_cause().is_some_and(is_one)
+}
+
+pub(crate) fn is_one(error: &io::Error) -> bool {
+    let is_it = |shortage: &io::Error| shortage.raw_os_error() == error.raw_os_error();
+    sys::shortage_errors().iter().any(is_it)
 }
 
 /// The user's errors reach the harness only as text. So this looks for the system's own words, which

@@ -31,7 +31,7 @@ pub trait Declared: Fixture + Sync {
     const NAME: &'static str;
     const SHARING: Option<Sharing<Self>>;
     const CLEANUP: Cleanup<Self>;
-    const EXISTS: Option<Exists<Self>>;
+    const EXISTS: Option<AskExists<Self>>;
     const LIST: Option<List<Self>>;
     const OWNS_ALL: bool;
     const AUDIT: Option<Audit<Self>>;
@@ -48,7 +48,7 @@ pub trait Declared: Fixture + Sync {
 
 pub type Cleanup<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Job<'a>;
 /// Its future is `Send`, because a create that claims an id awaits it.
-pub type Exists<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Question<'a>;
+pub type AskExists<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Question<'a>;
 /// Asks the first `#[lists]` method that takes only `&self`.
 pub type List<P> = for<'a> fn(&'a P) -> Job<'a, Vec<<P as Declared>::Id>>;
 pub type Audit<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
@@ -64,7 +64,7 @@ pub struct Shutdown<P: Declared> {
 /// lets it stand in any block, and under any `cfg`, without the declaring block knowing.
 pub trait AbsentRoles: Declared {
     const SESSION_TEST_SHARING: Option<Sharing<Self>> = None;
-    const SESSION_TEST_EXISTS: Option<Exists<Self>> = None;
+    const SESSION_TEST_EXISTS: Option<AskExists<Self>> = None;
     const SESSION_TEST_LIST: Option<List<Self>> = None;
     const SESSION_TEST_OWNS_ALL: bool = false;
     const SESSION_TEST_AUDIT: Option<Audit<Self>> = None;

@@ -15,7 +15,7 @@ mod public;
 mod shared;
 
 pub use self::definition::{
-    AbsentRoles, Audit, Cleanup, Declared, Exists, Handle, List, SharedSlot, Sharing, Shutdown,
+    AbsentRoles, AskExists, Audit, Cleanup, Declared, Handle, List, SharedSlot, Sharing, Shutdown,
 };
 pub use self::exclusive::Exclusive;
 pub use self::per_test::set_up_per_test;

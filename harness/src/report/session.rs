@@ -90,7 +90,7 @@ pub(crate) enum Fate {
     /// It was recorded before its manager had a name, and is now in that manager's ledger.
     Moved,
     /// Another test's create may have been given its id, so its cleanup waits for that to end.
-    PutOff,
+    Postponed,
     /// The manager gave its id to a test of another process.
     TakenByAnotherRun,
     /// The manager gave its id to another test. The name is boxed to keep sessions small.
@@ -105,7 +105,7 @@ impl Fate {
     pub fn is_owned(&self) -> bool {
         matches!(
             self,
-            Self::Open | Self::Suspended | Self::Cleaning | Self::CleanupFailed | Self::PutOff
+            Self::Open | Self::Suspended | Self::Cleaning | Self::CleanupFailed | Self::Postponed
         )
     }
 
@@ -146,7 +146,7 @@ impl fmt::Display for Fate {
             Self::Disowned => write!(f, "disowned"),
             Self::EndsWithManager => write!(f, "left to end with its manager"),
             Self::Moved => write!(f, "moved with its manager"),
-            Self::PutOff => write!(
+            Self::Postponed => write!(
                 f,
                 "its cleanup was put off until another test's create ends"
             ),

@@ -11,6 +11,7 @@ use super::spec::Spec;
 use crate::process::settings;
 use crate::sys;
 use crate::util::files::list_dir;
+use crate::util::shell::quote;
 
 pub(super) fn command(spec: &Spec, test: &str) -> String {
     let [package, flags, _function] = spec.origin();
@@ -140,16 +141,4 @@ fn has_unknown_build_options(flags: &str) -> bool {
         previous = word;
     }
     flags.contains(".json")
-}
-
-/// Quotes a word for the shell, if it needs that.
-fn quote(word: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-:./".contains(&byte);
-    if word.bytes().all(is_plain) {
-        word.to_owned()
-    } else if cfg!(windows) {
-        format!("\"{word}\"")
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }

@@ -2,13 +2,12 @@
 
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, LocalOptions, Runtime};
 
 use super::spec::{Flavor, Options};
-use crate::process::background;
+use crate::process::{background, settings};
 use crate::scope::Scope;
 use crate::supervisor::{DrivenRuntime, Driver};
 use crate::util::error::Error;
@@ -76,10 +75,10 @@ impl TestRuntime {
         Some(DrivenRuntime::Sendable(runtime))
     }
 
-    pub fn shut_down_if_multi_thread(&self, limit: Duration) {
+    pub fn shut_down_if_multi_thread(&self) {
         let runtime = self.multi_thread.lock().take();
         if let Some(runtime) = runtime {
-            runtime.shutdown_timeout(limit);
+            runtime.shutdown_timeout(settings::grace());
         }
     }
 }

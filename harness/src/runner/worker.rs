@@ -36,7 +36,7 @@ use crate::util::future::spawn_marker_task;
 use crate::util::panic_hook;
 
 /// What the threads of one test share.
-struct RunningTest {
+struct Execution {
     scope: Scope,
     teardown: Teardown,
     plan: Plan,
@@ -48,7 +48,7 @@ struct RunningTest {
 
 /// One of those threads.
 struct TestThread<'a> {
-    test: &'a RunningTest,
+    test: &'a Execution,
     lease: &'a Lease,
     runtime: Option<&'a Handle>,
     /// Set if this thread drives the runtime.
@@ -57,7 +57,7 @@ struct TestThread<'a> {
 
 /// Runs the test to the end of its teardown, and returns how its body ended.
 pub(super) fn run(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option<Ending> {
-    let test = Arc::new(RunningTest {
+    let test = Arc::new(Execution {
         scope: scope.clone(),
         teardown: Teardown(scope.clone()),
         plan,
@@ -73,7 +73,7 @@ pub(super) fn run(scope: &Scope, plan: Plan, watchdog: &Arc<Watchdog>) -> Option
     test.ending.lock().take()
 }
 
-impl Supervised for RunningTest {
+impl Supervised for Execution {
     /// Tools such as insta find the test's name there.
     fn thread_name(&self) -> &str {
         self.scope.test_name()
@@ -171,7 +171,7 @@ impl Supervised for RunningTest {
     }
 }
 
-impl RunningTest {
+impl Execution {
     /// Returns `None` if there is none to run.
     fn steps_on_failure(&self) -> Option<OnFailure> {
         let steps = OnFailure(self.scope.clone());
@@ -267,9 +267,7 @@ impl TestThread<'_> {
                     // This also moves the threads that outlive the test, which share it.
                     sys::restore_working_dir();
                 }
-                self.test
-                    .runtime
-                    .shut_down_if_multi_thread(settings::grace());
+                self.test.runtime.shut_down_if_multi_thread();
             }
             // It is nobody's duty: the threads just end.
             Phase::Exit => {}
@@ -282,7 +280,7 @@ impl TestThread<'_> {
     }
 
     fn run_body(&self) {
-        let RunningTest {
+        let Execution {
             scope,
             plan,
             ending,
@@ -326,7 +324,7 @@ impl TestThread<'_> {
 
     /// The grace is only for a test that would otherwise pass.
     fn look_for_leaks(&self) -> Result<(), Replaced> {
-        let RunningTest {
+        let Execution {
             scope,
             plan,
             ending,

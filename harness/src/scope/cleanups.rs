@@ -84,7 +84,7 @@ struct Stack {
     /// Oldest first.
     entries: Vec<Entry>,
     /// Steps that wait until the owner has ended, in the order in which they are to run.
-    put_off: Vec<Step>,
+    postponed: Vec<Step>,
     held_back: HeldBack,
     finalizers: Vec<Finalizer>,
     steps_so_far: u64,
@@ -136,8 +136,8 @@ impl Cleanups {
     }
 
     /// Has a step run in the background once the owner has ended.
-    pub fn put_off(&self, step: Step) {
-        self.stack.lock().put_off.push(step);
+    pub fn postpone(&self, step: Step) {
+        self.stack.lock().postponed.push(step);
     }
 
     /// Keeps a session's close until [`release_held_back`](Self::release_held_back).
@@ -155,11 +155,7 @@ impl Cleanups {
     }
 
     pub(super) fn release_held_back(&self) {
-        let mut stack = self.stack.lock();
-        let held_back = mem::take(&mut stack.held_back);
-        for step in held_back.steps.into_iter().rev() {
-            stack.push(None, Undo::Step(step));
-        }
+        self.stack.lock().release_held_back();
     }
 
     /// Adds what must wait for the verdict, such as the removal of a directory.
@@ -214,7 +210,7 @@ impl Cleanups {
             if is_late && length > LONGEST_LATE_CHAIN {
                 stack.chain.pop();
                 if !stack.has_ended {
-                    stack.put_off.push(step);
+                    stack.postponed.push(step);
                     continue;
                 }
             } else if length > LONGEST_CHAIN && !stack.is_endless {
@@ -242,15 +238,12 @@ impl Cleanups {
     /// Runs the finalizers, newest first, and returns their failures. The steps that are left or were
     /// put off, and after them `last_steps`, run in the background.
     pub fn end(&self, last_steps: Vec<Step>, mut report: Option<&mut Report>) -> Vec<Failure> {
-        self.release_held_back();
         let mut stack = self.stack.lock();
         stack.has_ended = true;
-        let left = mem::take(&mut stack.entries);
-        let put_off = mem::take(&mut stack.put_off);
-        for step in put_off.into_iter().chain(last_steps).rev() {
-            stack.push(None, Undo::Step(step));
-        }
-        stack.entries.extend(left);
+        stack.release_held_back();
+        let postponed = mem::take(&mut stack.postponed);
+        stack.put_at_bottom(postponed);
+        stack.put_at_bottom(last_steps);
         let has_steps = !stack.entries.is_empty();
         let finalizers = mem::take(&mut stack.finalizers);
         drop(stack);
@@ -320,7 +313,30 @@ impl Stack {
         });
     }
 
+    fn release_held_back(&mut self) {
+        let mut held_back = mem::take(&mut self.held_back);
+        while let Some(step) = held_back.steps.pop() {
+            self.push(None, Undo::Step(step));
+        }
+    }
+
+    /// They run in their order, after all that is there.
+    fn put_at_bottom(&mut self, steps: Vec<Step>) {
+        if steps.is_empty() {
+            return;
+        }
+        let above = mem::take(&mut self.entries);
+        for step in steps.into_iter().rev() {
+            self.push(None, Undo::Step(step));
+        }
+        self.entries.extend(above);
+    }
+
     fn pop(&mut self, group: Option<Group>) -> Option<Entry> {
+        if self.entries.is_empty() {
+            self.chain.clear();
+            return None;
+        }
         let is_wanted = |entry: &mut Entry| group.is_none() || entry.group == group;
         if let Some(entry) = self.entries.pop_if(is_wanted) {
             return Some(entry);

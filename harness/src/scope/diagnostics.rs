@@ -15,8 +15,8 @@ use crate::process::shared_panics;
 use crate::report::{self, Bounded, Excerpt, Failure, Report, Site, Spawned, Timeline};
 use crate::util::panic::{Panic, PanicId};
 use crate::util::real_time;
-use crate::util::sorted_map::SortedMap;
 use crate::util::test::Test;
+use std::collections::BTreeMap;
 
 const MOST_NOTES: usize = 64;
 
@@ -42,7 +42,7 @@ struct State {
     panics: PanicLog,
     events: EventLog,
     /// What the test is waiting on now, oldest first.
-    awaited: SortedMap<u64, Awaited>,
+    awaited: BTreeMap<u64, Awaited>,
     next_awaited: u64,
     /// What it was waiting on when its time ran out.
     awaited_at_timeout: Vec<String>,

@@ -12,13 +12,25 @@ impl Extensions {
     /// Returns the test's own `T`, which starts as the default.
     pub fn get<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let mut extensions = self.0.lock();
-        for extension in extensions.iter() {
-            if let Ok(found) = Arc::clone(extension).downcast() {
-                return found;
-            }
+        if let Some(found) = find_in(&extensions) {
+            return found;
         }
         let extension = Arc::new(T::default());
         extensions.push(extension.clone());
         extension
     }
+
+    /// Returns `None` if nobody has asked for a `T`.
+    pub fn find<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
+        find_in(&self.0.lock())
+    }
+}
+
+fn find_in<T: Send + Sync + 'static>(extensions: &[Arc<dyn Any + Send + Sync>]) -> Option<Arc<T>> {
+    for extension in extensions {
+        if extension.is::<T>() {
+            return Arc::clone(extension).downcast().ok();
+        }
+    }
+    None
 }

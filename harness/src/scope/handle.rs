@@ -218,6 +218,9 @@ impl Scope {
 
     /// Marks the end of the body, which opens the gates.
     pub(crate) fn seal(&self) {
+        if self.parts.seal.is_set() {
+            return;
+        }
         self.parts.diagnostics.mark_body_ended();
         self.parts.seal.set();
     }

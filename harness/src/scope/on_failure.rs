@@ -72,7 +72,8 @@ impl Scope {
 
 impl OnFailure {
     pub fn is_empty(&self) -> bool {
-        self.0.parts.extensions.get::<Pending>().0.lock().is_empty()
+        let pending = self.0.parts.extensions.find::<Pending>();
+        pending.is_none_or(|pending| pending.0.lock().is_empty())
     }
 }
 

@@ -8,7 +8,6 @@ use crate::process::origin::Origin;
 use crate::process::shared_panics::SharedPanic;
 use crate::report::{Bounded, Failure, Report, Spawned};
 use crate::util::panic::{Panic, PanicId};
-use crate::util::sorted_map::SortedMap;
 
 /// Which panics of its tasks and threads fail a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +43,7 @@ pub(super) struct PanicLog {
     in_body: Bounded<Panic>,
     shared: Bounded<(When, SharedPanic)>,
     /// Those that ended something that the scope spawned, and that nobody has joined.
-    unjoined: SortedMap<SpawnId, (Spawned, Panic)>,
+    unjoined: Vec<(SpawnId, Spawned, Panic)>,
     /// Those of plain threads that may be serving other tests.
     pub suspects: Bounded<Panic>,
 }
@@ -81,19 +80,21 @@ impl PanicLog {
     }
 
     pub fn add_unjoined(&mut self, id: SpawnId, spawned: Spawned, panic: Panic) {
-        self.unjoined.insert(id, (spawned, panic));
+        let position = self.unjoined.partition_point(|(other, ..)| *other < id);
+        self.unjoined.insert(position, (id, spawned, panic));
     }
 
     /// Returns the failure for the panic of a task or thread, if it has had one, and forgets that.
     pub fn take_unjoined(&mut self, id: SpawnId) -> Option<Failure> {
-        let (spawned, panic) = self.unjoined.remove(&id)?;
+        let position = self.unjoined.iter().position(|(other, ..)| *other == id)?;
+        let (_, spawned, panic) = self.unjoined.remove(position);
         Some(Failure::Unjoined { spawned, panic })
     }
 
     /// Takes the panics that fail the test.
     pub fn take_failures(&mut self, rule: TaskPanics, body_ended: Option<Instant>) -> Vec<Failure> {
         let mut failures = Vec::new();
-        for (spawned, panic) in mem::take(&mut self.unjoined).values().cloned() {
+        for (_, spawned, panic) in mem::take(&mut self.unjoined) {
             self.remove_own(panic.id);
             failures.push(Failure::Unjoined { spawned, panic });
         }

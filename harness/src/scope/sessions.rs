@@ -53,7 +53,7 @@ pub(crate) struct Sessions {
     /// Is notified when a create or close ends, once somebody has asked [`Self::watch_calls`].
     pub call_ended: Notify,
     /// Whether the test has called a manager that it does not hold.
-    pub has_unheld_accounts: AtomicBool,
+    pub calls_unnamed_managers: AtomicBool,
     are_calls_watched: AtomicBool,
     timely_in_flight: AtomicUsize,
     late_in_flight: AtomicUsize,

@@ -83,7 +83,7 @@ pub(super) struct Remarks {
     /// The creates that a cleanup has waited for in vain. While one is in flight, none waits again.
     pub overdue: Option<Rivals>,
     /// The cleanups that were put off for them.
-    pub put_off: Vec<String>,
+    pub postponed: Vec<String>,
     /// How many sessions were still there a grace after their close.
     pub graces_outlasted: u32,
 }
@@ -326,12 +326,11 @@ impl<Id: SessionId> Drop for Account<Id> {
     fn drop(&mut self) {
         let test = self.scope.parts.config.test.id;
         let mut pages = self.books.lock();
-        if pages
-            .accounts
-            .get(&test)
-            .is_some_and(|(owner, _)| *owner == self.owner)
+        // A newer account of the test may have taken the place.
+        if let Some(known) = pages.accounts.remove(&test)
+            && known.0 != self.owner
         {
-            pages.accounts.remove(&test);
+            pages.accounts.insert(test, known);
         }
         let record = pages.ledger.leave(self.owner);
         // A manager may go on listing a session that has been closed.

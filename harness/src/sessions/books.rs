@@ -1,7 +1,8 @@
 //! All that is recorded about one kind of session on one manager, under one lock.
 
+use rustc_hash::FxHashMap;
 use std::any::Any;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ptr;
 use std::sync::{Arc, Weak};
 
@@ -28,7 +29,7 @@ pub(crate) struct Pages<Id> {
     /// reuse of its id.
     pub journal: Option<(Journal, External<Id>)>,
     /// Each owner's `Account`, whose type belongs to a higher module.
-    pub accounts: HashMap<TestId, (OwnerId, Weak<dyn Any + Send + Sync>)>,
+    pub accounts: FxHashMap<TestId, (OwnerId, Weak<dyn Any + Send + Sync>)>,
     /// Set if there is an audit: the ids that it is not to report, beside those in the ledger.
     pub excused: Option<HashSet<Id>>,
     pub torn_down: TornDown<Id>,
@@ -41,7 +42,7 @@ impl<Id: SessionId> Books<Id> {
             pages: Mutex::new(Pages {
                 ledger: Ledger::new(),
                 journal: None,
-                accounts: HashMap::new(),
+                accounts: FxHashMap::default(),
                 excused: None,
                 torn_down: TornDown::new(),
             }),

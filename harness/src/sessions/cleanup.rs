@@ -35,7 +35,7 @@ pub(super) struct Cleanup<Id: SessionId> {
 }
 
 /// What a cleanup finds under the session's id.
-enum Finding {
+enum Presence {
     Nothing,
     /// A session, which the ledger has on record by now if it is another's.
     Something,
@@ -140,8 +140,8 @@ impl<Id: SessionId> Cleanup<Id> {
     }
 
     fn follow_up(self, fate: &Fate) {
-        if *fate == Fate::PutOff {
-            self.put_off();
+        if *fate == Fate::Postponed {
+            self.postpone();
         } else if (*fate == Fate::CleanedUp || fate.was_closed_by_a_call())
             && self.hooks.exists(&self.id).is_some()
         {
@@ -185,7 +185,7 @@ impl<Id: SessionId> Cleanup<Id> {
         Ok(pages.ledger.session(self.key).fate.clone())
     }
 
-    fn put_off(self) {
+    fn postpone(self) {
         let account = Arc::clone(&self.account);
         if account.has_ended() {
             announce(format_args!(
@@ -196,8 +196,8 @@ impl<Id: SessionId> Cleanup<Id> {
             return;
         }
         let label = self.label()();
-        account.remarks.lock().put_off.push(label);
-        account.scope.parts.cleanups.put_off(self.into_step());
+        account.remarks.lock().postponed.push(label);
+        account.scope.parts.cleanups.postpone(self.into_step());
     }
 
     async fn close_if_ours(&self, timer: &StepTimer) -> Result<Fate, String> {
@@ -208,9 +208,9 @@ impl<Id: SessionId> Cleanup<Id> {
         }
         if self.may_have_vanished() {
             match self.look(timer).await? {
-                Finding::Nothing => return Ok(Fate::Vanished),
-                Finding::Undecided => return Ok(Fate::PutOff),
-                Finding::Something => {}
+                Presence::Nothing => return Ok(Fate::Vanished),
+                Presence::Undecided => return Ok(Fate::Postponed),
+                Presence::Something => {}
             }
         }
         let is_another_runs = || self.account.lock().is_taken_by_another_run(&self.id);
@@ -309,12 +309,12 @@ impl<Id: SessionId> Cleanup<Id> {
         Some(Box::pin(async { Ok(listing.await?.contains(&self.id)) }))
     }
 
-    fn look<'a>(&'a self, timer: &'a StepTimer) -> Job<'a, Finding> {
+    fn look<'a>(&'a self, timer: &'a StepTimer) -> Job<'a, Presence> {
         Box::pin(async {
-            let finding = self.look_past_rivals(timer).await;
+            let presence = self.look_past_rivals(timer).await;
             // A sync `exists` may have blocked past the limit, and tests have gone on since.
             timer.stop_if_overdue().await;
-            finding
+            presence
         })
     }
 
@@ -322,7 +322,7 @@ impl<Id: SessionId> Cleanup<Id> {
     /// such creates, within the limit for a step.
     ///
     /// It finds `Something` only once every create that could have had the id has ended.
-    async fn look_past_rivals(&self, timer: &StepTimer) -> Result<Finding, String> {
+    async fn look_past_rivals(&self, timer: &StepTimer) -> Result<Presence, String> {
         let account = &*self.account;
         let started = real_time::now();
         let mut is_decided = false;
@@ -332,7 +332,7 @@ impl<Id: SessionId> Cleanup<Id> {
             if let Some(exists) = self.exists()
                 && let Ok(Ok(false)) = panic::catch_async(exists).await
             {
-                return Ok(Finding::Nothing);
+                return Ok(Presence::Nothing);
             }
             if is_decided {
                 break;
@@ -342,7 +342,7 @@ impl<Id: SessionId> Cleanup<Id> {
             let rivals = self.outlast_shortage(timer, find_rivals).await?;
             let had_to_wait = !rivals.have_ended(&account.books);
             if had_to_wait && !self.await_rivals(rivals, timer, started).await {
-                return Ok(Finding::Undecided);
+                return Ok(Presence::Undecided);
             }
             // A create that has failed may have held the id, and freed it for yet another.
             is_decided = account.lock().ledger.failed_creates == failed_creates;
@@ -350,7 +350,7 @@ impl<Id: SessionId> Cleanup<Id> {
                 break;
             }
         }
-        Ok(Finding::Something)
+        Ok(Presence::Something)
     }
 
     /// Returns false if they take too long.

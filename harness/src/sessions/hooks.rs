@@ -52,10 +52,14 @@ impl<Id: SessionId> Hooks<Id> {
                 manager,
             ))
         };
-        let mut views: Vec<_> = account.views().into_iter().enumerate().collect();
-        views.retain(|(number, other)| *number == view || !other.is_shut_down());
-        views.sort_by_key(|(number, _)| *number != view);
-        let mut hooks: Vec<_> = views.into_iter().filter_map(seat).collect();
+        let mut hooks = Vec::new();
+        for (number, other) in account.views().into_iter().enumerate() {
+            let is_wanted = number == view || !other.is_shut_down();
+            if is_wanted && let Some(hook) = seat((number, other)) {
+                let position = if number == view { 0 } else { hooks.len() };
+                hooks.insert(position, hook);
+            }
+        }
 
         let own = method
             .tracked()

@@ -116,7 +116,7 @@ enum Fault {
 }
 
 /// Something that keeps a call waiting before it runs.
-enum Pause {
+enum Hindrance {
     Hold(Gate),
     Delay(Duration),
 }
@@ -124,7 +124,7 @@ enum Pause {
 /// The faults that have fired on one call.
 #[derive(Default)]
 pub(super) struct Effects {
-    pauses: Vec<Pause>,
+    pauses: Vec<Hindrance>,
     failure: Option<Injected>,
     pub hold_after: Option<Gate>,
 }
@@ -272,8 +272,8 @@ impl Injections {
                 .diagnostics
                 .event(format!("injected: {}", armed.description));
             match armed.fault {
-                Fault::HoldBefore(gate) => effects.pauses.push(Pause::Hold(gate)),
-                Fault::Delay(delay) => effects.pauses.push(Pause::Delay(delay)),
+                Fault::HoldBefore(gate) => effects.pauses.push(Hindrance::Hold(gate)),
+                Fault::Delay(delay) => effects.pauses.push(Hindrance::Delay(delay)),
                 Fault::Fail(error) => effects.failure = Some(error),
                 Fault::HoldAfter(gate) => effects.hold_after = Some(gate),
             }
@@ -306,12 +306,12 @@ impl Effects {
     pub async fn apply(self) -> Result<(), Injected> {
         for pause in self.pauses {
             match pause {
-                Pause::Hold(gate) => gate.pass().await,
+                Hindrance::Hold(gate) => gate.pass().await,
                 // On tokio's time, it races the caller's timeouts fairly under a paused clock.
-                Pause::Delay(delay) if Handle::try_current().is_ok() => {
+                Hindrance::Delay(delay) if Handle::try_current().is_ok() => {
                     tokio::time::sleep(delay).await
                 }
-                Pause::Delay(delay) => alarm::sleep(delay).await,
+                Hindrance::Delay(delay) => alarm::sleep(delay).await,
             }
         }
         self.failure.map_or(Ok(()), Err)
@@ -320,8 +320,8 @@ impl Effects {
     pub fn apply_blocking(self) -> Result<(), Injected> {
         for pause in self.pauses {
             match pause {
-                Pause::Hold(gate) => gate.pass().blocking(),
-                Pause::Delay(delay) => thread::sleep(delay),
+                Hindrance::Hold(gate) => gate.pass().blocking(),
+                Hindrance::Delay(delay) => thread::sleep(delay),
             }
         }
         self.failure.map_or(Ok(()), Err)

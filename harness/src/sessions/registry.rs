@@ -33,7 +33,7 @@ pub(crate) struct Named {
 }
 
 /// The instance that a tracked method was called on.
-pub(crate) struct Found {
+pub(crate) struct Callee {
     pub instance: Arc<Instance>,
     /// Whether it is in a lock, which the caller therefore holds.
     pub is_locked: bool,
@@ -179,9 +179,9 @@ pub(crate) fn learn(block: &'static Block, access: &'static Access) {
 
 /// Returns the named instance that the receiver is. If it is several, that of `test` comes first.
 #[inline]
-pub(crate) fn find(receiver: &Receiver, test: Option<&Scope>) -> Option<Found> {
+pub(crate) fn find(receiver: &Receiver, test: Option<&Scope>) -> Option<Callee> {
     let by_address = BY_ADDRESS.read();
-    let mut found: Option<Found> = None;
+    let mut found: Option<Callee> = None;
     for place in [&receiver.itself].into_iter().chain(&receiver.shared) {
         let nearby = by_address.range(place.earliest_lock()..=place.address);
         for entry in nearby.flat_map(|(_, entries)| entries) {
@@ -196,7 +196,7 @@ pub(crate) fn find(receiver: &Receiver, test: Option<&Scope>) -> Option<Found> {
             }
             let is_itself = entry.place.is(place);
             if is_itself || entry.place.is_lock_around(place) {
-                found = Some(Found {
+                found = Some(Callee {
                     instance: Arc::clone(instance),
                     is_locked: !is_itself,
                 });

@@ -73,7 +73,7 @@ impl<Id: SessionId> StandIn<Id> {
             let run = async move { cleanup.run(&timer).await };
             scope.bind_with(Privilege::Cleanup, run).boxed_local()
         });
-        if matches!(closed, Err(_) | Ok(Fate::PutOff)) {
+        if matches!(closed, Err(_) | Ok(Fate::Postponed)) {
             // The grace for a thread that has blocked does not count.
             self.time_wasted += real_time::since(started).min(limit.unwrap_or_default());
         }

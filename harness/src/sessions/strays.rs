@@ -127,7 +127,7 @@ fn close<Id: SessionId>(
     let mut stand_in = StandIn::new("the end of the run", instance, books, limit);
     let mut outcomes = Vec::new();
     for (id, session) in strays.into_iter().rev() {
-        let mut closed = Ok(Fate::PutOff);
+        let mut closed = Ok(Fate::Postponed);
         if !stand_in.is_out_of_time() {
             closed = stand_in.close(id.clone(), session.call);
         }

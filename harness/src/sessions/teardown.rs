@@ -137,14 +137,14 @@ impl<Id: SessionId> OwnedSessions for Account<Id> {
             self.queue_open_sessions();
         }
 
-        let put_off = &self.remarks.lock().put_off;
-        if !put_off.is_empty() {
+        let postponed = &self.remarks.lock().postponed;
+        if !postponed.is_empty() {
             announce(format_args!(
                 "`{}` has put off {}: another test's create is still in flight, and may have \
                  been given the same id. The close follows when that create has ended; if it is \
                  waiting for this very close, limit the tests with `#[shared(slots = N)]`",
                 self.scope.test_name(),
-                text::list(put_off, 8, put_off.len())
+                text::list(postponed, 8, postponed.len())
             ));
         }
     }

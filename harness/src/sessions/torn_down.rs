@@ -1,7 +1,7 @@
 //! The ids that teardowns have closed on one manager. They are kept beyond their tests, as a thread that
 //! holds a session's guard may outlive its test.
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 use std::mem;
 
 use super::method::{Method, SessionId};
@@ -13,8 +13,8 @@ const KEPT: usize = 10_000;
 
 pub(crate) struct TornDown<Id> {
     /// Each id, with the origin of its test's threads.
-    newer: HashSet<(Origin, Id)>,
-    older: HashSet<(Origin, Id)>,
+    newer: FxHashSet<(Origin, Id)>,
+    older: FxHashSet<(Origin, Id)>,
     /// The name of each close that a cleanup has called, and whether that is tracked.
     methods: Vec<(&'static str, bool)>,
 }
@@ -22,8 +22,8 @@ pub(crate) struct TornDown<Id> {
 impl<Id: SessionId> TornDown<Id> {
     pub fn new() -> Self {
         Self {
-            newer: HashSet::new(),
-            older: HashSet::new(),
+            newer: FxHashSet::default(),
+            older: FxHashSet::default(),
             methods: Vec::new(),
         }
     }

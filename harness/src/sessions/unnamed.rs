@@ -74,7 +74,7 @@ impl Unnamed {
     fn with_entry<T>(test: &Scope, receiver: &Receiver, work: impl FnOnce(&mut Entry) -> T) -> T {
         test.parts
             .sessions
-            .has_unheld_accounts
+            .calls_unnamed_managers
             .store(true, Ordering::SeqCst);
         let place = *receiver.identity();
         let table = test.parts.extensions.get::<Self>();
@@ -91,7 +91,7 @@ impl Unnamed {
         !test
             .parts
             .sessions
-            .has_unheld_accounts
+            .calls_unnamed_managers
             .load(Ordering::SeqCst)
     }
 

@@ -13,9 +13,8 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync + 'static>;
 
 /// Something that the harness could not do.
 ///
-/// The message is complete, and quotes the cause. To inspect that cause, downcast
-/// [`source`](std::error::Error::source). It is the [`io::Error`] if a program could not be started, a
-/// port bound or a file used, and a fixture's own error if its set-up failed in this test.
+/// The message is complete, and quotes the cause. So the error has no [`source`](std::error::Error::source),
+/// which anyhow and the like would print again. To inspect the cause, call [`downcast_cause`](Self::downcast_cause).
 ///
 /// `Debug` prints the same text as `Display`, so it reads well through `unwrap` and `?`.
 #[derive(Clone)]
@@ -27,23 +26,34 @@ pub struct Error {
 
 struct Parts {
     message: String,
-    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
+    /// Returns the cause, if it is a `T`. It is an [`io::Error`] if a program could not be started, a port
+    /// bound or a file used, and a fixture's own error if its set-up failed in this test.
+    #[must_use]
+    pub fn downcast_cause<T: std::error::Error + 'static>(&self) -> Option<&T> {
+        let cause = self.parts.cause.as_deref()?;
+        match cause.downcast_ref::<Self>() {
+            Some(own) => own.downcast_cause(),
+            None => cause.downcast_ref(),
+        }
+    }
+
     pub(crate) fn new(message: impl fmt::Display) -> Self {
         Self::from_parts(Parts {
             message: message.to_string(),
-            source: None,
+            cause: None,
         })
     }
 
-    /// Reads "`what`: `source`".
-    pub(crate) fn caused_by(what: impl fmt::Display, source: impl Into<BoxError>) -> Self {
-        let source: BoxError = source.into();
+    /// Reads "`what`: `cause`".
+    pub(crate) fn caused_by(what: impl fmt::Display, cause: impl Into<BoxError>) -> Self {
+        let cause: BoxError = cause.into();
         Self::from_parts(Parts {
-            message: format!("{what}: {}", with_sources(&*source)),
-            source: Some(source.into()),
+            message: format!("{what}: {}", with_sources(&*cause)),
+            cause: Some(cause.into()),
         })
     }
 
@@ -60,7 +70,7 @@ impl Error {
     pub(crate) fn with_advice(self, advice: impl fmt::Display) -> Self {
         Self::from_parts(Parts {
             message: format!("{self}; {advice}"),
-            source: self.parts.source.clone(),
+            cause: self.parts.cause.clone(),
         })
     }
 
@@ -84,13 +94,9 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        Some(self.parts.source.as_deref()?)
-    }
-}
+impl std::error::Error for Error {}
 
-// An error never changes. Without these, its source would keep it out of `catch_unwind`.
+// An error never changes. Without these, its cause would keep it out of `catch_unwind`.
 impl UnwindSafe for Error {}
 impl RefUnwindSafe for Error {}
 

@@ -1,6 +1,5 @@
 //! Small helpers that know nothing of sessions or of the system.
 
-pub(crate) mod answer;
 pub(crate) mod decode;
 pub(crate) mod digest;
 pub(crate) mod duration;
@@ -8,11 +7,10 @@ pub(crate) mod error;
 pub(crate) mod files;
 pub(crate) mod future;
 pub(crate) mod json;
-pub(crate) mod once;
 pub(crate) mod panic;
 pub(crate) mod panic_hook;
 pub(crate) mod real_time;
-pub(crate) mod sorted_map;
+pub(crate) mod shell;
 pub(crate) mod terminal;
 pub(crate) mod test;
 pub(crate) mod text;

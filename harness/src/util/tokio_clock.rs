@@ -45,11 +45,11 @@ fn stands_still() -> bool {
 /// Otherwise a busy machine would take a second step before the tasks that the first woke have
 /// run, or a first step before new tasks have set their timers.
 #[derive(Debug, Default)]
-pub(crate) struct Stepper {
+pub(crate) struct ClockStepper {
     marker_task: Option<JoinHandle<()>>,
 }
 
-impl Stepper {
+impl ClockStepper {
     /// Does nothing until the tasks have run.
     pub fn step(&mut self, step: Duration) {
         if let Some(marker_task) = &self.marker_task {

@@ -1,6 +1,5 @@
 //! What the public types promise beside their methods.
 
-use std::error::Error as _;
 use std::fmt::Debug;
 use std::io::{self, ErrorKind};
 use std::process::Command;
@@ -23,15 +22,15 @@ const _: () = {
     can_be_shared::<session_test::Wait<session_test::condition::Logged>>();
 };
 
-fn kind_of_source(error: &Error) -> Option<ErrorKind> {
-    Some(error.source()?.downcast_ref::<io::Error>()?.kind())
+fn kind_of_cause(error: &Error) -> Option<ErrorKind> {
+    Some(error.downcast_cause::<io::Error>()?.kind())
 }
 
 #[session_test]
-fn a_failed_spawn_has_the_systems_error_as_its_source(scope: Scope, project: ProjectDir) {
+fn a_failed_spawn_has_the_systems_error_as_its_cause(scope: Scope, project: ProjectDir) {
     let missing = Command::new(project.join("missing"));
     let error = scope.spawn_child(missing).unwrap_err();
-    assert_eq!(kind_of_source(&error), Some(ErrorKind::NotFound));
+    assert_eq!(kind_of_cause(&error), Some(ErrorKind::NotFound));
 }
 
 #[derive(Clone, Debug)]
@@ -44,11 +43,11 @@ impl Fixture for Unreachable {
 }
 
 #[session_test]
-async fn a_failed_set_up_has_the_fixtures_error_as_its_source(scope: Scope) {
+async fn a_failed_set_up_has_the_fixtures_error_as_its_cause(scope: Scope) {
     let error = scope.fixture::<Unreachable>().await.unwrap_err();
-    assert_eq!(kind_of_source(&error), Some(ErrorKind::ConnectionRefused));
+    assert_eq!(kind_of_cause(&error), Some(ErrorKind::ConnectionRefused));
     assert_eq!(
-        error.to_string(),
+        format!("{:#}", anyhow::Error::from(error)),
         "the fixture Unreachable could not be set up: no server"
     );
 }

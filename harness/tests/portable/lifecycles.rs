@@ -40,7 +40,6 @@ async fn stepping_finds_a_gap_between_two_locks() {
 }
 
 #[session_test]
-#[expect(clippy::await_holding_lock, reason = "that is the bug")]
 async fn a_blocked_thread_is_a_finding() {
     let lock = std::sync::Mutex::new(());
     let blocking = sound().close(async |names, id| {

@@ -32,8 +32,7 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Hung(limit) => {
-                let limit = humantime::format_duration(limit);
-                write!(f, "hung (no test ended within the --timeout of {limit})")
+                write!(f, "hung (no test ended within the --timeout of {limit:?})")
             }
             Self::Exited(status) => match status.code() {
                 Some(code) => write!(f, "exited with status {code}"),

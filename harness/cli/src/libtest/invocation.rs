@@ -41,7 +41,7 @@ pub struct HangTimeout {
         long = "timeout",
         value_name = "TIME",
         default_value = DEFAULT_TIMEOUT,
-        value_parser = humantime::parse_duration
+        value_parser = crate::text::parse_time
     )]
     pub limit: Duration,
 }
@@ -49,11 +49,10 @@ pub struct HangTimeout {
 impl HangTimeout {
     /// Returns the flag that sets this timeout, or `None` if it is the default.
     pub fn flag(self) -> Option<String> {
-        let limit = humantime::format_duration(self.limit).to_string();
-        if limit == DEFAULT_TIMEOUT {
+        if crate::text::parse_time(DEFAULT_TIMEOUT) == Ok(self.limit) {
             return None;
         }
-        Some(format!("--timeout={}", limit.replace(' ', "")))
+        Some(format!("--timeout={:?}", self.limit))
     }
 
     fn is_enabled(self) -> bool {

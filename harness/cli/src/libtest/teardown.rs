@@ -5,6 +5,8 @@
 
 use std::time::Duration;
 
+use session_test::__private::{parse_duration, parse_scale};
+
 use crate::cargo::Binary;
 
 /// The library's limit for the teardown after a signal, before it is scaled.
@@ -21,24 +23,15 @@ pub fn limit(binary: &Binary) -> Duration {
 
 fn limit_from(timeout: Option<&str>, scale: Option<&str>) -> Duration {
     if let Some(timeout) = timeout
-        && humantime::parse_duration(timeout.trim()) == Ok(Duration::ZERO)
+        && parse_duration(timeout) == Some(Duration::ZERO)
     {
         // That turns all of the library's limits off.
         return Duration::MAX;
     }
-    let scale = scale.and_then(parse_scale).unwrap_or(1.0);
+    let scale = scale.map(str::trim).and_then(parse_scale).unwrap_or(1.0);
     match Duration::try_from_secs_f64(LIBRARY_LIMIT.as_secs_f64() * scale) {
         Ok(scaled) => scaled.saturating_add(MARGIN),
         Err(_) => Duration::MAX,
-    }
-}
-
-fn parse_scale(text: &str) -> Option<f64> {
-    let scale: f64 = text.trim().parse().ok()?;
-    if scale.is_finite() && scale > 0.0 {
-        Some(scale)
-    } else {
-        None
     }
 }
 

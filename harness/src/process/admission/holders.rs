@@ -27,7 +27,7 @@ pub(super) fn hold<'a>(
     needs: &'a [Need],
 ) -> io::Result<Result<Holding, &'a Need>> {
     match try_hold(queue_dir, needs) {
-        Err(error) if !shortage::is_cause_of(&error) => Ok(Ok(Holding { _locks: None })),
+        Err(error) if !shortage::is_one(&error) => Ok(Ok(Holding { _locks: None })),
         result => result,
     }
 }

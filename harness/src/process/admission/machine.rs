@@ -99,7 +99,7 @@ impl Ticket {
         }
         match self.enter_in_turn(enter_locally) {
             Ok(obstacle) => Ok(obstacle),
-            Err(error) if self.has_been_removed() || shortage::is_cause_of(&error) => {
+            Err(error) if self.has_been_removed() || shortage::is_one(&error) => {
                 let unknown = format!(
                     "whoever is in {}, which cannot be read: {error}",
                     self.dir.display()
@@ -210,7 +210,7 @@ impl Rival {
                 continue;
             }
             let rival = match fs::read(&path) {
-                Err(error) if shortage::is_cause_of(&error) => return Err(error),
+                Err(error) if shortage::is_one(&error) => return Err(error),
                 read => read.ok().and_then(|bytes| Self::decode(&bytes, &path)),
             };
             rivals.push(rival.unwrap_or_else(|| Self::unreadable(path, wanted)));

@@ -22,7 +22,7 @@ use super::remove;
 use crate::sys::{self, Watched};
 use crate::util::error::Error;
 use crate::util::files::{default_if_missing, files_with_extension, list_dir};
-use crate::util::once::RetriedOnce;
+use once_cell::sync::OnceCell;
 
 const PARENT: &str = "run-wide";
 
@@ -35,7 +35,7 @@ pub(crate) struct Board {
     name: String,
     /// The run is over when this has ended.
     pub runner: Watched,
-    dir: RetriedOnce<PathBuf>,
+    dir: OnceCell<PathBuf>,
 }
 
 impl Board {
@@ -43,7 +43,7 @@ impl Board {
         Self {
             name: format!("{name}-{}-{}", runner.id, runner.start_time),
             runner,
-            dir: RetriedOnce::new(),
+            dir: OnceCell::new(),
         }
     }
 

@@ -54,7 +54,7 @@ pub(super) fn private_dir(path: &Path) -> Result<PathBuf, Error> {
 
 /// Describes an I/O error in the state directory, with the remedy.
 pub(crate) fn io_error(verb: &str, path: &Path, cause: io::Error) -> Error {
-    let advice = if shortage::is_cause_of(&cause) {
+    let advice = if shortage::is_one(&cause) {
         "run fewer tests at once, or raise the limit"
     } else if cause.kind() == ErrorKind::NotFound {
         "create the directory above it, or set SESSION_TEST_STATE_DIR to another path"

@@ -14,8 +14,8 @@ use crate::process::exit::{self, HookOrder};
 use crate::process::settings;
 use crate::sys;
 use crate::util::error::Error;
-use crate::util::once::RetriedOnce;
 use crate::util::text;
+use once_cell::sync::OnceCell;
 
 /// All the test binaries that one of these starts are one run.
 pub(crate) const RUNNERS: &[&str] = &["cargo", "cargo-session-test"];
@@ -38,7 +38,7 @@ pub(crate) struct Run {
 impl Run {
     /// The first call in a group sweeps up after earlier runs.
     pub fn get() -> Result<&'static Self, Error> {
-        static RUN: RetriedOnce<Run> = RetriedOnce::new();
+        static RUN: OnceCell<Run> = OnceCell::new();
         RUN.get_or_try_init(Self::start)
     }
 

@@ -24,12 +24,12 @@ pub struct EagerCall<Id: SessionId> {
 
 /// An eager call that is ready to be polled. `F` is the manager's future.
 pub struct BuiltCall<Id: SessionId, F> {
-    work: Work<Id, F>,
+    work: Stage<Id, F>,
     call: Call<Id>,
     effects: Effects,
 }
 
-enum Work<Id, F> {
+enum Stage<Id, F> {
     Refused(Stopped),
     /// `future` is `None` if the call is to fail, or has come too late.
     Entered {
@@ -83,14 +83,14 @@ impl<Id: SessionId> EagerCall<Id> {
             _ => call.admit_blocking(ids).map(|()| Rest::Nothing),
         };
         let work = match entered {
-            Err(stopped) => Work::Refused(stopped),
-            Ok(rest @ Rest::Stop) => Work::Entered { future: None, rest },
+            Err(stopped) => Stage::Refused(stopped),
+            Ok(rest @ Rest::Stop) => Stage::Entered { future: None, rest },
             Ok(rest) => {
                 let future = Some(call.run_blocking(call_manager));
                 if let Route::ForTest(call) = &mut call.0 {
                     call.is_under_way = true;
                 }
-                Work::Entered { future, rest }
+                Stage::Entered { future, rest }
             }
         };
         BuiltCall {
@@ -104,7 +104,7 @@ impl<Id: SessionId> EagerCall<Id> {
         self,
         call_manager: impl FnOnce() -> F + Send + 'static,
     ) -> BuiltCall<Id, F> {
-        let work = Work::Later {
+        let work = Stage::Later {
             ids: self.ids,
             call_manager: Box::new(call_manager),
         };
@@ -149,8 +149,8 @@ impl<Id: SessionId, F> BuiltCall<Id, F> {
         } = self;
         effects.apply().await.map_err(Stopped::Injected)?;
         match work {
-            Work::Refused(stopped) => Err(stopped),
-            Work::Entered { future, rest } => {
+            Stage::Refused(stopped) => Err(stopped),
+            Stage::Entered { future, rest } => {
                 if let Route::ForTest(call) = &mut call.0 {
                     call.complete(rest).await?;
                 }
@@ -159,7 +159,7 @@ impl<Id: SessionId, F> BuiltCall<Id, F> {
                     future.expect("a call without a future is stopped above"),
                 ))
             }
-            Work::Later { ids, call_manager } => {
+            Stage::Later { ids, call_manager } => {
                 if let Route::ForTest(call) = &mut call.0 {
                     let rest = call.enter(ids, true)?;
                     call.complete(rest).await?;

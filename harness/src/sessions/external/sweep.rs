@@ -89,7 +89,7 @@ struct Sweep<'a, Id: SessionId> {
 struct Tally {
     closed: usize,
     failures: Vec<String>,
-    put_off: usize,
+    postponed: usize,
 }
 
 impl<Id: SessionId> Sweep<'_, Id> {
@@ -101,7 +101,7 @@ impl<Id: SessionId> Sweep<'_, Id> {
             .reason_to_skip(entry)
             .unwrap_or_else(|| self.try_to_close(entry));
         if result == SweepResult::Untried {
-            self.tally.put_off += 1;
+            self.tally.postponed += 1;
         }
         result
     }
@@ -110,7 +110,7 @@ impl<Id: SessionId> Sweep<'_, Id> {
         Run::sweep_at_exit();
         match self.close(&entry.id) {
             Ok(Fate::TakenByAnotherRun | Fate::Superseded { .. }) => SweepResult::Done,
-            Ok(Fate::PutOff) => SweepResult::Untried,
+            Ok(Fate::Postponed) => SweepResult::Untried,
             Ok(_) => {
                 self.tally.closed += 1;
                 SweepResult::Done
@@ -177,8 +177,8 @@ impl Tally {
                 "cannot close a session of {proxy} that an earlier run left behind: {failure}"
             ));
         }
-        if self.put_off > 0 {
-            let sessions = text::count(self.put_off, "more session");
+        if self.postponed > 0 {
+            let sessions = text::count(self.postponed, "more session");
             announce(format_args!(
                 "leaving {sessions} of {proxy} to the next run"
             ));

@@ -142,7 +142,7 @@ impl<Id: SessionId> Ledger<Id> {
     /// Takes a session for its cleanup, or for one that was put off. Returns false if it needs none.
     pub fn begin_cleanup(&mut self, key: SessionKey) -> bool {
         let session = self.session_mut(key);
-        let needs_one = session.fate.awaits_cleanup() || session.fate == Fate::PutOff;
+        let needs_one = session.fate.awaits_cleanup() || session.fate == Fate::Postponed;
         if needs_one {
             session.fate = Fate::Cleaning;
             session.is_in_cleanup = true;

@@ -1,6 +1,7 @@
 //! The ledger itself: its owners, and the questions that it answers about an id.
 
-use std::collections::{HashMap, VecDeque};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::record::{Record, Session};
@@ -72,8 +73,8 @@ pub(crate) struct Ledger<Id> {
     records: Vec<Option<Record<Id>>>,
     vacant: Vec<usize>,
     /// The session of each id's latest create, open or not, for as long as its owner is here.
-    pub(super) latest: HashMap<Id, SessionKey>,
-    pub(super) unowned: HashMap<Id, Unowned>,
+    pub(super) latest: FxHashMap<Id, SessionKey>,
+    pub(super) unowned: FxHashMap<Id, Unowned>,
     /// Oldest first.
     pub(super) creates: Vec<CreateInFlight<Id>>,
     /// The owners that have left last, oldest first.
@@ -92,8 +93,8 @@ impl<Id: SessionId> Ledger<Id> {
         Self {
             records: Vec::new(),
             vacant: Vec::new(),
-            latest: HashMap::new(),
-            unowned: HashMap::new(),
+            latest: FxHashMap::default(),
+            unowned: FxHashMap::default(),
             creates: Vec::new(),
             departed: VecDeque::new(),
             departures: 0,

@@ -4,7 +4,6 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, ptr};
 
 use libc::c_char;
@@ -16,9 +15,18 @@ const PATH_MAX: usize = libc::PATH_MAX as usize;
 /// It ends at its first NUL.
 static WORKING_DIR: OnceLock<[u8; PATH_MAX]> = OnceLock::new();
 
-/// The address of the first list of variables, and the sum of its entries.
-static FIRST_LIST: AtomicUsize = AtomicUsize::new(0);
-static FIRST_SUM: AtomicUsize = AtomicUsize::new(0);
+/// How many variables the quick comparison has room for.
+const MOST_VARIABLES: usize = 1024;
+
+static FIRST_LIST: OnceLock<FirstList> = OnceLock::new();
+
+/// The list of variables that the kernel has made. A change replaces an entry, or has libc move the list.
+struct FirstList {
+    address: usize,
+    /// With the final null.
+    length: usize,
+    entries: [usize; MOST_VARIABLES],
+}
 
 unsafe extern "C" {
     static mut environ: *const *const c_char;
@@ -40,8 +48,23 @@ extern "C" fn remember() {
     // The kernel puts the first list above every frame. Any other is on the heap, and may be freed.
     let list = current_list();
     if list.addr() > path.as_ptr().addr() {
-        FIRST_LIST.store(list.addr(), Relaxed);
-        FIRST_SUM.store(sum_of_first_list().unwrap_or(0), Relaxed);
+        remember_list(list);
+    }
+}
+
+fn remember_list(list: *const *const c_char) {
+    let mut entries = [0; MOST_VARIABLES];
+    for index in 0..MOST_VARIABLES {
+        // SAFETY: this stops at the list's final null.
+        entries[index] = unsafe { list.add(index).read() }.addr();
+        if entries[index] == 0 {
+            let _ = FIRST_LIST.set(FirstList {
+                address: list.addr(),
+                length: index + 1,
+                entries,
+            });
+            return;
+        }
     }
 }
 
@@ -68,28 +91,17 @@ pub(crate) fn first_variables() -> Option<Vec<(OsString, OsString)>> {
 
 /// Returns true if no variable can have changed. It is far cheaper than to compare them.
 pub(crate) fn are_variables_untouched() -> bool {
-    sum_of_first_list() == Some(FIRST_SUM.load(Relaxed))
+    let Some(first) = FIRST_LIST.get() else {
+        return false;
+    };
+    let list = current_list();
+    let size = first.length * size_of::<usize>();
+    // SAFETY: the first list is never freed and never grows, and the copy is as long.
+    list.addr() == first.address
+        && unsafe { libc::memcmp(list.cast(), first.entries.as_ptr().cast(), size) } == 0
 }
 
 fn current_list() -> *const *const c_char {
     // SAFETY: this reads one word that libc always has.
     unsafe { ptr::read_volatile(&raw const environ) }
-}
-
-/// Returns `None` once a new variable has made libc move the list. Any other change replaces an entry.
-fn sum_of_first_list() -> Option<usize> {
-    let mut cursor = current_list();
-    if cursor.is_null() || cursor.addr() != FIRST_LIST.load(Relaxed) {
-        return None;
-    }
-    let mut sum = 0_usize;
-    loop {
-        // SAFETY: the first list is never freed and never grows, so this stops at its final null.
-        let entry = unsafe { ptr::read_volatile(cursor) };
-        if entry.is_null() {
-            return Some(sum);
-        }
-        sum = sum.wrapping_add(entry.addr());
-        cursor = cursor.wrapping_add(1);
-    }
 }

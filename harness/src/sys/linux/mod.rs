@@ -3,7 +3,6 @@
 //! Sockets and threads go through libc. rustix's features for them would add a tenth to a cold build.
 
 mod at_start;
-mod epoll;
 mod inotify;
 mod procfs;
 mod range_lock;
@@ -13,7 +12,6 @@ mod thread_mark;
 mod working_dir;
 
 pub(crate) use self::at_start::{are_variables_untouched, first_variables, first_working_dir};
-pub(crate) use self::epoll::Epoll;
 pub(crate) use self::inotify::Inotify;
 pub(crate) use self::procfs::{
     ThreadId, has_tracer_with, loader_words, parent_among, runner_command_line,

@@ -22,7 +22,7 @@ pub struct Args {
         long = "for",
         value_name = "TIME",
         conflicts_with = "runs",
-        value_parser = humantime::parse_duration
+        value_parser = crate::text::parse_time
     )]
     pub duration: Option<Duration>,
 

@@ -10,7 +10,6 @@
 use std::task::{Poll, Waker};
 
 use super::need::{Key, Need, Obstacle};
-use crate::util::sorted_map::SortedMap;
 use crate::util::test::{Test, TestId};
 
 /// Later requests have greater ids.
@@ -19,14 +18,22 @@ pub(super) struct RequestId(u64);
 
 #[derive(Debug)]
 pub(super) struct Queue {
-    requests: SortedMap<RequestId, Request>,
-    /// For each thing, the requests that hold it, and then those that wait for it.
-    lines: SortedMap<Key, SortedMap<Position, ()>>,
+    /// Sorted by id.
+    requests: Vec<Request>,
+    lines: Vec<Line>,
     /// The requests that were not their test's first. They do not wait in order.
     late: Vec<RequestId>,
     /// How many of the requests wait. Mostly none does, and then a departure examines nothing.
     waiting: usize,
     next_id: u64,
+}
+
+/// The requests that hold one thing, and then those that wait for it.
+#[derive(Debug)]
+struct Line {
+    key: Key,
+    /// Sorted.
+    positions: Vec<Position>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,8 +63,8 @@ struct Blocked<'a> {
 impl Queue {
     pub const fn new() -> Self {
         Self {
-            requests: SortedMap::new(),
-            lines: SortedMap::new(),
+            requests: Vec::new(),
+            lines: Vec::new(),
             late: Vec::new(),
             waiting: 0,
             next_id: 0,
@@ -95,28 +102,24 @@ impl Queue {
             self.waiting += 1;
         }
         for need in needs {
-            self.lines
-                .get_or_default(need.key.clone())
-                .insert(request.position, ());
+            Line::of(&mut self.lines, &need.key).add(request.position);
         }
-
-        self.requests.insert(id, request);
+        self.requests.push(request);
         id
     }
 
     /// Is ready once nobody in this process is in the way.
     pub fn poll(&mut self, id: RequestId, waker: &Waker) -> Poll<()> {
-        if self.blocked(&self.requests[&id]).is_none() {
+        if self.blocked(self.request(id)).is_none() {
             return Poll::Ready(());
         }
-        if let Some(request) = self.requests.get_mut(&id) {
-            request.waker = Some(waker.clone());
-        }
+        let index = self.index_of(id);
+        self.requests[index].waker = Some(waker.clone());
         Poll::Pending
     }
 
     pub fn check(&self, id: RequestId) -> Result<(), Obstacle> {
-        let Some(blocked) = self.blocked(&self.requests[&id]) else {
+        let Some(blocked) = self.blocked(self.request(id)) else {
             return Ok(());
         };
         let holders = blocked
@@ -138,14 +141,16 @@ impl Queue {
 
     /// Returns the wakers of the requests that this clears the way for.
     pub fn remove(&mut self, id: RequestId) -> Vec<Waker> {
-        let Some(removed) = self.requests.remove(&id) else {
-            return Vec::new();
-        };
-        self.late.retain(|late| *late != id);
+        let removed = self.requests.remove(self.index_of(id));
+        if removed.position.place != id {
+            self.late.retain(|late| *late != id);
+        }
         for need in &removed.needs {
-            if let Some(line) = self.lines.get_mut(&need.key) {
-                line.remove(&removed.position);
-            }
+            Line::of(&mut self.lines, &need.key).remove(removed.position);
+        }
+        // There may be a name for each test.
+        if !removed.is_local() {
+            self.lines.retain(|line| !line.positions.is_empty());
         }
         if removed.position.is_waiting {
             self.waiting -= 1;
@@ -168,7 +173,7 @@ impl Queue {
     /// Whether the request waits for tests that, through others, wait for its own test. That takes
     /// two tests that each ask late for what the other holds exclusively.
     pub fn is_deadlocked(&self, id: RequestId) -> bool {
-        let start = &self.requests[&id];
+        let start = self.request(id);
         let mut to_visit = vec![start];
         let mut seen = Vec::new();
         while let Some(request) = to_visit.pop() {
@@ -192,11 +197,12 @@ impl Queue {
     /// Returns the waiting requests that the release of `released` may have let through.
     fn front_of_line(&self, released: &Need) -> Vec<RequestId> {
         let mut front = Vec::new();
-        for position in self.lines[&released.key]
-            .keys()
+        for position in self
+            .line(&released.key)
+            .iter()
             .skip_while(|position| !position.is_waiting)
         {
-            let request = &self.requests[&position.id];
+            let request = self.request(position.id);
             let Some(need) = request.needs.iter().find(|need| need.key == released.key) else {
                 continue;
             };
@@ -211,20 +217,20 @@ impl Queue {
     }
 
     fn admit_if_unblocked(&mut self, id: RequestId) -> Option<Waker> {
-        let request = &self.requests[&id];
+        let request = self.request(id);
         if self.blocked(request).is_some() {
             return None;
         }
         if request.is_local() {
             self.grant(id);
         }
-        self.requests.get_mut(&id)?.waker.take()
+        let index = self.index_of(id);
+        self.requests[index].waker.take()
     }
 
     fn grant(&mut self, id: RequestId) {
-        let Some(request) = self.requests.get_mut(&id) else {
-            return;
-        };
+        let index = self.index_of(id);
+        let request = &mut self.requests[index];
         let waiting = request.position;
         if !waiting.is_waiting {
             return;
@@ -232,16 +238,29 @@ impl Queue {
         self.waiting -= 1;
         request.position.is_waiting = false;
         for need in &request.needs {
-            if let Some(line) = self.lines.get_mut(&need.key) {
-                line.remove(&waiting);
-                line.insert(request.position, ());
-            }
+            let line = Line::of(&mut self.lines, &need.key);
+            line.remove(waiting);
+            line.add(request.position);
         }
+    }
+
+    fn index_of(&self, id: RequestId) -> usize {
+        self.requests
+            .partition_point(|request| request.position.id < id)
+    }
+
+    fn request(&self, id: RequestId) -> &Request {
+        &self.requests[self.index_of(id)]
+    }
+
+    fn line(&self, key: &Key) -> &[Position] {
+        let line = self.lines.iter().find(|line| line.key == *key);
+        line.map_or(&[], |line| &line.positions)
     }
 
     fn requests_of(&self, test: TestId) -> impl Iterator<Item = &Request> {
         self.requests
-            .values()
+            .iter()
             .filter(move |request| request.test.id == test)
     }
 
@@ -260,16 +279,36 @@ impl Queue {
     }
 
     fn blockers(&self, request: &Request, need: &Need) -> Vec<&Request> {
-        let line = self
-            .lines
-            .get(&need.key)
-            .into_iter()
-            .flat_map(SortedMap::keys);
+        let line = self.line(&need.key).iter();
         let ahead = line
             .take_while(|position| request.is_behind(position))
-            .map(|position| &self.requests[&position.id])
+            .map(|position| self.request(position.id))
             .filter(|other| other.test.id != request.test.id);
         need.blockers(ahead.map(|other| (other, other.needs.as_slice())))
+    }
+}
+
+impl Line {
+    fn of<'a>(lines: &'a mut Vec<Self>, key: &Key) -> &'a mut Self {
+        let known = lines.iter().position(|line| line.key == *key);
+        let index = known.unwrap_or(lines.len());
+        if known.is_none() {
+            lines.push(Self {
+                key: key.clone(),
+                positions: Vec::new(),
+            });
+        }
+        &mut lines[index]
+    }
+
+    fn add(&mut self, position: Position) {
+        let index = self.positions.partition_point(|other| *other < position);
+        self.positions.insert(index, position);
+    }
+
+    fn remove(&mut self, position: Position) {
+        let index = self.positions.partition_point(|other| *other < position);
+        self.positions.remove(index);
     }
 }
 

@@ -48,7 +48,7 @@ fn assert_exclusion(queue: &Queue) {
         let Need { key, slots, .. } = thing.need(false);
         let granted = queue
             .requests
-            .values()
+            .iter()
             .filter(|request| !request.position.is_waiting);
         let held: Vec<_> = granted
             .flat_map(|request| &request.needs)
@@ -65,7 +65,7 @@ fn assert_exclusion(queue: &Queue) {
 
 /// Returns the tests that have all that they asked for.
 fn running(queue: &Queue) -> Vec<Test> {
-    let tests = queue.requests.values().map(|request| request.test.clone());
+    let tests = queue.requests.iter().map(|request| request.test.clone());
     tests
         .filter(|test| {
             queue
@@ -86,7 +86,7 @@ fn ask_late(queue: &mut Queue, test: &Test, need: Need) {
     let id = queue.push(test, &[need]);
     assert!(queue.is_late(id));
     if queue.is_deadlocked(id) {
-        let request = &queue.requests[&id];
+        let request = queue.request(id);
         assert!(request.jumps_queue, "refused needlessly: {queue:#?}");
         remove(queue, id);
     } else {
@@ -96,11 +96,15 @@ fn ask_late(queue: &mut Queue, test: &Test, need: Need) {
 
 /// Removes a request, and asserts that each that it was keeping out is woken.
 fn remove(queue: &mut Queue, id: RequestId) {
-    let mut sleepers: Vec<_> = queue.requests.keys().copied().collect();
+    let mut sleepers: Vec<_> = queue
+        .requests
+        .iter()
+        .map(|request| request.position.id)
+        .collect();
     sleepers.retain(|sleeper| *sleeper != id && queue.poll(*sleeper, Waker::noop()).is_pending());
     queue.remove(id);
     for sleeper in sleepers {
-        let is_woken = queue.requests[&sleeper].waker.is_none();
+        let is_woken = queue.request(sleeper).waker.is_none();
         assert!(
             is_woken || queue.check(sleeper).is_err(),
             "{sleeper:?} sleeps on: {queue:#?}"
@@ -140,7 +144,7 @@ fn random_needs_never_clash_deadlock_or_starve() {
             // So that a request's id is the round in which it was made.
             queue.next_id = round;
             let running = running(&queue);
-            if let Some(oldest) = queue.requests.keys().next() {
+            if let Some(oldest) = queue.requests.first().map(|request| &request.position.id) {
                 assert!(!running.is_empty(), "deadlock: {queue:#?}");
                 assert!(round - oldest.0 < 400, "starvation: {queue:#?}");
             }
@@ -148,12 +152,12 @@ fn random_needs_never_clash_deadlock_or_starve() {
             match (rng.u8(..4), rng.choice(running)) {
                 (0, Some(test)) => ask_late(&mut queue, &test, THINGS[rng.usize(..2)].need(false)),
                 (1, Some(test)) => end(&mut queue, &test),
-                _ if queue.requests.keys().count() < 10 => arrive(&mut queue, &mut rng),
+                _ if queue.requests.len() < 10 => arrive(&mut queue, &mut rng),
                 _ => {}
             }
             let ids: Vec<_> = queue
                 .requests
-                .values()
+                .iter()
                 .map(|request| request.position.id)
                 .collect();
             for id in ids {
@@ -175,7 +179,7 @@ fn a_waiting_exclusive_request_is_not_overtaken() {
     let granted = |queue: &Queue| -> Vec<bool> {
         queue
             .requests
-            .values()
+            .iter()
             .map(|request| !request.position.is_waiting)
             .collect()
     };

@@ -163,13 +163,13 @@ pub fn begin_cleanup(world: &mut World) {
         session.state = State::Gone;
         return;
     }
-    let needs_one = matches!(session.state, State::Open | State::PutOff);
+    let needs_one = matches!(session.state, State::Open | State::Postponed);
     assert_eq!(
         world.ledger.begin_cleanup(session.key),
         needs_one,
         "once, and only while it is the owner's"
     );
-    if session.state == State::PutOff {
+    if session.state == State::Postponed {
         world.reached.push("a put-off cleanup runs");
     }
     if needs_one {
@@ -185,13 +185,13 @@ pub fn end_cleanup(world: &mut World) {
         0 => (Fate::CleanedUp, State::CleanedUp),
         1 => (Fate::CleanupFailed, State::CleanupFailed),
         2 => (Fate::Vanished, State::Gone),
-        _ => (Fate::PutOff, State::PutOff),
+        _ => (Fate::Postponed, State::Postponed),
     };
     let session = &mut world.sessions[session];
     world.ledger.end_cleanup(session.key, fate, STAMP);
     if session.state == State::Cleaning {
         session.state = state;
-        world.reached.push(if state == State::PutOff {
+        world.reached.push(if state == State::Postponed {
             "a cleanup is put off"
         } else {
             "a cleanup ends"

@@ -146,7 +146,7 @@ fn succeed_for_test(world: &mut World, create: &Create, test: usize, id: u8) {
         }
     }
     match earlier.map(|earlier| &world.sessions[earlier]) {
-        Some(earlier) if earlier.state == State::PutOff => world
+        Some(earlier) if earlier.state == State::Postponed => world
             .reached
             .push("a create takes over from a put-off close"),
         Some(earlier) if earlier.test != test => {

@@ -58,7 +58,7 @@ pub struct Session {
 pub enum State {
     Open,
     Cleaning,
-    PutOff,
+    Postponed,
     CleanupFailed,
     CleanedUp,
     Superseded,
@@ -87,7 +87,7 @@ impl State {
     pub fn is_owned(self) -> bool {
         matches!(
             self,
-            Self::Open | Self::Cleaning | Self::PutOff | Self::CleanupFailed
+            Self::Open | Self::Cleaning | Self::Postponed | Self::CleanupFailed
         )
     }
 }
