@@ -75,13 +75,13 @@ pub(super) fn expand(block: &Block) -> Option<TokenStream> {
                 type Id = #id;
 
                 const NAME: &'static ::core::primitive::str = #name_text;
-                const SHARING: #option<#private::Sharing<Self>> = Self::SESSION_TEST_SHARING;
+                const SHARING: #option<#private::SharingRole<Self>> = Self::SESSION_TEST_SHARING;
                 const CLEANUP: #private::Cleanup<Self> = Self::SESSION_TEST_CLEANUP;
-                const EXISTS: #option<#private::AskExists<Self>> = Self::SESSION_TEST_EXISTS;
-                const LIST: #option<#private::List<Self>> = Self::SESSION_TEST_LIST;
+                const EXISTS: #option<#private::ExistsRole<Self>> = Self::SESSION_TEST_EXISTS;
+                const LIST: #option<#private::ListRole<Self>> = Self::SESSION_TEST_LIST;
                 const OWNS_ALL: ::core::primitive::bool = Self::SESSION_TEST_OWNS_ALL;
-                const AUDIT: #option<#private::Audit<Self>> = Self::SESSION_TEST_AUDIT;
-                const SHUTDOWN: #option<#private::Shutdown<Self>> = Self::SESSION_TEST_SHUTDOWN;
+                const AUDIT: #option<#private::AuditRole<Self>> = Self::SESSION_TEST_AUDIT;
+                const SHUTDOWN: #option<#private::ShutdownRole<Self>> = Self::SESSION_TEST_SHUTDOWN;
                 const CLOSES: &'static [(&'static ::core::primitive::str, #private::CloseKind)] =
                     &[#(#closes),*];
                 const FORWARDED_CLOSES: &'static [&'static ::core::primitive::str] =

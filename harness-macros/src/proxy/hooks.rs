@@ -145,7 +145,8 @@ fn constant(block: &Block, hook: &Hook) -> TokenStream {
             let job = boxed(&discarding_value(block, function, &on_manager()));
             let private = block.private();
             let is_async = signature::Returns::of(&function.sig).is_async();
-            let shutdown = quote!(#private::Shutdown { run: |#manager| #job, is_async: #is_async });
+            let shutdown =
+                quote!(#private::ShutdownRole { run: |#manager| #job, is_async: #is_async });
             optional_role(block, function, "Shutdown", &shutdown)
         }
     }
@@ -205,7 +206,7 @@ fn exists(block: &Block, method: &Method) -> TokenStream {
     optional_role(
         block,
         &method.function,
-        "AskExists",
+        "Exists",
         &quote!(|#proxy, #id| #job),
     )
 }
@@ -232,7 +233,7 @@ fn optional_role(
     let private = block.private();
     let cfgs = cfgs(&function.attrs);
     let name = format_ident!("SESSION_TEST_{}", role.to_uppercase());
-    let ty = format_ident!("{role}");
+    let ty = format_ident!("{role}Role");
     quote! {
         #cfgs
         #[doc(hidden)]
@@ -248,7 +249,7 @@ fn sharing(block: &Block, options: &Sharing) -> TokenStream {
     let slots = tokens::option(options.slots.as_ref().map(|slots| quote!(|| #slots)));
     let external = tokens::option(options.external.as_ref().map(|name| external(block, name)));
     quote! {
-        #private::Sharing {
+        #private::SharingRole {
             fixture: <#proxy as #private::Shared>::fixture,
             slot: || {
                 static SLOT: #private::SharedSlot<#proxy> = #private::SharedSlot::new();

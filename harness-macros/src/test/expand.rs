@@ -13,7 +13,7 @@ use syn::{
 
 use super::options::Options;
 use super::variables::Variable;
-use super::{invocation, stacking};
+use super::{invocation, stacking, unit_only};
 use crate::arguments::library_path;
 use crate::function::{Body, Function, cfgs, parameters};
 use crate::tokens::{self, generated_at, local};
@@ -51,7 +51,9 @@ pub(super) fn test(function: &Function, options: &Options) -> TokenStream {
         statements: with_markers(&body.statements, &context),
     };
     let run_body = run_body(sig, &quote!({ #(#bindings)* #block }), &context, &private);
+    let note = unit_only::file().map(|file| quote!(#private::note_unit_only_track(#file);));
     let statements = body.around(quote! {
+        #note
         #private::run(#origin, #options, #table, |#context| {
             #run_body
         });

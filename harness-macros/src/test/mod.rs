@@ -8,6 +8,7 @@ mod module;
 mod options;
 mod renamed;
 mod stacking;
+mod unit_only;
 mod validate;
 mod variables;
 

@@ -15,13 +15,14 @@ use super::trial::{Bench, Trial};
 use super::watch::{self, Watch};
 use crate::process::settings;
 use crate::util::error::Error;
-use crate::util::{real_time, text};
+use crate::util::{real_time, text, tokio_clock};
 
 const ORDERS: usize = 64;
 const ORDERS_IF_SLOW: usize = 16;
 /// A pair that has had this many orders gets no more by default, once it has taken two seconds.
 const LEAST_ORDERS: usize = 4;
 const OVERLAPS: usize = 100;
+const SHORT_TRY: Duration = Duration::from_millis(1);
 
 struct Checker<'a, M, Id> {
     bench: Bench<'a, M, Id>,
@@ -104,7 +105,7 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
                 let orders = text::count(made, "order");
                 self.coverage
                     .gaps
-                    .push(format!("more than {orders} of {calls}; raise `orders`"));
+                    .push(format!("more than {orders} of {calls}; set `orders`"));
                 break;
             }
             let steps = self.step_order(model, order).await?;
@@ -209,6 +210,16 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
 
     async fn try_on_threads(&mut self, model: &mut Model) -> Result<(), Error> {
         let pair = model.pair;
+        // A paused clock is held still during a try, so a call that sleeps would not return.
+        let is_paused = tokio_clock::is_paused();
+        if is_paused && !self.bench.traits.is_instant {
+            return Ok(());
+        }
+        let limit = if is_paused {
+            SHORT_TRY
+        } else {
+            self.usual_limit(model)
+        };
         let started = real_time::now();
         let mut overlaps = 0;
         let mut tries = 0;
@@ -223,19 +234,11 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
             );
             self.expect_no_deadlock(model, &how);
             let run = async |trial: &mut Trial<'_, M, Id>| {
-                let made = self
-                    .racer
-                    .run(trial, &pair, tries, self.usual_limit(model))
-                    .await;
+                let made = self.racer.run(trial, &pair, tries, limit, is_paused).await;
                 overlaps += usize::from(made.has_overlapped);
+                let endings = made.replies.each_ref().map(Reply::ending);
                 // That limit is short, and so its end is no evidence.
-                if model.has_waits
-                    && !model.has_endings(&made.replies.each_ref().map(Reply::ending))
-                    && made
-                        .replies
-                        .iter()
-                        .any(|reply| reply.ending().is_unfinished())
-                {
+                if (is_paused || model.has_waits) && endings.contains(&Ending::Unfinished) {
                     trial.note(&pair.actions, &made.replies);
                     return Ok(None);
                 }
@@ -254,7 +257,7 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
     fn usual_limit(&self, model: &Model) -> Duration {
         let traits = &self.bench.traits;
         if model.has_waits {
-            Duration::from_millis(1) + traits.quiet() * 3 + traits.lag * 2
+            SHORT_TRY + traits.quiet() * 3 + traits.lag * 2
         } else {
             traits.patience()
         }
@@ -351,7 +354,8 @@ async fn judge<M: Manager, Id: Identifier>(
             broken_law: None,
         });
     }
-    if outcome.has(Ending::is_unfinished) && !trial.bench.subject.bounds.cancels {
+    // That call has been dropped, and what comes of that is checked apart.
+    if outcome.has(Ending::is_unfinished) {
         return None;
     }
     let law = trial.check_laws(actions).await.err()?;

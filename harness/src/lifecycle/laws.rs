@@ -1,11 +1,16 @@
 //! What must hold at the end of every trial.
 
+use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::join;
 
 use super::pace::unless_quiet;
 use super::pair::{Action, Ending, Reply};
 use super::subject::{Identifier, Manager};
-use super::trial::Trial;
+use super::trial::{Bench, Trial};
 use crate::util::{panic, text};
 
 impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
@@ -75,13 +80,14 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
     pub async fn await_capacity(&mut self, capacity: usize) -> Result<(), String> {
         let mut patience = self.bench.patience();
         while self.open.len() < capacity {
+            let open = self.open.len();
             if self.try_create(self.bench.traits.patience()).await? {
                 continue;
             }
             if !patience.wait(self.bench.watch).await {
                 return Err(format!(
                     "once all sessions are closed, there is room for {}, where a fresh manager has room for {capacity}",
-                    text::count(self.open.len(), "session")
+                    text::count(open, "session")
                 ));
             }
             self.close_unknown().await?;
@@ -104,19 +110,45 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
 
     /// Returns false if the create fails, or is still waiting after `quiet`.
     async fn try_create(&mut self, mut quiet: Duration) -> Result<bool, String> {
-        // A create that is dropped may leave something behind, so only one that may be waiting is.
-        if !self.bench.traits.waits {
-            quiet = self.bench.traits.patience();
+        let Bench {
+            subject,
+            watch,
+            traits,
+        } = self.bench;
+        if !traits.waits {
+            quiet = traits.patience();
         }
         let create = self.create_another();
-        let reply = unless_quiet(self.bench.watch, quiet, self.start(create)).await;
-        match reply {
+        let manager = Arc::clone(&self.manager);
+        let mut call = self.request(create).start(subject, &manager);
+        match unless_quiet(watch, quiet, &mut call).await {
             Some(Reply::Created(id)) => {
                 self.open.push(id);
                 Ok(true)
             }
             Some(Reply::Other(Ending::Panicked(panic))) => Err(format!("a later create {panic}")),
-            _ => Ok(false),
+            Some(Reply::Other(_)) => Ok(false),
+            None => {
+                let id_of = |reply| match reply {
+                    Reply::Created(id) => Some(id),
+                    Reply::Other(_) => None,
+                };
+                self.make_room_for(call.map(id_of)).await;
+                Ok(false)
+            }
+        }
+    }
+
+    /// Lets a create finish that waits for a slot. To drop it would be a cancellation.
+    pub async fn make_room_for(&mut self, create: impl Future<Output = Option<Id>>) {
+        let Bench { watch, traits, .. } = self.bench;
+        let Some(newest) = self.open.pop() else {
+            return;
+        };
+        let both = join(create, self.close(newest));
+        let ended = unless_quiet(watch, traits.patience(), pin!(both)).await;
+        if let Some((id, _)) = ended {
+            self.open.extend(id);
         }
     }
 }

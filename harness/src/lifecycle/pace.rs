@@ -24,6 +24,8 @@ pub(super) struct Traits {
     pub evicts_at: Option<usize>,
     /// Whether a create at the limit waits for a slot.
     pub waits: bool,
+    /// How often such a create has blocked its thread for long, and then failed.
+    pub blocked_refusals: usize,
     /// Whether every call returns without waiting for a timer, I/O or a thread.
     pub is_instant: bool,
     pub slowest_call: Duration,

@@ -103,6 +103,7 @@ pub(super) fn describe_set_up(open: usize) -> String {
     match open {
         0 => "a fresh manager".to_owned(),
         1 => format!("a fresh manager, with {} open", name(1)),
+        2 => format!("a fresh manager, with {} and {} open", name(1), name(2)),
         _ => format!("a fresh manager, with {} to {} open", name(1), name(open)),
     }
 }

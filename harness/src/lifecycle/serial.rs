@@ -152,8 +152,8 @@ impl Model {
             if outcome.has(Ending::is_panic) || pair.has_stuck_close(&outcome) {
                 return Err(broken.into());
             }
-            // That call has been dropped.
-            let is_excused = outcome.has(Ending::is_unfinished) && !bench.subject.bounds.cancels;
+            // That call has been dropped, and what comes of that is checked apart.
+            let is_excused = outcome.has(Ending::is_unfinished);
             let is_repeat = pace != Pace::BackToBack && self.usual.len() > lead;
             if !is_excused
                 && !is_repeat

@@ -9,8 +9,13 @@ pub trait Manager: Send + Sync {}
 impl<M: Send + Sync> Manager for M {}
 
 /// What the check needs of an id.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the id of a session in a lifecycle check",
+    note = "an id is `Clone + PartialEq + Send + Sync`; keep a pool's guard in a map, and return its key"
+)]
 pub trait Identifier: Clone + PartialEq + Send + Sync {}
 
+#[diagnostic::do_not_recommend]
 impl<Id: Clone + PartialEq + Send + Sync> Identifier for Id {}
 
 /// What a close or another operation may return. Only its success is compared.

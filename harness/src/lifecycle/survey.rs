@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -13,8 +14,9 @@ use super::subject::{Identifier, Manager};
 use super::trial::{Bench, Trial, cannot_check};
 use super::watch;
 use crate::util::error::Error;
-use crate::util::{panic, text};
+use crate::util::{panic, real_time, text};
 
+const CURE: &str = "call a form of it that fails at once";
 const SURVEYS: usize = 3;
 /// A create that takes this much longer than those before it is waiting for a slot. A closed session that
 /// is listed for this long is a tombstone.
@@ -24,10 +26,15 @@ const LONG: Duration = Duration::from_millis(250);
 pub(super) async fn survey<M: Manager, Id: Identifier>(
     bench: &mut Bench<'_, M, Id>,
 ) -> Result<(), Error> {
-    let blocked = Finding::new(finding::BLOCKED).with(
-        "cure",
-        "if a create blocks at the manager's limit, call a form of it that fails there",
-    );
+    let blocked = Finding::new(finding::BLOCKED)
+        .with(
+            "call",
+            "one of those that fill a fresh manager and empty it",
+        )
+        .with(
+            "cure",
+            format_args!("if it is a create at the limit, {CURE}"),
+        );
     bench.watch.expect_no_block(watch::longest_call(), blocked);
 
     let mut traits = Traits {
@@ -63,6 +70,11 @@ pub(super) async fn survey<M: Manager, Id: Identifier>(
             (None, None) => "it shows no limit".to_owned(),
         });
     }
+    if traits.blocked_refusals == SURVEYS {
+        return Err(cannot_check(format!(
+            "a create at the limit blocks its thread before it fails; {CURE}"
+        )));
+    }
     match limits.iter().find(|limit| **limit != limits[0]) {
         Some(other) => Err(Finding::of_disagreement(&limits[0], other).into()),
         None => Ok(()),
@@ -83,9 +95,12 @@ async fn fill<M: Manager, Id: Identifier>(
             1 => watch::longest_call(),
             _ => LONG + traits.slowest_call * 10,
         };
-        let create = panic::catch_async(subject.create.call(&trial.manager, pair::name(session)));
+        let manager = Arc::clone(&trial.manager);
+        let create = subject.create.call(&manager, pair::name(session));
+        let mut create = pin!(panic::catch_async(create));
         let mut measured = traits.clone();
-        let created = measure(trial, &mut measured, limit, create).await;
+        let started = real_time::now();
+        let created = measure(trial, &mut measured, limit, &mut create).await;
         let id = match created {
             Some(Ok(Ok(id))) => id,
             Some(Err(caught)) => {
@@ -110,6 +125,12 @@ async fn fill<M: Manager, Id: Identifier>(
                 traits.waits =
                     refused.is_none() || measured.slowest_call > traits.quiet() + LONG / 25;
                 traits.capacity = Some(session - 1);
+                if refused.is_none() {
+                    let id = async { create.await.ok()?.ok() };
+                    trial.make_room_for(id).await;
+                } else if real_time::since(started) > limit {
+                    traits.blocked_refusals += 1;
+                }
                 return Ok(());
             }
         };

@@ -18,6 +18,7 @@ use super::subject::{Identifier, Manager, Subject};
 use super::trial::{Bench, Request, Trial};
 use crate::process::alarm;
 use crate::util::real_time;
+use crate::util::tokio_clock::AutoAdvanceBlocker;
 
 /// How long a thread spins before it lets others have its core.
 const SPIN: Duration = Duration::from_micros(300);
@@ -65,7 +66,10 @@ impl<M: Manager, Id: Identifier> Racer<M, Id> {
         pair: &Pair,
         number: usize,
         limit: Duration,
+        is_clock_paused: bool,
     ) -> Try<Id> {
+        // tokio does not know that the racer is busy. It would skip ahead, and fire that call's timeouts.
+        let _still_clock = is_clock_paused.then(AutoAdvanceBlocker::acquire);
         let Bench { watch, .. } = trial.bench;
         let mut start = Start::default();
         start.delays[number % 2] = (number / 2 % DELAYS).pow(2) / 4;

@@ -324,7 +324,7 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
         Ok(())
     }
 
-    async fn close(&mut self, id: Id) -> Result<(), String> {
+    pub async fn close(&mut self, id: Id) -> Result<(), String> {
         self.closed.push(id.clone());
         let close = self.bench.subject.close.call(&self.manager, id);
         self.bench.call("a close", close).await?;

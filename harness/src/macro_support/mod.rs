@@ -61,8 +61,8 @@ pub use crate::process::interpose::exports as hooks;
 pub use crate::process::settings::parse_scale;
 pub use crate::process::state_dir::leftovers;
 pub use crate::proxy::{
-    AbsentRoles, AskExists, Audit, Cleanup, Declared, Handle, List, SharedSlot, Sharing, Shutdown,
-    declare_needs, set_up_per_test, set_up_shared, start_shared,
+    AbsentRoles, AuditRole, Cleanup, Declared, ExistsRole, Handle, ListRole, SharedSlot,
+    SharingRole, ShutdownRole, declare_needs, set_up_per_test, set_up_shared, start_shared,
 };
 pub use crate::runner::{
     AsParameter, Body, Flavor, Isolation, Options, Parameter, ShouldPanic, refuse_unreached_test,
@@ -73,7 +73,7 @@ pub use crate::sessions::{
     Access, Block, Building, Call, Callbacks, CloseFn, CloseKind, Creates, Declarer, EagerCall,
     ExistsFn, External, Ids, InjectionTarget, Levels, Lines, Method, OwnMethod, Place, Pointer,
     QuestionFn, Receiver, Registered, Role, Shield, Stopped, Subject, Tracked, borrow, locate,
-    seeing_everything_now, start_fixture, start_global, without_lock,
+    note_unit_only_track, seeing_everything_now, start_fixture, start_global, without_lock,
 };
 pub use crate::sys::{Event, Keeper, Placement, Request};
 pub use crate::util::duration::parse as parse_duration;

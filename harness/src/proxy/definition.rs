@@ -29,13 +29,13 @@ pub trait Declared: Fixture + Sync {
     type Id: SessionId;
 
     const NAME: &'static str;
-    const SHARING: Option<Sharing<Self>>;
+    const SHARING: Option<SharingRole<Self>>;
     const CLEANUP: Cleanup<Self>;
-    const EXISTS: Option<AskExists<Self>>;
-    const LIST: Option<List<Self>>;
+    const EXISTS: Option<ExistsRole<Self>>;
+    const LIST: Option<ListRole<Self>>;
     const OWNS_ALL: bool;
-    const AUDIT: Option<Audit<Self>>;
-    const SHUTDOWN: Option<Shutdown<Self>>;
+    const AUDIT: Option<AuditRole<Self>>;
+    const SHUTDOWN: Option<ShutdownRole<Self>>;
     /// The `#[closes]` methods of the declaring block.
     const CLOSES: &'static [(&'static str, CloseKind)];
     /// Those of them that have no body.
@@ -48,12 +48,13 @@ pub trait Declared: Fixture + Sync {
 
 pub type Cleanup<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Job<'a>;
 /// Its future is `Send`, because a create that claims an id awaits it.
-pub type AskExists<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Question<'a>;
+pub type ExistsRole<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Question<'a>;
 /// Asks the first `#[lists]` method that takes only `&self`.
-pub type List<P> = for<'a> fn(&'a P) -> Job<'a, Vec<<P as Declared>::Id>>;
-pub type Audit<P> = for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
+pub type ListRole<P> = for<'a> fn(&'a P) -> Job<'a, Vec<<P as Declared>::Id>>;
+pub type AuditRole<P> =
+    for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
 
-pub struct Shutdown<P: Declared> {
+pub struct ShutdownRole<P: Declared> {
     pub run: for<'a> fn(&'a P::Manager) -> Job<'a>,
     pub is_async: bool,
 }
@@ -63,18 +64,18 @@ pub struct Shutdown<P: Declared> {
 /// A role that is there is an inherent constant of the same name, which hides the one here. That
 /// lets it stand in any block, and under any `cfg`, without the declaring block knowing.
 pub trait AbsentRoles: Declared {
-    const SESSION_TEST_SHARING: Option<Sharing<Self>> = None;
-    const SESSION_TEST_EXISTS: Option<AskExists<Self>> = None;
-    const SESSION_TEST_LIST: Option<List<Self>> = None;
+    const SESSION_TEST_SHARING: Option<SharingRole<Self>> = None;
+    const SESSION_TEST_EXISTS: Option<ExistsRole<Self>> = None;
+    const SESSION_TEST_LIST: Option<ListRole<Self>> = None;
     const SESSION_TEST_OWNS_ALL: bool = false;
-    const SESSION_TEST_AUDIT: Option<Audit<Self>> = None;
-    const SESSION_TEST_SHUTDOWN: Option<Shutdown<Self>> = None;
+    const SESSION_TEST_AUDIT: Option<AuditRole<Self>> = None;
+    const SESSION_TEST_SHUTDOWN: Option<ShutdownRole<Self>> = None;
 }
 
 impl<P: Declared> AbsentRoles for P {}
 
 /// What a `#[shared]` constructor says beyond the fixture that it is.
-pub struct Sharing<P: Declared> {
+pub struct SharingRole<P: Declared> {
     pub fixture: fn() -> &'static SharedFixture,
     pub slot: fn() -> &'static SharedSlot<P>,
     pub slots: Option<fn() -> usize>,
@@ -129,7 +130,7 @@ pub(super) fn need<P: Declared>(is_exclusive: bool) -> Need {
     need
 }
 
-impl<P: Declared> Sharing<P> {
+impl<P: Declared> SharingRole<P> {
     /// The user's expression is evaluated only once.
     pub(super) fn external_name(&self) -> Option<&'static str> {
         let external = self.external.as_ref()?;

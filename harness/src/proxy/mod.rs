@@ -15,7 +15,8 @@ mod public;
 mod shared;
 
 pub use self::definition::{
-    AbsentRoles, AskExists, Audit, Cleanup, Declared, Handle, List, SharedSlot, Sharing, Shutdown,
+    AbsentRoles, AuditRole, Cleanup, Declared, ExistsRole, Handle, ListRole, SharedSlot,
+    SharingRole, ShutdownRole,
 };
 pub use self::exclusive::Exclusive;
 pub use self::per_test::set_up_per_test;

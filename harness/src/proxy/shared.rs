@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::definition::{self, Declared, NamedManager, Sharing, need};
+use super::definition::{self, Declared, NamedManager, SharingRole, need};
 use crate::fixtures::shared::GetValue;
 use crate::process::announce::announce;
 use crate::process::exit::{self, HookOrder};
@@ -48,7 +48,7 @@ pub async fn set_up_shared<P: Declared>(scope: &Scope) -> Result<P, BoxError> {
     Ok(P::from_handle(handle))
 }
 
-fn sharing_of<P: Declared>() -> Result<Sharing<P>, Error> {
+fn sharing_of<P: Declared>() -> Result<SharingRole<P>, Error> {
     P::SHARING.ok_or_else(|| Error::new(format_args!("{} has no `#[shared]` constructor", P::NAME)))
 }
 
@@ -101,7 +101,11 @@ struct Start {
 }
 
 impl Start {
-    fn name<P: Declared>(self, sharing: &Sharing<P>, manager: Arc<P::Manager>) -> NamedManager<P> {
+    fn name<P: Declared>(
+        self,
+        sharing: &SharingRole<P>,
+        manager: Arc<P::Manager>,
+    ) -> NamedManager<P> {
         let pointer = Pointer::new(Arc::clone(&manager), P::levels);
         let named = sessions::name_shared((sharing.fixture)(), pointer);
         let named = NamedManager::<P>::new(Arc::clone(&manager), named, false);

@@ -10,6 +10,7 @@ use crate::process::origin::Origin;
 use crate::process::running::{self, RunningTest};
 use crate::report::{Failure, Report};
 use crate::scope::{self, Scope};
+use crate::sessions;
 use crate::util::panic::{self, Caught, Payload, RecordedFailure};
 use crate::util::text;
 
@@ -41,6 +42,13 @@ pub(super) fn conclude(
     diagnostics.judge_panics(spec.options.task_panics);
     let denies_leaks =
         spec.options.deny_leaks && has_reached_its_end(ending.as_ref(), should_panic);
+    // An isolated test's processes are checked all the same.
+    if denies_leaks
+        && !scope.parts.config.is_isolated
+        && let Some(failure) = sessions::blind_check(scope)
+    {
+        diagnostics.record(failure);
+    }
     for account in scope.parts.sessions.accounts() {
         if denies_leaks {
             account.record_leaks();

@@ -20,6 +20,7 @@
 //! | `creator`, `strays`, `audit`, `external/`, `stand_in` | Sessions that no running test owns |
 //! | `call/` | The protocol of one call. `call/late` says what becomes of a create during teardown |
 //! | `naming` | `shared = …`, fixtures and `Scope::manage` |
+//! | `unit_only` | A `track` that the tests cannot see |
 
 mod account;
 mod audit;
@@ -47,6 +48,7 @@ mod stand_in;
 mod strays;
 mod teardown;
 mod torn_down;
+mod unit_only;
 mod unnamed;
 mod unplaced;
 mod verify;
@@ -78,4 +80,6 @@ pub use self::place::{Level, Levels, Place, Receiver};
 pub(crate) use self::registry::Named;
 pub(crate) use self::stand_in::StandIn;
 pub(crate) use self::strays::check_at_exit as check_strays_at_exit;
+pub(crate) use self::unit_only::blind_check;
+pub use self::unit_only::note_unit_only_track;
 pub(crate) use self::unnamed::take_over_earlier_sessions;

@@ -305,6 +305,9 @@ impl Scope {
     /// count as open.
     #[must_use]
     pub fn sessions<Id: Clone + Eq + Hash + Debug + Send + Sync + 'static>(&self) -> Vec<Id> {
+        if let Some(failure) = super::unit_only::blind_check(self) {
+            self.fail(failure);
+        }
         let mut sessions = Vec::new();
         for account in self.parts.sessions.accounts() {
             let account: Value = account;

@@ -8,6 +8,7 @@ mod rerun;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod sanitizers;
 mod stacking;
+mod unit_only;
 
 #[test]
 #[cfg_attr(

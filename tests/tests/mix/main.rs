@@ -5,11 +5,7 @@
 //! replays that log without asking the harness anything.
 
 #[macro_use]
-#[path = "../lifecycle/flavors.rs"]
-#[allow(
-    dead_code,
-    reason = "only the macro and the list of flavors are needed"
-)]
+#[path = "../support/flavors.rs"]
 mod flavors;
 mod guards;
 mod ways;

@@ -4,26 +4,26 @@
 //! no method here, so each call goes through `Deref` to the manager's own, tracked one.
 
 #[macro_use]
-#[path = "../lifecycle/flavors.rs"]
+#[path = "../support/flavors.rs"]
 mod flavors;
-#[path = "../lifecycle/manager.rs"]
+#[path = "../teardown/manager.rs"]
 mod manager;
-#[path = "../lifecycle/prelude.rs"]
+#[path = "../teardown/prelude.rs"]
 mod prelude;
 #[path = "../ownership/slot_files.rs"]
 mod slot_files;
 
-#[path = "../lifecycle/creates.rs"]
+#[path = "../teardown/creates.rs"]
 mod creates;
-#[path = "../lifecycle/endings.rs"]
+#[path = "../teardown/endings.rs"]
 mod endings;
-#[path = "../lifecycle/neighbours.rs"]
+#[path = "../teardown/neighbours.rs"]
 mod neighbours;
-#[path = "../lifecycle/ownership.rs"]
+#[path = "../teardown/ownership.rs"]
 mod ownership;
 #[path = "../ownership/rivals.rs"]
 mod rivals;
-#[path = "../lifecycle/teardown.rs"]
+#[path = "../teardown/teardown.rs"]
 mod teardown;
 #[path = "../ownership/unlucky.rs"]
 mod unlucky;

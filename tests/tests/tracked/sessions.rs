@@ -1,4 +1,4 @@
-//! What `lifecycle/sessions.rs` has, by the tracked way in.
+//! What `teardown/sessions.rs` has, by the tracked way in.
 
 use std::future::pending;
 use std::io;

@@ -1,5 +1,0 @@
-//! `ProjectDir`.
-
-mod commands;
-mod helpers;
-mod life;

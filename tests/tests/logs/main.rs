@@ -1,0 +1,6 @@
+//! `Logs`, and the program's own logging beside it.
+
+#![cfg(target_os = "linux")]
+
+mod logging;
+mod logs;
