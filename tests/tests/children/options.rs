@@ -122,6 +122,18 @@ fn a_stdio_protocol_gets_standard_output_alone(scope: Scope, project: ProjectDir
     Ok(())
 }
 
+#[session_test]
+fn a_child_may_die_of_the_pipe_that_its_test_has_closed(scope: Scope) -> Result<()> {
+    let talker = scope
+        .child(Command::new("yes"))
+        .pipe_stdout()
+        .must_stay_up()
+        .spawn()?;
+    drop(talker.take_stdout());
+    assert!(!talker.wait_for_exit().blocking()?.success());
+    Ok(())
+}
+
 #[session_test(isolate)]
 fn git_reads_nothing_of_the_users(project: ProjectDir) -> Result<()> {
     project.write(

@@ -2,5 +2,5 @@
 
 #![cfg(target_os = "linux")]
 
+mod capture;
 mod logging;
-mod logs;

@@ -51,7 +51,7 @@ fn the_bisect_command_keeps_the_selection_the_timeout_and_the_jitter() {
                   --without a_unwanted --without b_pollutes --without elsewhere --timeout 90s";
     let outcome = project.paste(stress).exits(1);
     let command = outcome.command_after("Find the cause:");
-    assert!(command.contains("--timeout=1m30s"), "{command}");
+    assert!(command.contains("--timeout=90s"), "{command}");
     assert!(command.contains("SESSION_TEST_JITTER=7 "), "{command}");
     project.paste(command).exits(0).prints("    d_ignored\n");
     assert!(!project.path("ran").exists());

@@ -134,3 +134,7 @@ pub(crate) fn is_fault(status: ExitStatus) -> bool {
         Some(SIGSEGV | SIGABRT | SIGBUS | SIGILL | SIGFPE)
     )
 }
+
+pub(crate) fn is_broken_pipe(status: ExitStatus) -> bool {
+    status.signal() == Some(libc::SIGPIPE)
+}

@@ -96,3 +96,8 @@ pub(crate) fn is_fault(status: ExitStatus) -> bool {
     ];
     status.code().is_some_and(|code| FAULTS.contains(&code))
 }
+
+/// Windows ends no process for that.
+pub(crate) fn is_broken_pipe(_: ExitStatus) -> bool {
+    false
+}
