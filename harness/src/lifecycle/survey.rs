@@ -1,6 +1,7 @@
 //! Learns what a fresh manager does: how many sessions it takes, and how long it needs.
 
 use std::fmt::Display;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -99,8 +100,14 @@ async fn fill<M: Manager, Id: Identifier>(
         let create = subject.create.call(&manager, pair::name(session));
         let mut create = pin!(panic::catch_async(create));
         let mut measured = traits.clone();
-        let started = real_time::now();
-        let created = measure(trial, &mut measured, limit, &mut create).await;
+        let mut longest_poll = Duration::ZERO;
+        let timed = poll_fn(|cx| {
+            let started = real_time::now();
+            let poll = create.as_mut().poll(cx);
+            longest_poll = longest_poll.max(real_time::since(started));
+            poll
+        });
+        let created = measure(trial, &mut measured, limit, timed).await;
         let id = match created {
             Some(Ok(Ok(id))) => id,
             Some(Err(caught)) => {
@@ -128,7 +135,7 @@ async fn fill<M: Manager, Id: Identifier>(
                 if refused.is_none() {
                     let id = async { create.await.ok()?.ok() };
                     trial.make_room_for(id).await;
-                } else if real_time::since(started) > limit {
+                } else if longest_poll > limit {
                     traits.blocked_refusals += 1;
                 }
                 return Ok(());

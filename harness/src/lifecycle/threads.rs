@@ -99,7 +99,7 @@ impl<M: Manager, Id: Identifier> Racer<M, Id> {
     }
 }
 
-/// Is the racer's life.
+/// Makes the second call of each try, until the check ends.
 pub(super) async fn serve<M, Id>(subject: &Subject<'_, M, Id>, mut jobs: Jobs<M, Id>) {
     while let Some(job) = jobs.recv().await {
         let call = job.start.make(1, job.request.start(subject, &job.manager));

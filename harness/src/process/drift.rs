@@ -82,7 +82,7 @@ pub(crate) fn notes() -> Vec<String> {
     notes
 }
 
-/// Is told by the hooks that this thread is setting or removing a real variable.
+/// Notes that this thread is setting or removing a real variable.
 #[cfg_attr(not(all(feature = "interpose", target_os = "linux")), allow(dead_code))]
 pub(crate) fn note_writer(variable: &OsStr) {
     let watcher = WATCHER.load(Ordering::Relaxed);

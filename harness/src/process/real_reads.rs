@@ -7,7 +7,7 @@ use crate::sys;
 
 static COUNT: AtomicU64 = AtomicU64::new(0);
 
-/// Is called by code that works for no test. It neither allocates nor locks.
+/// Counts a read by code that works for no test. It neither allocates nor locks.
 pub(crate) fn note() {
     if Origin::of_this_shared_thread().is_some() || !sys::ARE_THREAD_MARKS_INHERITED {
         COUNT.fetch_add(1, Ordering::Relaxed);

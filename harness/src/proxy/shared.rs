@@ -22,7 +22,7 @@ use crate::supervisor;
 use crate::util::error::{BoxError, Error};
 use crate::util::future::Job;
 
-/// Is a proxy's own part of `Fixture::needs`.
+/// Adds the proxy itself to what a test queues for.
 pub fn declare_needs<P: Declared>(needs: &mut Needs) {
     needs.add_with(|| need::<P>(false));
 }
@@ -52,7 +52,7 @@ fn sharing_of<P: Declared>() -> Result<SharingRole<P>, Error> {
     P::SHARING.ok_or_else(|| Error::new(format_args!("{} has no `#[shared]` constructor", P::NAME)))
 }
 
-/// Is the start of the fixture. Each stage is skipped if an earlier start has done it.
+/// Starts the manager, its journal and its audit. Each stage is skipped if an earlier start has done it.
 ///
 /// The hooks at exit run newest first: the check for strays, the audit, and the shutdown.
 pub fn start_shared<P: Declared>(get_value: GetValue<'_>) -> Result<(), Error> {

@@ -68,7 +68,7 @@ pub fn run(
     }
 }
 
-/// Is called by a function that may be a test, in a module whose options keep its tests apart.
+/// Guards a function that may be a test, in a module whose options keep its tests apart.
 ///
 /// # Panics
 ///

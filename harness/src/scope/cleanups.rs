@@ -20,7 +20,7 @@ use crate::supervisor::Step;
 /// How long a chain of steps, each added during the one before, may get before it counts as a loop.
 const LONGEST_CHAIN: usize = 1_000;
 /// The same for late sessions. A pool's task may open one for each that is closed, which is no fault.
-/// So the last of such a chain is put off until the test's tasks are gone.
+/// So the last of such a chain is postponed until the test's tasks are gone.
 const LONGEST_LATE_CHAIN: usize = 10;
 
 /// Runs after every step, when the runtime has stopped. It gets the report if the test has failed.
@@ -236,7 +236,7 @@ impl Cleanups {
     }
 
     /// Runs the finalizers, newest first, and returns their failures. The steps that are left or were
-    /// put off, and after them `last_steps`, run in the background.
+    /// postponed, and after them `last_steps`, run in the background.
     pub fn end(&self, last_steps: Vec<Step>, mut report: Option<&mut Report>) -> Vec<Failure> {
         let mut stack = self.stack.lock();
         stack.has_ended = true;

@@ -25,7 +25,7 @@ pub(crate) struct Diagnostics {
     test: Test,
     started: Instant,
     state: Mutex<State>,
-    /// Is notified when the body ends, and when a suspect is convicted.
+    /// It is notified when the body ends, and when a suspect is convicted.
     changed: Condvar,
 }
 

@@ -81,7 +81,7 @@ pub(crate) struct ScopeConfig {
     pub on_fixture: OnFixture,
 }
 
-/// Is told of each fixture that has been set up. It gets the name of the type, and a way to a clone
+/// A hook for each fixture that has been set up. It gets the name of the type, and a way to a clone
 /// in a `Mutex`.
 pub(crate) type OnFixture = fn(&Scope, &'static str, &dyn Fn() -> Arc<dyn Any + Send + Sync>);
 

@@ -50,7 +50,7 @@ pub(crate) enum Timing {
 
 #[derive(Default)]
 pub(crate) struct Sessions {
-    /// Is notified when a create or close ends, once somebody has asked [`Self::watch_calls`].
+    /// It is notified when a create or close ends, once somebody has asked [`Self::watch_calls`].
     pub call_ended: Notify,
     /// Whether the test has called a manager that it does not hold.
     pub calls_unnamed_managers: AtomicBool,

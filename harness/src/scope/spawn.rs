@@ -53,7 +53,7 @@ struct Watched<F> {
     listed: Listed,
 }
 
-/// Is shared by a task or thread and its handle. Once both are gone, nobody can learn of a panic.
+/// What a task or thread shares with its handle. Once both are gone, nobody can learn of a panic.
 struct Joinable {
     scope: Scope,
     id: SpawnId,

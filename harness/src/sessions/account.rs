@@ -2,7 +2,7 @@
 //!
 //! Every call for that test on that manager goes through its account, whether it comes through a proxy
 //! or from a tracked method. The account leaves the ledger when nothing needs it any more, which is
-//! after the test if a close has been put off.
+//! after the test if a close has been postponed.
 
 use std::any::Any;
 use std::ptr;
@@ -82,7 +82,7 @@ pub(super) struct Remarks {
     pub hidden: Vec<Hidden>,
     /// The creates that a cleanup has waited for in vain. While one is in flight, none waits again.
     pub overdue: Option<Rivals>,
-    /// The cleanups that were put off for them.
+    /// The cleanups that were postponed for them.
     pub postponed: Vec<String>,
     /// How many sessions were still there a grace after their close.
     pub graces_outlasted: u32,

@@ -42,7 +42,7 @@ impl Drop for ThreadSlot {
     }
 }
 
-/// Is in flight until it is dropped, which may be on another thread.
+/// A create that is in flight until this is dropped, which may be on another thread.
 pub(super) struct EarlyCreate(Slot);
 
 impl EarlyCreate {

@@ -76,7 +76,7 @@ fn name_functions() {
     }
 }
 
-/// Is the start of the fixture that evaluates a block's `shared = …`. Its value is a [`Pointer`].
+/// Starts the fixture that evaluates a block's `shared = …`. Its value is a [`Pointer`].
 pub fn start_global(block: &'static Block, get_value: GetValue<'_>) -> Result<(), Error> {
     let value = starting(get_value)?;
     let pointer = value
@@ -92,7 +92,7 @@ pub fn start_global(block: &'static Block, get_value: GetValue<'_>) -> Result<()
     Ok(())
 }
 
-/// Is the start of a shared fixture, whose value may be a tracked manager.
+/// Starts a shared fixture, whose value may be a tracked manager.
 pub fn start_fixture<T: Send + Sync + 'static>(
     fixture: &'static SharedFixture,
     get_value: GetValue<'_>,

@@ -17,7 +17,7 @@ use crate::scope::Scope;
 static BY_ADDRESS: RwLock<BTreeMap<usize, Vec<Entry>>> = RwLock::new(BTreeMap::new());
 /// The types for which a generic block's methods have been called. Only such a call knows the type.
 static GENERIC_TYPES: RwLock<Vec<(&'static Block, &'static Access)>> = RwLock::new(Vec::new());
-/// Is held while a holder is added or a generic type is learnt, so that each meets the other.
+/// This is held while a holder is added or a generic type is learnt, so that each meets the other.
 static NAMING: Mutex<()> = Mutex::new(());
 
 struct Entry {

@@ -12,7 +12,7 @@ use crate::util::error::Error;
 
 static PROBLEM: OnceLock<String> = OnceLock::new();
 
-/// Is called before each such test. `file` has the attribute.
+/// Tells the run, before the first such test. `file` has the attribute.
 pub fn note_unit_only_track(file: &str) {
     // The test may include that file as a module of its own.
     if !block::all().is_empty() {

@@ -25,7 +25,7 @@ struct List {
     next_number: u64,
 }
 
-/// Is in flight until it is dropped.
+/// A create that is in flight until this is dropped.
 pub(crate) struct UnplacedCreate {
     block: &'static Block,
     place: Place,

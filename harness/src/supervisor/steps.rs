@@ -101,7 +101,7 @@ pub(crate) trait Steps: Send + Sync + 'static {
         None
     }
 
-    /// Is called when that wait has timed out. Those creates must no longer count as in flight.
+    /// Stops counting those creates as in flight, since that wait has timed out.
     fn give_up_creates(&self) {}
 }
 

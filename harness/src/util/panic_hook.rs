@@ -16,7 +16,7 @@ use super::panic::{Panic, park_forever};
 
 type Hook = Box<dyn Fn(&PanicHookInfo<'_>) + Send + Sync>;
 
-/// Is told of a panic before that is printed. It returns what is to be done afterwards.
+/// A function that sees a panic before that is printed. It returns what is to be done afterwards.
 pub(crate) type Observer = fn(&mut Panic) -> Option<Arc<dyn Fn() + Send + Sync>>;
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
@@ -29,7 +29,7 @@ struct Listed {
     address: usize,
 }
 
-/// Is owned by a copy of the hook, and installs another when it is dropped.
+/// A copy of the hook owns this. Its drop installs another copy.
 struct Successor {
     /// That of the copy.
     number: u64,

@@ -46,7 +46,7 @@ struct Parent<'a> {
     scope: Scope,
     spec: &'a Spec,
     settings: &'a Settings,
-    /// Is notified of the end of the child and of its output, and of an interruption.
+    /// The end of the child, the end of its output and an interruption each notify it.
     changed: Arc<Notify>,
     is_interrupted: Arc<AtomicBool>,
 }

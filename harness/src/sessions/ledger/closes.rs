@@ -139,7 +139,7 @@ impl<Id: SessionId> Ledger<Id> {
         }
     }
 
-    /// Takes a session for its cleanup, or for one that was put off. Returns false if it needs none.
+    /// Takes a session for its cleanup, or for one that was postponed. Returns false if it needs none.
     pub fn begin_cleanup(&mut self, key: SessionKey) -> bool {
         let session = self.session_mut(key);
         let needs_one = session.fate.awaits_cleanup() || session.fate == Fate::Postponed;

@@ -108,7 +108,7 @@ impl Queue {
         id
     }
 
-    /// Is ready once nobody in this process is in the way.
+    /// Returns `Ready` once nobody in this process is in the way.
     pub fn poll(&mut self, id: RequestId, waker: &Waker) -> Poll<()> {
         if self.blocked(self.request(id)).is_none() {
             return Poll::Ready(());

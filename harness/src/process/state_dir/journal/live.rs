@@ -29,7 +29,7 @@ pub(crate) struct Journal {
     /// Dead runs' journals that this run has locked, and that therefore look alive.
     pub orphans: HashSet<PathBuf>,
     reader: JournalReader,
-    /// Is given up when descriptors have run out, as a close must look at other runs first.
+    /// This is given up when descriptors have run out, as a close must look at other runs first.
     spare_descriptor: Option<File>,
 }
 

@@ -13,7 +13,7 @@ use crate::util::files::files_with_extension;
 
 const EXTENSION: &str = "creating";
 
-/// Is dropped once the create's session is in the journal.
+/// Drop it once the create's session is in the journal.
 #[derive(Debug)]
 pub(crate) struct CreateMark {
     path: PathBuf,

@@ -99,7 +99,7 @@ extern "C" fn split() {
     }
 }
 
-/// Is the command's last `pre_exec`.
+/// Runs as the command's last `pre_exec`.
 fn place_child() -> io::Result<()> {
     // On Linux the fork handler has split already, and this returns at once.
     split();
