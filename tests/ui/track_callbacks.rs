@@ -54,7 +54,7 @@ impl ExistsGivesText {
 
 struct ExistsIsAsync;
 
-#[track(id = u64, creates(open), exists = async |_manager, _id| true)]
+#[track(id = u64, creates(open, claims = 1_u64), exists = async |_manager, _id| true)]
 impl ExistsIsAsync {
     fn open(&self) -> u64 {
         1

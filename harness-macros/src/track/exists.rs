@@ -24,6 +24,15 @@ pub(super) fn questions(block: &Block, is_sendable: bool) -> Vec<(TokenStream, T
             call.result = as_answer(block, function.span(), &call.result);
             return vec![(TokenStream::new(), call.boxed())];
         }
+        Some(ExistsOption::Closure(closure)) if closure.asyncness.is_some() => {
+            if is_sendable {
+                return Vec::new();
+            }
+            return vec![(
+                TokenStream::new(),
+                question_of_async_closure(block, closure),
+            )];
+        }
         Some(ExistsOption::Closure(closure)) => {
             let question = question_of_closure(block, closure, is_sendable);
             return vec![(TokenStream::new(), question)];
@@ -100,14 +109,35 @@ fn question_of_closure(block: &Block, closure: &ExprClosure, is_sendable: bool) 
     with_manager(block, Takes::Reference, ask).boxed()
 }
 
+fn question_of_async_closure(block: &Block, closure: &ExprClosure) -> TokenStream {
+    let private = block.private();
+    let takes = if closure.inputs.len() == 2 {
+        Takes::Reference
+    } else {
+        Takes::Nothing
+    };
+    let ask = |manager| {
+        let call = call_of(block, closure, manager);
+        let output = quote!(#private::OwnMethod::seeing_all().around(#call).await);
+        let result = as_result(&private, &output, closure.span());
+        as_answer(block, closure.body.span(), &result)
+    };
+    with_manager(block, takes, ask).boxed()
+}
+
+fn call_of(block: &Block, closure: &ExprClosure, manager: Option<TokenStream>) -> TokenStream {
+    let private = block.private();
+    let id = local("id");
+    match manager.filter(|_| closure.inputs.len() == 2) {
+        Some(manager) => quote!(#private::call_with_both::<&Self, _, _>(#manager, #id, #closure)),
+        None => quote!(#private::call_with(#id, #closure)),
+    }
+}
+
 /// The closure sees whole listings, as an `exists` method does.
 fn ask_closure(block: &Block, closure: &ExprClosure, manager: Option<TokenStream>) -> TokenStream {
     let private = block.private();
-    let id = local("id");
-    let call = match manager.filter(|_| closure.inputs.len() == 2) {
-        Some(manager) => quote!(#private::call_with_both::<&Self, _, _>(#manager, #id, #closure)),
-        None => quote!(#private::call_with(#id, #closure)),
-    };
+    let call = call_of(block, closure, manager);
     let result = as_result(&private, &call, closure.span());
     let answer = as_answer(block, closure.body.span(), &result);
     quote!(#private::seeing_everything_now(|| #answer))

@@ -5,6 +5,7 @@ use syn::{Expr, ReceiverKind, Signature};
 use super::callbacks;
 use super::invoke::takes_one_argument;
 use super::model::{Block, ExistsOption, methods_mut};
+use crate::call::roles::Role;
 use crate::call::{self, roles::Roles};
 use crate::errors::{Errors, error_at};
 use crate::types;
@@ -127,8 +128,18 @@ fn exists(block: &Block) -> syn::Result<()> {
     let Some(ExistsOption::Closure(closure)) = &block.exists else {
         return Ok(());
     };
-    if let Some(asyncness) = &closure.asyncness {
-        let message = "this closure must be sync; name an async method like `exists(method)`";
+    let mut creates = block.methods_with(Role::Creates);
+    let has_claims = creates.any(|method| {
+        method
+            .roles
+            .creates
+            .as_ref()
+            .is_some_and(|creates| creates.claims.is_some())
+    });
+    // A claim awaits the answer in the caller's future, and nothing proves a closure's future `Send`.
+    if has_claims && let Some(asyncness) = &closure.asyncness {
+        let message =
+            "beside `claims` this closure must be sync; name an async method like `exists(method)`";
         return error_at(asyncness, message);
     }
     let (most, example) = if block.is_functions() {

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::coverage::Coverage;
 use super::finding::{self, Finding};
-use super::pace::Traits;
-use super::pair::{self, Action, Ending, Outcome, Reply};
+use super::judge::{Suspicion, judge};
+use super::pace::{self, Traits};
+use super::pair::{self, Action, Ending, Reply};
 use super::serial::Model;
 use super::stepping::{Limits, MOST_STEPS, Order, Stepped, Stepper, Trace};
 use super::subject::{Identifier, Manager, Subject};
@@ -21,6 +22,7 @@ const ORDERS: usize = 64;
 const ORDERS_IF_SLOW: usize = 16;
 /// A pair that has had this many orders gets no more by default, once it has taken two seconds.
 const LEAST_ORDERS: usize = 4;
+const REPEATS: usize = 5;
 const OVERLAPS: usize = 100;
 const SHORT_TRY: Duration = Duration::from_millis(1);
 
@@ -31,11 +33,12 @@ struct Checker<'a, M, Id> {
     coverage: Coverage,
 }
 
-/// What is wrong with a pair that was made at once.
-struct Suspicion {
-    outcome: Outcome,
-    /// Set if a serial order explains the outcome itself.
-    broken_law: Option<String>,
+/// One order, as it was stepped.
+struct Stepping {
+    /// How many each call has taken.
+    steps: [usize; 2],
+    trace: Trace,
+    suspicion: Option<Suspicion>,
 }
 
 pub(super) async fn check<M: Manager, Id: Identifier>(
@@ -53,29 +56,37 @@ pub(super) async fn check<M: Manager, Id: Identifier>(
         racer,
         coverage: Coverage::default(),
     };
-    survey(&mut checker.bench).await?;
-    let limit = checker.bench.traits.limit();
-    let operations = subject.operations.len();
-
-    let mut models = Vec::new();
-    for pair in pair::all(limit, operations) {
-        models.push(Model::learn(&checker.bench, pair).await?);
-    }
-    for model in &mut models {
-        checker.step_orders(model).await?;
-    }
-    if subject.bounds.cancels {
-        for (open, action) in pair::to_cancel(limit, operations) {
-            checker.cancel_at_each_await(open, action).await?;
-        }
-    }
-    for model in &mut models {
-        checker.try_on_threads(model).await?;
-    }
-    Ok(checker.into_coverage(models.len()))
+    let checked = checker.check_all().await;
+    pace::await_tasks(watch, &checker.bench.traits).await;
+    checked.map(|()| checker.into_coverage())
 }
 
 impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
+    async fn check_all(&mut self) -> Result<(), Error> {
+        survey(&mut self.bench).await?;
+        let subject = self.bench.subject;
+        let limit = self.bench.traits.limit();
+        let operations = subject.operations.len();
+
+        let mut models = Vec::new();
+        for pair in pair::all(limit, operations) {
+            models.push(Model::learn(&self.bench, pair).await?);
+        }
+        self.coverage.pairs = models.len();
+        for model in &mut models {
+            self.step_orders(model).await?;
+        }
+        if subject.bounds.cancels {
+            for (open, action) in pair::to_cancel(limit, operations) {
+                self.cancel_at_each_await(open, action).await?;
+            }
+        }
+        for model in &mut models {
+            self.try_on_threads(model).await?;
+        }
+        Ok(())
+    }
+
     async fn step_orders(&mut self, model: &mut Model) -> Result<(), Error> {
         let traits = &self.bench.traits;
         let wanted = self.bench.subject.bounds.orders;
@@ -84,10 +95,11 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
         let started = real_time::now();
         let [first, second] = model.pair.actions;
 
-        // The most steps that each call has been seen to take. At its last one it cannot be interrupted.
+        // The most steps that each call has been seen to take.
         let mut lengths = [0; 2];
         let mut made = 0;
         for order in Order::all(first == second) {
+            // An order that interrupts a call at or after its last step is one that has been made.
             let is_needless = order.lead_steps >= lengths[order.lead]
                 || (lengths[1 - order.lead]..MOST_STEPS).contains(&order.other_steps);
             if made > 0 && is_needless {
@@ -108,7 +120,19 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
                     .push(format!("more than {orders} of {calls}; set `orders`"));
                 break;
             }
-            let steps = self.step_order(model, order).await?;
+            let Stepping {
+                steps,
+                trace,
+                suspicion,
+            } = self.step_order(model, order).await?;
+            if let Some(suspicion) = suspicion
+                && !self.is_explained(model, &suspicion).await?
+            {
+                if !is_slow {
+                    self.repeat(model, order, &suspicion).await?;
+                }
+                return Err(self.finding(model, suspicion, "steps", trace.describe()));
+            }
             lengths = [lengths[0].max(steps[0]), lengths[1].max(steps[1])];
             made += 1;
         }
@@ -116,8 +140,21 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
         Ok(())
     }
 
-    /// Returns how many steps each call has taken.
-    async fn step_order(&self, model: &mut Model, order: Order) -> Result<[usize; 2], Error> {
+    /// Fails if the same steps do not go wrong again, as the cause is then chance.
+    async fn repeat(&self, model: &Model, order: Order, first: &Suspicion) -> Result<(), Error> {
+        for _ in 0..REPEATS {
+            if self.step_order(model, order).await?.suspicion.is_some() {
+                return Ok(());
+            }
+        }
+        let mut once = first.outcome.to_string();
+        if let Some(law) = &first.broken_law {
+            once += &format!("; but {law}");
+        }
+        Err(Finding::of_disagreement(once, "the same steps end as a serial order does").into())
+    }
+
+    async fn step_order(&self, model: &Model, order: Order) -> Result<Stepping, Error> {
         let Bench { watch, traits, .. } = &self.bench;
         let pair = model.pair;
         let how = "the calls were stepped on one thread, where a blocking lock must not be held across an await";
@@ -135,11 +172,9 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
             self.stepper
                 .interleave(&mut calls, order, &limits, &mut trace)
                 .await;
-            if !model.has_endings(&calls.each_ref().map(|call| {
-                call.output
-                    .as_ref()
-                    .map_or(Ending::Unfinished, Reply::ending)
-            })) {
+            let outputs = calls.each_ref().map(|call| call.output.as_ref());
+            let endings = outputs.map(|reply| reply.map_or(Ending::Unfinished, Reply::ending));
+            if !model.has_endings(&endings) {
                 limits.end = traits.patience();
                 self.stepper
                     .interleave(&mut calls, order, &limits, &mut trace)
@@ -149,11 +184,12 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
             let replies = calls.map(|call| call.output.unwrap_or(Reply::Other(Ending::Unfinished)));
             Ok(judge(trial, model, &replies).await)
         };
-        if let Some(suspicion) = self.bench.trial(pair.open, run).await? {
-            self.report(model, suspicion, "steps", trace.describe())
-                .await?;
-        }
-        Ok(steps)
+        let suspicion = self.bench.trial(pair.open, run).await?;
+        Ok(Stepping {
+            steps,
+            trace,
+            suspicion,
+        })
     }
 
     async fn cancel_at_each_await(&mut self, open: usize, action: Action) -> Result<(), Error> {
@@ -244,8 +280,10 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
                 }
                 Ok(judge(trial, model, &made.replies).await)
             };
-            if let Some(suspicion) = self.bench.trial(pair.open, run).await? {
-                self.report(model, suspicion, "found", how).await?;
+            if let Some(suspicion) = self.bench.trial(pair.open, run).await?
+                && !self.is_explained(model, &suspicion).await?
+            {
+                return Err(self.finding(model, suspicion, "found", how));
             }
         }
         self.coverage.tries += tries;
@@ -274,21 +312,23 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
             .expect_no_block(self.bench.traits.patience() * 2, finding);
     }
 
-    /// Returns an error, unless further serial runs explain the outcome.
-    async fn report(
+    /// Whether further serial runs have the outcome too.
+    async fn is_explained(&self, model: &mut Model, suspicion: &Suspicion) -> Result<bool, Error> {
+        let explains = model.try_to_explain(&self.bench, &suspicion.outcome);
+        Ok(suspicion.broken_law.is_none() && explains.await?)
+    }
+
+    fn finding(
         &self,
-        model: &mut Model,
+        model: &Model,
         suspicion: Suspicion,
         label: &'static str,
         how: String,
-    ) -> Result<(), Error> {
+    ) -> Error {
         let Suspicion {
             outcome,
             broken_law,
         } = suspicion;
-        if broken_law.is_none() && model.try_to_explain(&self.bench, &outcome).await? {
-            return Ok(());
-        }
         let mut headline = finding::RACE;
         if outcome.has(Ending::is_panic) {
             headline = finding::PANIC;
@@ -303,10 +343,10 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
         if let Some(law) = broken_law {
             finding = finding.with("but", law);
         }
-        Err(model.add_to(finding).into())
+        model.add_to(finding).into()
     }
 
-    fn into_coverage(mut self, pairs: usize) -> Coverage {
+    fn into_coverage(mut self) -> Coverage {
         let Bench {
             subject, traits, ..
         } = &self.bench;
@@ -325,42 +365,7 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
         }
         Coverage {
             limit: traits.limit(),
-            pairs,
             ..self.coverage
         }
     }
-}
-
-/// Compares what has come of a pair with its model, and then looks whether the laws hold.
-async fn judge<M: Manager, Id: Identifier>(
-    trial: &mut Trial<'_, M, Id>,
-    model: &Model,
-    replies: &[Reply<Id>; 2],
-) -> Option<Suspicion> {
-    let actions = &model.pair.actions;
-    trial.note(actions, replies);
-    let mut patience = trial.bench.patience();
-    let mut outcome = trial.outcome(replies).await;
-    while !model.explains(&outcome) {
-        if !model.has_endings(&outcome.endings) {
-            trial.rest().await;
-            outcome = trial.outcome(replies).await;
-        } else if patience.wait(trial.bench.watch).await {
-            outcome = trial.outcome(replies).await;
-            continue;
-        }
-        return Some(Suspicion {
-            outcome,
-            broken_law: None,
-        });
-    }
-    // That call has been dropped, and what comes of that is checked apart.
-    if outcome.has(Ending::is_unfinished) {
-        return None;
-    }
-    let law = trial.check_laws(actions).await.err()?;
-    Some(Suspicion {
-        outcome,
-        broken_law: Some(law),
-    })
 }

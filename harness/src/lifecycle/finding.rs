@@ -1,6 +1,6 @@
 //! The wording of what a check has found.
 //!
-//! It quotes no id and no error of a call, since those may differ from run to run.
+//! It quotes no id and no error of a call, since those may differ from run to run. A panic is quoted whole.
 
 use std::fmt::Display;
 
@@ -17,6 +17,7 @@ pub(super) const DISAGREEMENT: &str =
 pub(super) const BLOCKED: &str = "a call blocks its thread, with no other call beside it";
 
 const LABEL_WIDTH: usize = 11;
+const LONGEST_ROW: usize = 1_000;
 
 #[derive(Clone, Debug)]
 pub(super) struct Finding {
@@ -50,7 +51,10 @@ impl From<Finding> for Error {
     fn from(finding: Finding) -> Self {
         let mut text = format!("the lifecycle check failed: {}", finding.headline);
         let indent = format!("\n{:LABEL_WIDTH$}  ", "");
-        for (label, lines) in finding.rows {
+        for (label, mut lines) in finding.rows {
+            if let Some((end, _)) = lines.char_indices().nth(LONGEST_ROW) {
+                lines.replace_range(end.., "…");
+            }
             text += &format!("\n{label:>LABEL_WIDTH$}: {}", lines.replace('\n', &indent));
         }
         Self::new(text)

@@ -14,13 +14,14 @@
 //! | `survey`, `pace` | What a fresh manager does, and so how long it is waited for |
 //! | `pair`, `trial`, `laws` | The calls, one manager's life, and what must hold at its end |
 //! | `serial`, `stepping`, `threads` | The three ways to make a pair of calls |
-//! | `checker` | The order of all that |
+//! | `judge`, `checker` | What is made of a pair, and the order of all that |
 //! | `finding`, `coverage` | What the user is told |
 
 mod builder;
 mod checker;
 mod coverage;
 mod finding;
+mod judge;
 mod launch;
 mod laws;
 mod pace;

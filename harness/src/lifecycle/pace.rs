@@ -6,11 +6,13 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
+use tokio::runtime::Handle;
 use tokio::task::yield_now;
 use tokio::time::{self, Instant};
 
 use super::watch::Watch;
-use crate::process::settings;
+use crate::process::{alarm, settings};
+use crate::util::real_time;
 
 /// How often the tasks of a manager may yield before it counts as waiting for something else.
 const ROUNDS: usize = 8;
@@ -28,6 +30,8 @@ pub(super) struct Traits {
     pub blocked_refusals: usize,
     /// Whether every call returns without waiting for a timer, I/O or a thread.
     pub is_instant: bool,
+    /// Whether a close leaves some of its work to a new task.
+    pub closes_in_a_task: bool,
     pub slowest_call: Duration,
     /// How long after any call its effects are complete.
     pub lag: Duration,
@@ -58,6 +62,8 @@ impl Traits {
 /// Pauses that grow, until the patience has run out.
 pub(super) struct Patience {
     deadline: Instant,
+    /// A call that spins holds a paused clock still.
+    real_deadline: std::time::Instant,
     pause: Duration,
     waited: Duration,
 }
@@ -66,6 +72,7 @@ impl Patience {
     pub fn new(length: Duration) -> Self {
         Self {
             deadline: Instant::now() + length,
+            real_deadline: real_time::now() + length + settings::grace(),
             pause: Duration::ZERO,
             waited: Duration::ZERO,
         }
@@ -80,7 +87,10 @@ impl Patience {
     pub async fn wait(&mut self, watch: &Watch) -> bool {
         if self.pause.is_zero() {
             settle().await;
-        } else if Instant::now() < self.deadline && watch.go_on().is_ok() {
+        } else if Instant::now() < self.deadline
+            && real_time::now() < self.real_deadline
+            && watch.go_on().is_ok()
+        {
             let started = Instant::now();
             time::sleep(self.pause).await;
             self.waited += started.elapsed();
@@ -112,4 +122,22 @@ pub(super) async fn unless_quiet<F: Future + Unpin>(
         return None;
     }
     watch.within(quiet, future).await
+}
+
+/// Gives the managers' tasks time to finish their closes. Some, such as a server's, never end.
+pub(super) async fn await_tasks(watch: &Watch, traits: &Traits) {
+    let runtime = Handle::current().metrics();
+    let started = Instant::now();
+    // A test that has timed out has only a grace for all this.
+    let limit = match watch.go_on() {
+        Ok(()) => traits.patience(),
+        Err(_) => settings::grace() / 2,
+    };
+    let have_ended = async {
+        settle().await;
+        while runtime.num_alive_tasks() > 0 && started.elapsed() < limit {
+            time::sleep(limit / 100).await;
+        }
+    };
+    alarm::within(Some(limit), have_ended).await;
 }

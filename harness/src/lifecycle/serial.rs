@@ -108,7 +108,7 @@ impl Model {
         pace: Pace,
     ) -> Result<(), Error> {
         let outcome = self.run(bench, lead, pace).await?;
-        // Which session is evicted may be a matter of chance.
+        // An evicting manager may choose by chance, so any outcome of its runs counts.
         if pace != Pace::Rested || outcome == self.usual[lead] || bench.traits.evicts_at.is_some() {
             return Ok(());
         }
@@ -152,8 +152,9 @@ impl Model {
             if outcome.has(Ending::is_panic) || pair.has_stuck_close(&outcome) {
                 return Err(broken.into());
             }
-            // That call has been dropped, and what comes of that is checked apart.
+            // That call has been dropped, which is left to the check of cancellation.
             let is_excused = outcome.has(Ending::is_unfinished);
+            // The laws take most of the time, and have held after this order.
             let is_repeat = pace != Pace::BackToBack && self.usual.len() > lead;
             if !is_excused
                 && !is_repeat

@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::runtime::Handle;
 use tokio::time::Instant;
 
 use super::finding::{self, Finding};
@@ -19,9 +20,12 @@ use crate::util::{panic, real_time, text};
 
 const CURE: &str = "call a form of it that fails at once";
 const SURVEYS: usize = 3;
-/// A create that takes this much longer than those before it is waiting for a slot. A closed session that
-/// is listed for this long is a tombstone.
-const LONG: Duration = Duration::from_millis(250);
+/// A create that takes this much longer than those before it is waiting for a slot.
+const SLOT_WAIT: Duration = Duration::from_millis(250);
+/// A refusal that takes this much longer has waited for one too.
+const SLOW_REFUSAL: Duration = Duration::from_millis(10);
+/// A session that is still listed this long after its close is a tombstone, and after a create is not evicted.
+const UNLISTING: Duration = Duration::from_millis(250);
 
 /// Sets the bench's traits.
 pub(super) async fn survey<M: Manager, Id: Identifier>(
@@ -51,7 +55,7 @@ pub(super) async fn survey<M: Manager, Id: Identifier>(
             empty(trial, &mut traits).await?;
             let mut lag = Duration::ZERO;
             if !keeps_tombstones {
-                let emptied = await_listing(trial, <[Id]>::is_empty, LONG).await;
+                let emptied = await_listing(trial, <[Id]>::is_empty, UNLISTING).await;
                 match emptied.map_err(|cause| broken(open, cause))? {
                     Some(listing) => lag = listing.waited,
                     None => keeps_tombstones = true,
@@ -65,10 +69,9 @@ pub(super) async fn survey<M: Manager, Id: Identifier>(
         };
         bench.trial(0, survey).await?;
         bench.traits = traits.clone();
-        limits.push(match (traits.capacity, traits.evicts_at) {
-            (Some(capacity), _) => format!("it takes {}", text::count(capacity, "session")),
-            (None, Some(limit)) => format!("it keeps the last {}", text::count(limit, "session")),
-            (None, None) => "it shows no limit".to_owned(),
+        limits.push(match traits.capacity {
+            Some(capacity) => format!("it takes {}", text::count(capacity, "session")),
+            None => "it refuses no session".to_owned(),
         });
     }
     if traits.blocked_refusals == SURVEYS {
@@ -89,12 +92,11 @@ async fn fill<M: Manager, Id: Identifier>(
 ) -> Result<(), Error> {
     let Bench { subject, watch, .. } = trial.bench;
     traits.capacity = None;
-    traits.evicts_at = None;
     for session in 1..=subject.bounds.most_sessions + 1 {
         watch.go_on()?;
         let limit = match session {
             1 => watch::longest_call(),
-            _ => LONG + traits.slowest_call * 10,
+            _ => SLOT_WAIT + traits.slowest_call * 10,
         };
         let manager = Arc::clone(&trial.manager);
         let create = subject.create.call(&manager, pair::name(session));
@@ -130,7 +132,7 @@ async fn fill<M: Manager, Id: Identifier>(
             refused => {
                 // One that gives up after a while has waited too.
                 traits.waits =
-                    refused.is_none() || measured.slowest_call > traits.quiet() + LONG / 25;
+                    refused.is_none() || measured.slowest_call > traits.quiet() + SLOW_REFUSAL;
                 traits.capacity = Some(session - 1);
                 if refused.is_none() {
                     let id = async { create.await.ok()?.ok() };
@@ -154,10 +156,27 @@ async fn fill<M: Manager, Id: Identifier>(
         traits.create_lag = traits.create_lag.max(listed.waited);
         let is_evicted = |id: &Id| !listed.ids.contains(id);
         if trial.open.iter().any(is_evicted) {
-            traits.evicts_at = Some(session - 1);
-            return Ok(());
+            let noted = note_eviction(trial, traits, listed.ids.len()).await;
+            return noted.map_err(|cause| broken(session, cause));
         }
     }
+    Ok(())
+}
+
+/// The limit is what stays listed, since evictions may finish in the background.
+async fn note_eviction<M: Manager, Id: Identifier>(
+    trial: &Trial<'_, M, Id>,
+    traits: &mut Traits,
+    mut listed: usize,
+) -> Result<(), String> {
+    if traits.evicts_at.is_some() {
+        return Ok(());
+    }
+    while let Some(shorter) = await_listing(trial, |ids| ids.len() < listed, UNLISTING).await? {
+        listed = shorter.ids.len();
+        traits.create_lag = traits.create_lag.max(shorter.waited);
+    }
+    traits.evicts_at = Some(listed.max(1));
     Ok(())
 }
 
@@ -170,11 +189,16 @@ async fn empty<M: Manager, Id: Identifier>(
     let open = trial.open.len();
     while let Some(id) = trial.open.pop() {
         trial.closed.push(id.clone());
-        let close = trial
-            .bench
-            .call("a close", subject.close.call(&trial.manager, id));
+        let has_left_a_task = async {
+            let runtime = Handle::current().metrics();
+            let tasks = runtime.num_alive_tasks();
+            subject.close.call(&trial.manager, id).await;
+            runtime.num_alive_tasks() > tasks
+        };
+        let close = trial.bench.call("a close", has_left_a_task);
         let closed = measure(trial, traits, watch::longest_call() * 2, close).await;
-        closed.transpose().map_err(|cause| broken(open, cause))?;
+        let closed = closed.transpose().map_err(|cause| broken(open, cause))?;
+        traits.closes_in_a_task |= closed == Some(true);
     }
     Ok(())
 }

@@ -34,10 +34,13 @@ pub(super) struct Trial<'a, M, Id> {
     earlier: Vec<Id>,
     /// An entry for each create that has succeeded and whose close has not. An id may be given out twice.
     pub open: Vec<Id>,
-    /// The listed ids that have been closed for being listed, or were closed as the check's own.
+    /// The ids that clean-up has closed. One that is still listed is a tombstone, and gets no second close.
     pub closed: Vec<Id>,
+    /// If so, a listed id may be a new session although it has been closed.
+    has_dropped_a_call: bool,
     /// How long the laws have had to be waited for.
     pub waited: Duration,
+    /// The number of the latest name. It starts above those of every set-up and pair.
     names_used: usize,
     /// When the manager will have finished what the calls so far have set going.
     at_rest: Cell<Instant>,
@@ -103,6 +106,7 @@ impl<M: Manager, Id: Identifier> Bench<'_, M, Id> {
             earlier: Vec::new(),
             open: Vec::new(),
             closed: Vec::new(),
+            has_dropped_a_call: false,
             waited: Duration::ZERO,
             names_used: self.subject.bounds.most_sessions + 2,
             at_rest: Cell::new(Instant::now()),
@@ -124,10 +128,10 @@ impl<M: Manager, Id: Identifier> Bench<'_, M, Id> {
     pub async fn call<T>(&self, what: &str, call: impl Future<Output = T>) -> Result<T, String> {
         self.watch.beat();
         let limit = watch::longest_call();
-        match time::timeout(limit, panic::catch_async(call)).await {
-            Ok(Ok(output)) => Ok(output),
-            Ok(Err(caught)) => Err(format!("{what} {}", caught.panic)),
-            Err(_) => Err(format!("{what} did not return within {limit:?}")),
+        match watch::timeout(limit, panic::catch_async(call)).await {
+            Some(Ok(output)) => Ok(output),
+            Some(Err(caught)) => Err(format!("{what} {}", caught.panic)),
+            None => Err(format!("{what} did not return within {limit:?}")),
         }
     }
 
@@ -218,7 +222,7 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
         self.at_rest.set(at_rest.max(self.at_rest.get()));
     }
 
-    /// Lets the manager finish that work.
+    /// Waits until the manager has had the time for that work.
     pub async fn rest(&self) {
         yield_now().await;
         if Instant::now() < self.at_rest.get() {
@@ -231,6 +235,8 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
         for index in 0..actions.len() {
             self.note_end(replies.get(index));
         }
+        self.has_dropped_a_call |= replies.len() < actions.len()
+            || replies.iter().any(|reply| reply.ending().is_unfinished());
         for (action, reply) in actions.iter().zip(replies) {
             if let (Action::Close(session), Reply::Other(Ending::Succeeded)) = (action, reply) {
                 self.open.retain(|id| *id != self.earlier[session - 1]);
@@ -268,7 +274,7 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
                 .bench
                 .call("a gauge", gauge.call(&self.manager, ()))
                 .await?;
-            readings.push(format!("{name} = {}", text::line(&value, 80)));
+            readings.push(format!("{name} = {value}"));
         }
         Ok(readings)
     }
@@ -317,7 +323,8 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
     /// create that was dropped may have left such a session, and an operation may have revived one.
     pub async fn close_unknown(&mut self) -> Result<(), String> {
         for id in self.list().await? {
-            if !self.open.contains(&id) && !self.closed.contains(&id) {
+            let is_tombstone = self.closed.contains(&id) && !self.has_dropped_a_call;
+            if !self.open.contains(&id) && !is_tombstone {
                 self.close(id).await?;
             }
         }

@@ -31,6 +31,13 @@ pub(super) fn longest_call() -> Duration {
     settings::grace() * 10
 }
 
+/// Keeps the limit by tokio's clock, and by the real one too, as work that spins holds a paused clock still.
+pub(super) async fn timeout<T>(limit: Duration, work: impl Future<Output = T>) -> Option<T> {
+    let real_limit = limit.max(settings::grace());
+    let limited = tokio::time::timeout(limit, work);
+    alarm::within(Some(real_limit), limited).await?.ok()
+}
+
 impl Watch {
     pub fn new() -> Self {
         Self {
@@ -86,15 +93,15 @@ impl Watch {
         Ok(())
     }
 
-    /// Returns `None` if `work` takes longer than `limit` by tokio's clock, or the caller gives up.
+    /// Returns `None` if `work` takes longer than `limit`, or the caller gives up.
     pub async fn within<T>(&self, limit: Duration, work: impl Future<Output = T>) -> Option<T> {
         self.beat();
         let given_up = async {
             self.cancelled.wait().await;
             alarm::sleep(LAST_CALL).await;
         };
-        match select(pin!(tokio::time::timeout(limit, work)), pin!(given_up)).await {
-            Either::Left((output, _)) => output.ok(),
+        match select(pin!(timeout(limit, work)), pin!(given_up)).await {
+            Either::Left((output, _)) => output,
             Either::Right(_) => None,
         }
     }

@@ -111,6 +111,11 @@ impl Tasks {
         self.state.lock().runtime_threads += 1;
     }
 
+    pub fn has_plain_tasks(&self) -> bool {
+        let state = self.state.lock();
+        state.has_plain_tasks && !state.has_runtime_ended
+    }
+
     /// Whether some task or thread may live on until the runtime has been shut down.
     pub fn may_outlast_cleanups(&self) -> bool {
         let state = self.state.lock();

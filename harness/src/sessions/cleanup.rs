@@ -43,6 +43,33 @@ enum Presence {
     Undecided,
 }
 
+/// This still has its cleanup when it is dropped only if that has timed out. A task of the test may hold what the close
+/// needs, and only the end of the runtime stops that task.
+struct FirstTry<'a, Id: SessionId>(Option<&'a Cleanup<Id>>);
+
+impl<Id: SessionId> Drop for FirstTry<'_, Id> {
+    fn drop(&mut self) {
+        let Some(Cleanup { account, key, .. }) = self.0 else {
+            return;
+        };
+        let parts = &*account.scope.parts;
+        if parts.tasks.has_plain_tasks()
+            && let Some(again) = Cleanup::new(account, *key)
+        {
+            parts.diagnostics.note(
+                "a close that timed out was tried again once the test's tasks were gone; if one of those held \
+                 it up, start that with `scope.spawn`, which is stopped before anything is closed",
+            );
+            let stamp = parts.time.stamp();
+            account
+                .lock()
+                .ledger
+                .end_cleanup(*key, Fate::CleanupFailed, stamp);
+            again.hold_back_second_try(None);
+        }
+    }
+}
+
 impl<Id: SessionId> Cleanup<Id> {
     /// Returns `None` if nothing leads to a close for the session.
     pub fn new(account: &Arc<Account<Id>>, key: SessionKey) -> Option<Self> {
@@ -69,7 +96,11 @@ impl<Id: SessionId> Cleanup<Id> {
                 self.follow_up(&fate);
                 return Ok(());
             }
-            let error = match panic::catch_async(self.run(&timer)).await {
+            let mut first_try = FirstTry(Some(&self));
+            let outcome = panic::catch_async(self.run(&timer)).await;
+            first_try.0 = None;
+            drop(first_try);
+            let error = match outcome {
                 Ok(Ok(fate)) => {
                     self.follow_up(&fate);
                     return Ok(());
@@ -118,16 +149,28 @@ impl<Id: SessionId> Cleanup<Id> {
         {
             return Err(error);
         }
-        let scope = self.account.scope.clone();
-        let group = self.account.group(self.ask(|session| session.view));
         let label = self.label()();
-        scope.parts.diagnostics.note(format!(
+        self.account.scope.parts.diagnostics.note(format!(
             "{label} was tried again once the test's fixtures and tasks were gone, after: {error}"
         ));
+        self.hold_back_second_try(Some(error));
+        Ok(())
+    }
+
+    /// `first_error` is `None` if it has been reported.
+    fn hold_back_second_try(self, first_error: Option<String>) {
+        let scope = self.account.scope.clone();
+        let group = self.account.group(self.ask(|session| session.view));
         let second_try = Step::with_timer(self.label(), async move |timer| {
             self.account.lock().ledger.allow_another_cleanup(self.key);
-            // The second error may only say that the test's runtime has ended.
-            let fate = self.run(&timer).await.map_err(|_| error)?;
+            // The first error leads, as the second may only say that the test's runtime has ended.
+            let with_first = |second| match first_error {
+                Some(first) if first != second => {
+                    format!("{first}; then, at the second try: {second}")
+                }
+                _ => second,
+            };
+            let fate = self.run(&timer).await.map_err(with_first)?;
             self.follow_up(&fate);
             Ok(())
         });
@@ -136,7 +179,6 @@ impl<Id: SessionId> Cleanup<Id> {
             .parts
             .cleanups
             .hold_back(second_try, group, outlasts_runtime);
-        Ok(())
     }
 
     fn follow_up(self, fate: &Fate) {
@@ -166,8 +208,7 @@ impl<Id: SessionId> Cleanup<Id> {
 
     /// Returns the session's fate.
     ///
-    /// If the close hangs, that stays `Cleaning`. Teardown does not try again, and a journal's entry
-    /// stays for a sweep.
+    /// If the close hangs, that stays `Cleaning`, and a journal's entry stays for a sweep.
     pub async fn run(&self, timer: &StepTimer) -> Result<Fate, String> {
         let account = &self.account;
         if !account.lock().ledger.begin_cleanup(self.key) {
@@ -225,6 +266,11 @@ impl<Id: SessionId> Cleanup<Id> {
                 self.await_close_in_flight().await;
             }
             if !self.ask(|session| session.fate.was_closed_by_a_call()) {
+                if !self.hooks.can_ask(&self.id) {
+                    let hint =
+                        "if a session may be gone before teardown closes it, declare `exists`";
+                    self.account.scope.parts.diagnostics.note(hint);
+                }
                 return Err(error);
             }
         }

@@ -4,6 +4,9 @@
 //! thread touches what it has borrowed only while it polls its future, and it may do that only while the
 //! owner is inside [`Loan::lend`]. So the owner can go on between two such calls, and may even be leaked.
 //! A thread that is stuck in a poll is frozen before the owner leaves.
+//!
+//! Freezing does not reach the threads of a `thread::scope` that the stuck poll has opened. If one of those
+//! still runs and has borrowed from the owner, it outlives that borrow. The reference of `Lifecycle` says so.
 
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -23,7 +26,7 @@ use super::windows::freeze;
 
 /// How often the owner looks whether it can leave.
 const LOOK_INTERVAL: Duration = Duration::from_millis(1);
-/// After this many looks, the threads stop for it as soon as neither is in a poll.
+/// After this many looks, the threads close the gate themselves at the first moment when neither is in a poll.
 const PATIENT_LOOKS: u32 = 50;
 
 type Start<'a> = Box<dyn FnOnce() -> LocalBoxFuture<'a, ()> + Send + 'a>;

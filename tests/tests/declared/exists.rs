@@ -141,3 +141,46 @@ fn without_exists_the_report_names_the_exclusive_call() {
         .failed("the body left 1 session open")
         .says("if it ends them, declare `exists`");
 }
+
+#[derive(Default)]
+struct Tabs(tokio::sync::Mutex<BTreeSet<u16>>);
+
+#[track(
+    id = u16,
+    creates(open),
+    closes(close),
+    lists(ids),
+    exists = async |tabs, id| tabs.ids().await.contains(id),
+)]
+impl Tabs {
+    async fn open(&self, id: u16) -> u16 {
+        self.0.lock().await.insert(id);
+        id
+    }
+
+    /// It forgets to close the first.
+    async fn close(&self, id: u16) {
+        log(format!("close {id}"));
+        self.0.lock().await.retain(|other| *other != id || id == 1);
+    }
+
+    async fn ids(&self) -> Vec<u16> {
+        self.0.lock().await.iter().copied().collect()
+    }
+}
+
+#[session_test]
+#[ignore = "a subject"]
+async fn has_an_async_closure(scope: Scope) {
+    let tabs = scope.manage(Arc::new(Tabs::default()));
+    for id in 1..=3 {
+        tabs.open(id).await;
+    }
+    tabs.0.lock().await.remove(&3);
+}
+
+#[test]
+fn the_closure_may_be_async() {
+    let run = Sandbox::new().run(&["exists::has_an_async_closure"]);
+    run.failed("is still there").logged(&["close 2", "close 1"]);
+}

@@ -9,7 +9,7 @@ use session_test_tests::{assert_has, assert_has_all};
 use tokio::sync::{Mutex, RwLock, Semaphore, mpsc, oneshot};
 
 use crate::manager::{Created, LIMIT, Manager, finding, lifecycle};
-use crate::sound::{Slots, WAITS_FOR_A_SLOT};
+use crate::sound::{Slots, Table, WAITS_FOR_A_SLOT};
 
 /// The limit is checked under one lock, and the insert made under another.
 #[derive(Default)]
@@ -349,4 +349,35 @@ async fn a_waiter_that_is_dropped_and_still_counted_is_a_finding_of_cancellation
         &["is cancelled", r#"create("session3") is dropped"#],
     );
     counting().without_cancellation().check().await.unwrap();
+}
+
+#[session_test(start_paused = true)]
+async fn a_long_gauge_is_compared_whole() {
+    let creates = AtomicUsize::new(0);
+    let leaking = lifecycle::<Table>()
+        .create(async |table, name| {
+            table
+                .create(name)
+                .await
+                .inspect(|_| _ = creates.fetch_add(1, SeqCst))
+        })
+        .gauge("stats", async |_| ("x".repeat(200), creates.load(SeqCst)));
+    assert_has(
+        leaking.check().await.unwrap_err(),
+        "where it began as stats",
+    );
+}
+
+#[session_test(start_paused = true)]
+async fn a_create_that_spins_does_not_hang_a_paused_clock() {
+    let is_busy = AtomicUsize::new(0);
+    let spinning = lifecycle::<Table>().orders(0).create(async |table, name| {
+        while is_busy.swap(1, SeqCst) == 1 {
+            tokio::task::yield_now().await;
+        }
+        let created = table.create(name).await;
+        is_busy.store(0, SeqCst);
+        created
+    });
+    assert_has(spinning.check().await.unwrap_err(), "is cancelled");
 }

@@ -5,6 +5,7 @@
 mod flavors;
 
 mod async_bugs;
+mod background;
 mod blocking_bugs;
 mod endings;
 mod manager;

@@ -72,3 +72,15 @@ async fn a_create_that_blocks_at_the_limit_is_refused() {
         "call a form of it that fails at once",
     );
 }
+
+#[session_test(start_paused = true)]
+async fn a_fault_that_the_same_steps_do_not_repeat_is_no_race() {
+    let (under_way, faults) = (AtomicUsize::new(0), AtomicUsize::new(1));
+    let flaky = lifecycle::<Table>().close(async |table, id| {
+        let has_rival = under_way.fetch_add(1, SeqCst) > 0;
+        let was_open = table.close(id).await;
+        under_way.fetch_sub(1, SeqCst);
+        was_open != (has_rival && faults.swap(0, SeqCst) == 1)
+    });
+    assert_has(flaky.check().await.unwrap_err(), "disagrees with itself");
+}

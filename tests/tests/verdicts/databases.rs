@@ -223,3 +223,38 @@ fn the_managers_shutdown_waits_for_the_second_try() {
     let run = Sandbox::new().run(&["databases::has_a_manager_of_its_own"]);
     run.passed().logged(&["refused", "removed", "stopped"]);
 }
+
+#[derive(Default)]
+struct Locked(Arc<tokio::sync::Mutex<()>>);
+
+#[session_test::track(id = u8, creates(open), closes(close))]
+impl Locked {
+    fn open(&self) -> u8 {
+        1
+    }
+
+    async fn close(&self, _id: u8) {
+        let _lock = self.0.lock().await;
+        log("closed");
+    }
+}
+
+#[session_test(teardown_timeout = "1s")]
+#[ignore = "a subject"]
+async fn leaves_a_task_with_the_lock(scope: Scope) {
+    let manager = scope.manage(Arc::new(Locked::default()));
+    manager.open();
+    let lock = Arc::clone(&manager.0).lock_owned().await;
+    tokio::spawn(async move {
+        let _lock = lock;
+        std::future::pending::<()>().await;
+    });
+}
+
+#[test]
+fn a_close_that_a_task_has_held_up_is_made_when_that_is_gone() {
+    let run = Sandbox::new().run(&["databases::leaves_a_task_with_the_lock"]);
+    run.failed("timed out")
+        .says("`scope.spawn`")
+        .logged(&["closed"]);
+}
