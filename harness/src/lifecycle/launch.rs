@@ -17,6 +17,7 @@ use super::threads::{self, Racer};
 use super::watch::Watch;
 use crate::process::origin::Origin;
 use crate::process::{alarm, settings};
+use crate::scope::Scope;
 use crate::sys::{Lent, Loan};
 use crate::util::error::Error;
 use crate::util::future::block_on;
@@ -71,8 +72,10 @@ pub(super) async fn run<M: Manager, Id: Identifier>(
     });
     spawned.map_err(Error::no_thread)?;
 
-    // The manager may need tasks of the test's own runtime.
-    while running.lend() == Lent::Paused {
+    // Under `block_on`, nothing drops this future when the test's time is up.
+    let scope = Scope::current();
+    while running.lend() == Lent::Paused && !scope.as_ref().is_some_and(Scope::is_late) {
+        // The manager may need tasks of the test's own runtime.
         tokio::task::yield_now().await;
     }
     drop(running);

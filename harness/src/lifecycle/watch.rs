@@ -85,7 +85,7 @@ impl Watch {
         let _ = self.cancelled.set(());
     }
 
-    /// Returns an error that nobody will read, if the caller has given up.
+    /// Returns an error if the caller has given up.
     pub fn go_on(&self) -> Result<(), Error> {
         if self.cancelled.initialized() {
             return Err(Error::new("the lifecycle check was cancelled"));

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use session_test::Lifecycle;
 use session_test::prelude::*;
-use session_test_tests::Outcome;
 use session_test_tests::subject::log;
+use session_test_tests::{Outcome, run_all};
 use tokio::sync::{Mutex, mpsc, oneshot};
 
-use crate::flavors::each_flavor;
+use crate::flavors::{EVERY, each_flavor, launch_flavors};
 use crate::manager::{Created, Manager, lifecycle};
 use crate::sound::Table;
 
@@ -74,7 +74,7 @@ subjects! {
         checked.check().await
     }
 
-    #[session_test(timeout = "2s")]
+    #[session_test(timeout = "100ms")]
     async fn times_out(project: ProjectDir, scope: Scope) -> Result<(), session_test::Error> {
         let endless = spooled(&project, &scope).create(async |spool, name| {
             fs::write(spool.dir.join(name), "").map(|()| name.to_owned())
@@ -112,7 +112,12 @@ fn a_panic_leaves_nothing() {
 
 #[test]
 fn a_timeout_leaves_nothing() {
-    failures("endings::times_out", "timed out");
+    // The scale lengthens the grace in which the check closes its sessions, as six checks share the cores.
+    let launches = launch_flavors("endings::times_out", EVERY, &[]).into_iter();
+    for run in run_all(launches.map(|launch| launch.env("SESSION_TEST_TIMEOUT_SCALE", "20"))) {
+        run.says("timed out").omits("left behind");
+        run.logged(&["left: []"]);
+    }
 }
 
 #[session_test]
