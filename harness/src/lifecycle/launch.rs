@@ -52,7 +52,10 @@ pub(super) async fn run<M: Manager, Id: Identifier>(
             Error::caused_by("cannot build a runtime for the lifecycle check", error)
         })?;
     let handle = runtime.handle().clone();
-    let watch = &Watch::new();
+    let scope = Scope::current();
+    let config = scope.as_ref().map(|scope| &scope.parts.config);
+    let has_neighbours = config.is_some_and(|test| !test.needs.runs_alone && !test.is_isolated);
+    let watch = &Watch::new(has_neighbours);
     let (racer, jobs) = Racer::new();
     let mut running = Running::new(watch);
 
@@ -73,7 +76,6 @@ pub(super) async fn run<M: Manager, Id: Identifier>(
     spawned.map_err(Error::no_thread)?;
 
     // Under `block_on`, nothing drops this future when the test's time is up.
-    let scope = Scope::current();
     while running.lend() == Lent::Paused && !scope.as_ref().is_some_and(Scope::is_late) {
         // The manager may need tasks of the test's own runtime.
         tokio::task::yield_now().await;

@@ -15,6 +15,7 @@ use super::pair;
 use super::subject::{Identifier, Manager};
 use super::trial::{Bench, Trial, cannot_check};
 use super::watch;
+use crate::sessions;
 use crate::util::error::Error;
 use crate::util::{panic, real_time, text};
 
@@ -92,6 +93,8 @@ async fn fill<M: Manager, Id: Identifier>(
 ) -> Result<(), Error> {
     let Bench { subject, watch, .. } = trial.bench;
     traits.capacity = None;
+    // `new` may have opened a session that the fresh manager needs.
+    sessions::take_shared_manager();
     for session in 1..=subject.bounds.most_sessions + 1 {
         watch.go_on()?;
         let limit = match session {
@@ -110,6 +113,19 @@ async fn fill<M: Manager, Id: Identifier>(
             poll
         });
         let created = measure(trial, &mut measured, limit, timed).await;
+        if let Some(shared) = sessions::take_shared_manager()
+            && watch.has_neighbours
+        {
+            trial
+                .open
+                .extend(created.and_then(|created| created.ok()?.ok()));
+            trial.is_shared = true;
+            return Err(Error::new(format_args!(
+                "this lifecycle check would fill {}, which other tests share, and close their sessions; \
+                 write `#[session_test(exclusive)]`, or have `new` build a manager",
+                text::short_type_name(shared)
+            )));
+        }
         let id = match created {
             Some(Ok(Ok(id))) => id,
             Some(Err(caught)) => {

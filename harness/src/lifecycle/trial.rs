@@ -29,6 +29,8 @@ pub(super) struct Trial<'a, M, Id> {
     pub manager: Arc<M>,
     /// What the fresh manager lists. Those are not the check's to close.
     preexisting: Vec<Id>,
+    /// If so, neither is anything else that the check has not opened itself.
+    pub is_shared: bool,
     pub first_gauges: Vec<String>,
     /// The sessions of the set-up.
     earlier: Vec<Id>,
@@ -102,6 +104,7 @@ impl<M: Manager, Id: Identifier> Bench<'_, M, Id> {
             bench: self,
             manager: Arc::new(manager.map_err(cannot_check)?),
             preexisting: Vec::new(),
+            is_shared: false,
             first_gauges: Vec::new(),
             earlier: Vec::new(),
             open: Vec::new(),
@@ -349,6 +352,9 @@ impl<M: Manager, Id: Identifier> Trial<'_, M, Id> {
             if started.elapsed() >= watch::longest_call() {
                 return;
             }
+        }
+        if self.is_shared {
+            return;
         }
         let mut patience = Patience::new(self.bench.traits.quiet() + self.bench.traits.lag * 4);
         while self.close_unknown().await.is_ok() && is_sound {

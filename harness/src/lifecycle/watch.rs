@@ -17,6 +17,8 @@ use crate::util::error::Error;
 const LAST_CALL: Duration = Duration::from_millis(300);
 
 pub(super) struct Watch {
+    /// Whether the caller's test lets other session tests run in its process.
+    pub has_neighbours: bool,
     /// It grows for as long as the check's thread is not blocked.
     beats: AtomicU64,
     is_blocked_elsewhere: AtomicBool,
@@ -39,8 +41,9 @@ pub(super) async fn timeout<T>(limit: Duration, work: impl Future<Output = T>) -
 }
 
 impl Watch {
-    pub fn new() -> Self {
+    pub fn new(has_neighbours: bool) -> Self {
         Self {
+            has_neighbours,
             beats: AtomicU64::new(0),
             is_blocked_elsewhere: AtomicBool::new(false),
             if_blocked: Mutex::new((longest_call(), Finding::new(finding::BLOCKED))),

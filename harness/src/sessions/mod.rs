@@ -60,8 +60,8 @@ pub use self::block::{
 };
 pub(crate) use self::books::Books;
 pub use self::borrow::{borrow, locate, without_lock};
-pub(crate) use self::call::adopt;
 pub use self::call::{BuiltCall, Call, EagerCall, Pause, Refused, Shield, Stopped};
+pub(crate) use self::call::{adopt, take_shared_manager};
 pub(crate) use self::enclosing::seeing_everything;
 pub use self::enclosing::{OwnMethod, seeing_everything_now};
 pub use self::external::External;

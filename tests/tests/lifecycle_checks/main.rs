@@ -8,6 +8,7 @@ mod async_bugs;
 mod background;
 mod blocking_bugs;
 mod endings;
+mod globals;
 mod manager;
 mod misuse;
 mod sound;
