@@ -40,9 +40,9 @@ impl IdFinder {
         }
         let used = roles.uses.iter().map(|uses| in_argument(uses.id.as_ref()));
 
-        let Self { private, id_type } = self;
+        let private = &self.private;
         quote! {
-            #private::Ids::<#id_type> {
+            #private::Ids {
                 claimed: #claimed,
                 exists_already: ::core::option::Option::None,
                 closed: #closed,
@@ -65,14 +65,16 @@ impl IdFinder {
         }
     }
 
-    /// Returns an `Option` of the id that `reference` points to.
+    /// Returns an `Option` of the library's `Id` for the id that `reference` points to.
     fn in_reference(&self, reference: &TokenStream, at: Span) -> TokenStream {
         let private = tokens::locate(&self.private, at);
         let id = &self.id_type;
         // It is bound first, so that a type that holds no id is blamed at `at`.
         quote_spanned! {generated_at(at)=>
             match #reference {
-                session_test_holder => #private::IdOf::<#id, _, _>::new(session_test_holder).get(),
+                session_test_holder => #private::IdOf::<#id, _, _>::new(session_test_holder)
+                    .get()
+                    .map(#private::Id::new::<#id>),
             }
         }
     }

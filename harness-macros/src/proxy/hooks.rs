@@ -66,7 +66,6 @@ fn list(block: &Block) -> Option<TokenStream> {
     let lists = method.roles.lists.as_ref()?;
     let [proxy, listing, item, value, ids] =
         ["proxy", "listing", "item", "value", "ids"].map(local);
-    let id_type = block.declared("Id");
     let result = invoke::method(block, method, &[quote!(#proxy)]);
     let id = block
         .stages(method)
@@ -74,7 +73,7 @@ fn list(block: &Block) -> Option<TokenStream> {
         .in_value(lists.id.as_ref(), lists.name.span());
     let job = boxed(&quote! {
         (#result).map(|#listing| {
-            let mut #ids: ::std::vec::Vec<#id_type> = ::std::vec::Vec::new();
+            let mut #ids = ::std::vec::Vec::new();
             for #item in #listing {
                 let #value = &#item;
                 ::core::iter::Extend::extend(&mut #ids, #id);
@@ -264,10 +263,11 @@ fn sharing(block: &Block, options: &Sharing) -> TokenStream {
 
 fn external(block: &Block, name: &Expr) -> TokenStream {
     let private = block.private();
+    let id = block.declared("Id");
     let package = std::env::var("CARGO_PKG_NAME").unwrap_or_default();
     let declared_in = quote!([#package, ::core::file!(), ::core::module_path!()]);
     quote_spanned! {generated_at(name.span())=>
-        #private::External::new(|| ::std::string::ToString::to_string(&#name), #declared_in)
+        #private::External::new::<#id>(|| ::std::string::ToString::to_string(&#name), #declared_in)
     }
 }
 

@@ -29,19 +29,14 @@ pub(super) fn access(block: &Block) -> TokenStream {
         locate = Some(quote!(|#value| #private::locate::<Self>(#value, #shared_by)));
     }
     let locate = tokens::option(locate);
-    let close = first_that_exists(closes(block), &quote!(#private::CloseFn<#id_type>));
-    let exists = first_that_exists(
-        questions(block, false),
-        &quote!(#private::ExistsFn<#id_type>),
-    );
-    let sendable = first_that_exists(
-        questions(block, true),
-        &quote!(#private::QuestionFn<#id_type>),
-    );
+    let close = first_that_exists(block, closes(block), &quote!(CloseFn));
+    let exists = first_that_exists(block, questions(block, false), &quote!(ExistsFn));
+    let sendable = first_that_exists(block, questions(block, true), &quote!(QuestionFn));
     quote! {
         #private::Access {
             locate: #locate,
-            callbacks: &#private::Callbacks::<#id_type> {
+            id_type: ::core::any::TypeId::of::<#id_type>,
+            callbacks: #private::Callbacks {
                 close: #close,
                 exists: #exists,
                 exists_sendable: #sendable,
@@ -51,13 +46,23 @@ pub(super) fn access(block: &Block) -> TokenStream {
 }
 
 /// Each candidate is its `cfg`s, and an expression for its boxed future.
-fn first_that_exists(candidates: Vec<(TokenStream, TokenStream)>, ty: &TokenStream) -> TokenStream {
+fn first_that_exists(
+    block: &Block,
+    candidates: Vec<(TokenStream, TokenStream)>,
+    alias: &TokenStream,
+) -> TokenStream {
+    let private = block.private();
+    let id_type = &block.id;
+    let ty = quote!(#private::#alias);
     let [value, id, callback] = ["value", "id", "callback"].map(local);
     let mut statements = TokenStream::new();
     for (cfgs, future) in candidates.iter().rev() {
         statements.extend(quote! {
             #cfgs
-            let #callback: ::core::option::Option<#ty> = ::core::option::Option::Some(|#value, #id| #future);
+            let #callback: ::core::option::Option<#ty> = ::core::option::Option::Some(|#value, #id| {
+                let #id = #id.get::<#id_type>();
+                #future
+            });
         });
     }
     quote!({

@@ -176,10 +176,12 @@ pub(super) fn ask_exists(block: &Block, create: &Method, this: &SelfValue) -> To
 
 fn ask_about_claim(block: &Block, result: &TokenStream) -> TokenStream {
     let private = block.private();
+    let id_type = &block.id;
     let [call, ids, id] = ["call", "ids", "id"].map(local);
     quote! {
         if let ::core::option::Option::Some(#id) = &#ids.claimed {
             if #call.must_ask_exists(#id) {
+                let #id = #id.get::<#id_type>();
                 #ids.exists_already = ::core::option::Option::Some(#private::call(|| #result));
             }
         }

@@ -157,10 +157,7 @@ impl Expansion<'_> {
 
     fn eager_future(&self) -> TokenStream {
         let Self {
-            private,
-            id,
-            stages,
-            ..
+            private, stages, ..
         } = self;
         let [call, ids, kept_ids, built] = ["call", "ids", "kept_ids", "built"].map(local);
         let route = self.route(&quote!(#kept_ids = #ids;));
@@ -168,7 +165,7 @@ impl Expansion<'_> {
         let build = stages
             .with_captures(quote!(#private::EagerCall::new(#call, #kept_ids).call_now(|| #body)));
         let begin = quote! {
-            let mut #kept_ids = #private::Ids::<#id>::NONE;
+            let mut #kept_ids = #private::Ids::NONE;
             #route
             let #built = #build;
         };
@@ -206,13 +203,13 @@ impl Expansion<'_> {
             #before
             let #method = #description;
             let mut #call;
-            if #private::Call::<#id>::may_matter() {
+            if #private::Call::may_matter() {
                 let mut #ids = #known_ids;
-                #call = #private::Call::tracked(#method, #caller, &#receiver, #owner, &#ids);
+                #call = #private::Call::tracked::<#id>(#method, #caller, &#receiver, #owner, &#ids);
                 #ask_exists
                 #then
             } else {
-                #call = #private::Call::<#id>::early(#method, &#receiver);
+                #call = #private::Call::early(#method, &#receiver);
             }
             #after
         }

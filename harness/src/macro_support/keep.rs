@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use crate::sessions::{BuiltCall, EagerCall, SessionId};
+use crate::sessions::{BuiltCall, EagerCall};
 
 pub struct Keep<Signature>(CannotKeep, PhantomData<Cell<Signature>>);
 pub struct CannotKeep;
@@ -18,23 +18,23 @@ impl<Signature> Keep<Signature> {
 }
 
 impl<A: Send + 'static> Keep<fn(A)> {
-    pub fn call<Id: SessionId, F>(
+    pub fn call<F>(
         &self,
-        call: EagerCall<Id>,
+        call: EagerCall,
         arguments: A,
         call_manager: impl FnOnce(A) -> F + Send + 'static,
-    ) -> BuiltCall<Id, F> {
+    ) -> BuiltCall<F> {
         call.call_later(|| call_manager(arguments))
     }
 }
 
 impl CannotKeep {
-    pub fn call<Id: SessionId, A, F>(
+    pub fn call<A, F>(
         &self,
-        call: EagerCall<Id>,
+        call: EagerCall,
         arguments: A,
         call_manager: impl FnOnce(A) -> F,
-    ) -> BuiltCall<Id, F> {
+    ) -> BuiltCall<F> {
         call.call_now(|| call_manager(arguments))
     }
 }

@@ -71,7 +71,7 @@ pub use crate::runner::{
 pub use crate::scope::{DropOrder, TaskPanics};
 pub use crate::sessions::{
     Access, Block, Building, Call, Callbacks, CloseFn, CloseKind, Creates, Declarer, EagerCall,
-    ExistsFn, External, Ids, InjectionTarget, Levels, Lines, Method, OwnMethod, Place, Pointer,
+    ExistsFn, External, Id, Ids, InjectionTarget, Levels, Lines, Method, OwnMethod, Place, Pointer,
     QuestionFn, Receiver, Registered, Role, Shield, Stopped, Subject, Tracked, borrow, locate,
     note_unit_only_track, seeing_everything_now, start_fixture, start_global, without_lock,
 };

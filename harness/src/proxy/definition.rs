@@ -11,7 +11,7 @@ use crate::fixtures::shared::{SharedFixture, Value};
 use crate::process::admission::{Key, Need};
 use crate::scope::{Fixture, Scope};
 use crate::sessions::{
-    self, Account, Books, CloseKind, External, Injection, InjectionTarget, Levels, Named,
+    self, Account, Books, CloseKind, External, Id, Injection, InjectionTarget, Levels, Named,
     ProxyHooks, Question, Seat, SessionId, View,
 };
 use crate::util::digest;
@@ -50,7 +50,7 @@ pub type Cleanup<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Job<'a>;
 /// Its future is `Send`, because a create that claims an id awaits it.
 pub type ExistsRole<P> = for<'a> fn(&'a P, &'a <P as Declared>::Id) -> Question<'a>;
 /// Asks the first `#[lists]` method that takes only `&self`.
-pub type ListRole<P> = for<'a> fn(&'a P) -> Job<'a, Vec<<P as Declared>::Id>>;
+pub type ListRole<P> = for<'a> fn(&'a P) -> Job<'a, Vec<Id>>;
 pub type AuditRole<P> =
     for<'a> fn(&'a <P as Declared>::Manager) -> Job<'a, Vec<<P as Declared>::Id>>;
 
@@ -79,7 +79,7 @@ pub struct SharingRole<P: Declared> {
     pub fixture: fn() -> &'static SharedFixture,
     pub slot: fn() -> &'static SharedSlot<P>,
     pub slots: Option<fn() -> usize>,
-    pub external: Option<External<P::Id>>,
+    pub external: Option<External>,
     pub allow_strays: bool,
 }
 
@@ -94,14 +94,14 @@ pub struct SharedSlot<P: Declared> {
 pub(super) struct NamedManager<P: Declared> {
     pub manager: Arc<P::Manager>,
     pub named: Named,
-    pub books: Arc<Books<P::Id>>,
-    pub view: Arc<View<P::Id>>,
+    pub books: Arc<Books>,
+    pub view: Arc<View>,
 }
 
 /// The one field of a proxy.
 pub struct Handle<P: Declared> {
     manager: Arc<P::Manager>,
-    seat: Seat<P::Id>,
+    seat: Seat,
 }
 
 /// It is weak, so that a manager that has been shut down goes with the last clone of its proxy.
@@ -154,17 +154,17 @@ impl<P: Declared> SharedSlot<P> {
 
 impl<P: Declared> NamedManager<P> {
     pub fn new(manager: Arc<P::Manager>, named: Named, owns_all: bool) -> Self {
+        let id_type = TypeId::of::<P::Id>();
         // Two declarations are for one kind of session if they close through the same method of the manager.
-        let block = named.holder.block::<P::Id>();
+        let block = named.holder.block(id_type);
         let marks: Vec<_> = if block.is_some() {
             P::CLOSES.iter().map(|(name, _)| *name).collect()
         } else {
             [&[type_name::<P>()], P::FORWARDED_CLOSES].concat()
         };
+        let name = block.map_or(P::NAME, |block| block.name);
         Self {
-            books: named
-                .instance
-                .books(block.map_or(P::NAME, |block| block.name), &marks, true),
+            books: named.instance.books(name, id_type, &marks, true),
             view: view_of::<P>(&manager, owns_all),
             manager,
             named,
@@ -180,7 +180,7 @@ impl<P: Declared> NamedManager<P> {
     }
 }
 
-pub(super) fn view_of<P: Declared>(manager: &Arc<P::Manager>, owns_all: bool) -> Arc<View<P::Id>> {
+pub(super) fn view_of<P: Declared>(manager: &Arc<P::Manager>, owns_all: bool) -> Arc<View> {
     Arc::new(View {
         name: P::NAME,
         closes: P::CLOSES,
@@ -191,11 +191,14 @@ pub(super) fn view_of<P: Declared>(manager: &Arc<P::Manager>, owns_all: bool) ->
     })
 }
 
-pub(super) fn list_for_audit<P: Declared>(manager: &Arc<P::Manager>) -> Job<'static, Vec<P::Id>> {
+pub(super) fn list_for_audit<P: Declared>(manager: &Arc<P::Manager>) -> Job<'static, Vec<Id>> {
     let manager = Arc::clone(manager);
     Box::pin(async move {
         match P::AUDIT {
-            Some(list) => sessions::seeing_everything(list(&manager)).await,
+            Some(list) => {
+                let ids = sessions::seeing_everything(list(&manager)).await?;
+                Ok(ids.into_iter().map(Id::new).collect())
+            }
             None => Ok(Vec::new()),
         }
     })
@@ -217,7 +220,7 @@ impl<P: Declared> Handle<P> {
 
     #[inline]
     #[must_use]
-    pub fn seat(&self) -> &Seat<P::Id> {
+    pub fn seat(&self) -> &Seat {
         &self.seat
     }
 
@@ -227,7 +230,7 @@ impl<P: Declared> Handle<P> {
         &self.seat.account.scope
     }
 
-    pub(super) fn account(&self) -> &Arc<Account<P::Id>> {
+    pub(super) fn account(&self) -> &Arc<Account> {
         &self.seat.account
     }
 
@@ -237,29 +240,29 @@ impl<P: Declared> Handle<P> {
 }
 
 impl<P: Declared> HooksOf<P> {
-    fn proxy(&self, seat: Seat<P::Id>) -> Option<P> {
+    fn proxy(&self, seat: Seat) -> Option<P> {
         let manager = self.0.upgrade()?;
         Some(P::from_handle(Handle { manager, seat }))
     }
 }
 
-impl<P: Declared> ProxyHooks<P::Id> for HooksOf<P> {
+impl<P: Declared> ProxyHooks for HooksOf<P> {
     fn manager(&self) -> Option<Value> {
         Some(self.0.upgrade()?)
     }
 
-    fn close(&self, seat: Seat<P::Id>, id: P::Id) -> Option<Job<'static>> {
+    fn close(&self, seat: Seat, id: Id) -> Option<Job<'static>> {
         let proxy = self.proxy(seat)?;
-        Some(async move { P::CLEANUP(&proxy, &id).await }.boxed_local())
+        Some(async move { P::CLEANUP(&proxy, id.get()).await }.boxed_local())
     }
 
-    fn exists(&self, seat: Seat<P::Id>, id: P::Id) -> Option<Question<'static>> {
+    fn exists(&self, seat: Seat, id: Id) -> Option<Question<'static>> {
         let exists = P::EXISTS?;
         let proxy = self.proxy(seat)?;
-        Some(async move { exists(&proxy, &id).await }.boxed())
+        Some(async move { exists(&proxy, id.get()).await }.boxed())
     }
 
-    fn list(&self, seat: Seat<P::Id>) -> Option<Job<'static, Vec<P::Id>>> {
+    fn list(&self, seat: Seat) -> Option<Job<'static, Vec<Id>>> {
         let list = P::LIST?;
         let proxy = self.proxy(seat)?;
         Some(async move { list(&proxy).await }.boxed_local())

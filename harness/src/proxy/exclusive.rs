@@ -31,7 +31,7 @@ impl<P: Declared> Fixture for Exclusive<P> {
 /// Call it once the shared things have started.
 fn is_open_to_any_test<P: Declared>() -> bool {
     let started = P::SHARING.and_then(|sharing| (sharing.slot)().manager.get());
-    started.is_some_and(|started| started.named.holder.is_tracked::<P::Id>())
+    started.is_some_and(|started| started.named.holder.is_tracked(started.books.id_type))
 }
 
 impl<P> Deref for Exclusive<P> {

@@ -10,7 +10,9 @@ use std::sync::atomic::Ordering;
 use super::definition::{self, Declared, Handle, NamedManager};
 use crate::report::Fate;
 use crate::scope::{OwnedSessions, Timing, Undo};
-use crate::sessions::{self, Audit, Building, Invocation, Keeper, Method, Naming, Pointer, Seat};
+use crate::sessions::{
+    self, Audit, Building, Id, Invocation, Keeper, Method, Naming, Pointer, Seat,
+};
 use crate::supervisor::Step;
 use crate::util::error::BoxError;
 use crate::util::future::block_on;
@@ -85,19 +87,19 @@ fn push<P: Declared>(handle: &Handle<P>, step: Step) {
 }
 
 /// Takes on what the manager lists. The next steps then clean that up.
-fn listing_step<P: Declared>(seat: Seat<P::Id>) -> Step {
+fn listing_step<P: Declared>(seat: Seat) -> Step {
     Step::new(
         || format!("listing the sessions of {}", P::NAME),
         async move || {
             if let Some(listing) = seat.view.hooks.list(seat.clone()) {
-                adopt_listed::<P>(&seat, listing.await?);
+                adopt_listed(&seat, listing.await?);
             }
             Ok(())
         },
     )
 }
 
-fn adopt_listed<P: Declared>(seat: &Seat<P::Id>, mut listed: Vec<P::Id>) {
+fn adopt_listed(seat: &Seat, mut listed: Vec<Id>) {
     static OWNS_ALL: Method = Method::of_harness("#[per_test(owns_all)]");
     let account = &seat.account;
     let pages = account.lock();
@@ -124,14 +126,14 @@ fn adopt_listed<P: Declared>(seat: &Seat<P::Id>, mut listed: Vec<P::Id>) {
     }
 }
 
-fn audit_step<P: Declared>(audit: Arc<Audit<P::Id>>) -> Step {
+fn audit_step<P: Declared>(audit: Arc<Audit>) -> Step {
     Step::with_timer(
         || format!("the audit of {}", P::NAME),
         async move |timer| audit.conclude(&timer).await?.map_or(Ok(()), Err),
     )
 }
 
-fn shutdown_step<P: Declared>(seat: Seat<P::Id>, manager: Arc<P::Manager>, naming: Naming) -> Step {
+fn shutdown_step<P: Declared>(seat: Seat, manager: Arc<P::Manager>, naming: Naming) -> Step {
     Step::new(
         || format!("shutting down {}", P::NAME),
         async move || {

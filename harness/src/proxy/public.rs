@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::fmt::Debug;
 use std::hash::Hash;
+use std::marker::PhantomData;
 use std::panic::Location;
 use std::time::SystemTime;
 
@@ -11,7 +12,7 @@ use super::exclusive::Exclusive;
 use super::per_test;
 use crate::report::{EventKind, Failure};
 use crate::scope::{self, Fixture, Scope};
-use crate::sessions::{self, Building, Invocation, Method, Seat};
+use crate::sessions::{self, Borrowed, Building, Id, Invocation, Key, Method, Seat};
 use crate::util::future::block_on;
 
 /// One entry of [`Proxy::history`].
@@ -71,7 +72,8 @@ pub trait Proxy: Fixture + Sync {
         let pages = account.lock();
         let owned = pages.ledger.record(account.owner).owned();
         let own = owned.filter(|session| session.view == *number);
-        own.map(|session| session.id.clone()).collect()
+        own.map(|session| session.id.get::<Self::Id>().clone())
+            .collect()
     }
 
     /// What has happened to this test's sessions, in order. Reading it does not tick the clock.
@@ -88,7 +90,7 @@ pub trait Proxy: Fixture + Sync {
             }
             history.push(Event {
                 kind,
-                id: session.id.clone(),
+                id: session.id.get::<Self::Id>().clone(),
                 time: account.scope.parts.time.time_of(stamp),
             });
         }
@@ -106,7 +108,7 @@ pub trait Proxy: Fixture + Sync {
             caller: Some(Location::caller()),
         };
         let handle = Self::base(this);
-        sessions::adopt(handle.seat(), id, call, handle.scope().timing());
+        sessions::adopt(handle.seat(), Id::new(id), call, handle.scope().timing());
     }
 
     /// Gives a session up, so that teardown leaves it alone. Returns false if this test did not own
@@ -118,7 +120,8 @@ pub trait Proxy: Fixture + Sync {
     {
         let account = Self::base(this).account();
         let mut pages = account.lock();
-        let Some(id) = pages.ledger.disown(account.owner, id) else {
+        let key: &dyn Key = &Borrowed(id, PhantomData::<Self::Id>);
+        let Some(id) = pages.ledger.disown(account.owner, key) else {
             return false;
         };
         if let Err(error) = pages.erase_from_journal(&id) {

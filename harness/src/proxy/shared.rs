@@ -16,7 +16,7 @@ use crate::process::state_dir::runs::Run;
 use crate::process::{selection, settings};
 use crate::scope::{Needs, Scope, ScopeConfig};
 use crate::sessions::{
-    self, Account, Audit, Books, External, Pointer, Secret, SharedView, StandIn,
+    self, Account, Audit, Books, External, Id, Pointer, Secret, SharedView, StandIn,
 };
 use crate::supervisor;
 use crate::util::error::{BoxError, Error};
@@ -84,7 +84,7 @@ pub fn start_shared<P: Declared>(get_value: GetValue<'_>) -> Result<(), Error> {
     instance
         .allows_strays
         .fetch_or(sharing.allow_strays, Ordering::SeqCst);
-    let is_tracked = manager.named.holder.is_tracked::<P::Id>();
+    let is_tracked = manager.named.holder.is_tracked(manager.books.id_type);
     if P::AUDIT.is_some() {
         start.declared_audit(manager, journal_dir)?;
     } else if P::LIST.is_some() && journal_dir.is_none() && !is_tracked && !sharing.allow_strays {
@@ -135,7 +135,7 @@ impl Start {
         self,
         manager: &'static NamedManager<P>,
         dir: &JournalDir,
-        external: External<P::Id>,
+        external: External,
     ) -> Result<PathBuf, Error> {
         let _turn = dir.take_turn()?;
         let decode = external.decode;
@@ -225,9 +225,13 @@ impl Start {
     }
 
     /// Calls `#[lists]` through a proxy that owns all, and whose account is in no ledger of the manager.
-    fn list_uncut<P: Declared>(self, manager: &NamedManager<P>) -> Job<'static, Vec<P::Id>> {
+    fn list_uncut<P: Declared>(self, manager: &NamedManager<P>) -> Job<'static, Vec<Id>> {
         let scope = Scope::new(ScopeConfig::new("the audit", self.limit));
-        let account = Account::open(&scope, &Arc::default(), &Books::new(P::NAME));
+        let account = Account::open(
+            &scope,
+            &Arc::default(),
+            &Books::new(P::NAME, manager.books.id_type),
+        );
         let seat = account.add_view(definition::view_of::<P>(&manager.manager, true));
         let listing = seat.view.hooks.list(seat.clone());
         Box::pin(async move {
@@ -237,10 +241,7 @@ impl Start {
         })
     }
 
-    fn conclude<Id: sessions::SessionId>(
-        self,
-        audit: Arc<Audit<Id>>,
-    ) -> Result<Option<String>, String> {
+    fn conclude(self, audit: Arc<Audit>) -> Result<Option<String>, String> {
         // Sessions of tests that were cut short prove nothing, and that run has failed already.
         if exit::is_cut_short() {
             return Ok(None);

@@ -14,10 +14,11 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::block::Question;
 use super::books::{Books, Pages};
+use super::id::Id;
 use super::injection::Injections;
 use super::instance::Instance;
 use super::ledger::{Ledger, OwnerId, SessionKey};
-use super::method::{CloseKind, SessionId};
+use super::method::CloseKind;
 use super::rivals::Rivals;
 use crate::fixtures::shared::Value;
 use crate::process::admission::Need;
@@ -26,14 +27,14 @@ use crate::scope::{Group, Scope, Undo};
 use crate::util::error::Error;
 use crate::util::future::Job;
 
-pub struct Account<Id: SessionId> {
+pub struct Account {
     pub(crate) scope: Scope,
     pub(crate) instance: Arc<Instance>,
-    pub(crate) books: Arc<Books<Id>>,
+    pub(crate) books: Arc<Books>,
     pub(crate) owner: OwnerId,
     pub(crate) injections: Injections,
     /// The test's proxies of the manager, oldest first.
-    views: Mutex<Vec<Arc<View<Id>>>>,
+    views: Mutex<Vec<Arc<View>>>,
     /// Once the test has held the manager, it stays the test's to close on.
     has_been_held: AtomicBool,
     /// Set once no `exists` has been found, which spares later closes the search.
@@ -44,7 +45,7 @@ pub struct Account<Id: SessionId> {
 }
 
 /// What a proxy adds to an account.
-pub struct View<Id: SessionId> {
+pub struct View {
     pub(crate) name: &'static str,
     /// The name and kind of each `#[closes]` method of the declaring block.
     pub(crate) closes: &'static [(&'static str, CloseKind)],
@@ -53,24 +54,24 @@ pub struct View<Id: SessionId> {
     /// Returns what the test must hold to call an `#[exclusive]` method.
     pub(crate) exclusive_need: fn() -> Need,
     pub(crate) is_shut_down: AtomicBool,
-    pub(crate) hooks: Box<dyn ProxyHooks<Id>>,
+    pub(crate) hooks: Box<dyn ProxyHooks>,
 }
 
 /// The functions that a proxy has declared for the harness to call. Each returns `None` if there is no
 /// such function, or if the manager has been dropped.
-pub(crate) trait ProxyHooks<Id: SessionId>: Send + Sync {
+pub(crate) trait ProxyHooks: Send + Sync {
     fn manager(&self) -> Option<Value>;
-    fn close(&self, seat: Seat<Id>, id: Id) -> Option<Job<'static>>;
-    fn exists(&self, seat: Seat<Id>, id: Id) -> Option<Question<'static>>;
+    fn close(&self, seat: Seat, id: Id) -> Option<Job<'static>>;
+    fn exists(&self, seat: Seat, id: Id) -> Option<Question<'static>>;
     /// Asks the first `#[lists]` method that takes only `&self`.
-    fn list(&self, seat: Seat<Id>) -> Option<Job<'static, Vec<Id>>>;
+    fn list(&self, seat: Seat) -> Option<Job<'static, Vec<Id>>>;
 }
 
 /// A test's account, as one proxy sees it.
 #[derive(Clone)]
-pub struct Seat<Id: SessionId> {
-    pub(crate) account: Arc<Account<Id>>,
-    pub(crate) view: Arc<View<Id>>,
+pub struct Seat {
+    pub(crate) account: Arc<Account>,
+    pub(crate) view: Arc<View>,
     /// The view's place among those of the account.
     pub(crate) number: usize,
 }
@@ -96,27 +97,21 @@ pub(super) struct Hidden {
     pub owners: Vec<Arc<str>>,
 }
 
-impl<Id: SessionId> View<Id> {
-    #[inline]
+impl View {
     pub(super) fn is_shut_down(&self) -> bool {
         self.is_shut_down.load(Ordering::SeqCst)
     }
 }
 
-impl<Id: SessionId> Seat<Id> {
+impl Seat {
     pub(crate) fn group(&self) -> Group {
         self.account.group(self.number)
     }
 }
 
-impl<Id: SessionId> Account<Id> {
+impl Account {
     /// Returns the test's account in the books, which is opened if it has none.
-    #[inline]
-    pub(crate) fn open(
-        scope: &Scope,
-        instance: &Arc<Instance>,
-        books: &Arc<Books<Id>>,
-    ) -> Arc<Self> {
+    pub(crate) fn open(scope: &Scope, instance: &Arc<Instance>, books: &Arc<Books>) -> Arc<Self> {
         let test = &scope.parts.config.test;
         let mut pages = books.lock();
         if let Some((_, known)) = pages.accounts.get(&test.id)
@@ -144,7 +139,7 @@ impl<Id: SessionId> Account<Id> {
     }
 
     /// Returns the account of an owner, unless that is leaving the ledger at this moment.
-    pub(super) fn of_owner(pages: &Pages<Id>, owner: OwnerId) -> Option<Arc<Self>> {
+    pub(super) fn of_owner(pages: &Pages, owner: OwnerId) -> Option<Arc<Self>> {
         let test = pages.ledger.record(owner).test.id;
         let (known_owner, account) = pages.accounts.get(&test)?;
         if *known_owner == owner {
@@ -154,7 +149,7 @@ impl<Id: SessionId> Account<Id> {
         }
     }
 
-    pub(super) fn all_in(books: &Books<Id>) -> Vec<Arc<Self>> {
+    pub(super) fn all_in(books: &Books) -> Vec<Arc<Self>> {
         let pages = books.lock();
         pages
             .accounts
@@ -163,17 +158,14 @@ impl<Id: SessionId> Account<Id> {
             .collect()
     }
 
-    #[inline]
     fn upgrade(erased: &Weak<dyn Any + Send + Sync>) -> Option<Arc<Self>> {
         erased.upgrade()?.downcast().ok()
     }
 
-    #[inline]
-    pub(crate) fn lock(&self) -> MutexGuard<'_, Pages<Id>> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Pages> {
         self.books.lock()
     }
 
-    #[inline]
     pub(crate) fn key(&self, index: usize) -> SessionKey {
         SessionKey {
             owner: self.owner,
@@ -182,14 +174,12 @@ impl<Id: SessionId> Account<Id> {
     }
 
     /// Returns what marks a view's entries among the test's cleanups.
-    #[inline]
     pub(crate) fn group(&self, view: usize) -> Group {
         let account = ptr::from_ref(self).addr();
         Group { account, view }
     }
 
     /// Puts a session on the test's stack of cleanups.
-    #[inline]
     pub(super) fn push_cleanup(self: &Arc<Self>, ledger: &Ledger<Id>, key: SessionKey) {
         let session = ledger.session(key);
         let undo = Undo::Session {
@@ -203,7 +193,7 @@ impl<Id: SessionId> Account<Id> {
             .push_in(Some(self.group(session.view)), undo);
     }
 
-    pub(crate) fn add_view(self: &Arc<Self>, view: Arc<View<Id>>) -> Seat<Id> {
+    pub(crate) fn add_view(self: &Arc<Self>, view: Arc<View>) -> Seat {
         let mut views = self.views.lock();
         views.push(Arc::clone(&view));
         self.has_been_held.store(true, Ordering::SeqCst);
@@ -215,13 +205,12 @@ impl<Id: SessionId> Account<Id> {
         }
     }
 
-    pub(super) fn views(&self) -> Vec<Arc<View<Id>>> {
+    pub(super) fn views(&self) -> Vec<Arc<View>> {
         self.views.lock().clone()
     }
 
     /// Looks only at those that have not been shut down.
-    #[inline]
-    pub(super) fn has_view(&self, is_wanted: impl Fn(&View<Id>) -> bool) -> bool {
+    pub(super) fn has_view(&self, is_wanted: impl Fn(&View) -> bool) -> bool {
         self.views
             .lock()
             .iter()
@@ -230,7 +219,6 @@ impl<Id: SessionId> Account<Id> {
 
     /// Returns the number of the view that gets a tracked call's session: the oldest that has not been
     /// shut down, or else the next.
-    #[inline]
     pub(super) fn default_view(&self) -> usize {
         let views = self.views.lock();
         views
@@ -249,7 +237,6 @@ impl<Id: SessionId> Account<Id> {
     /// Whether the test has something that leads to the manager, so that its teardown closes on it.
     ///
     /// Another test's holder does not count. If it did, the verdict would depend on which tests run.
-    #[inline]
     pub(super) fn is_held(&self) -> bool {
         if !self.has_been_held.load(Ordering::SeqCst) && self.instance.is_held_by(&self.scope) {
             self.has_been_held.store(true, Ordering::SeqCst);
@@ -322,7 +309,7 @@ impl<Id: SessionId> Account<Id> {
     }
 }
 
-impl<Id: SessionId> Drop for Account<Id> {
+impl Drop for Account {
     fn drop(&mut self) {
         let test = self.scope.parts.config.test.id;
         let mut pages = self.books.lock();

@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::books::Books;
-use super::method::SessionId;
+use super::id::Id;
 use super::rivals::Rivals;
 use crate::process::alarm;
 use crate::process::announce::announce;
@@ -30,9 +30,9 @@ static START_WATCHERS: Mutex<Vec<StartWatcher>> = Mutex::new(Vec::new());
 
 type StartWatcher = Arc<dyn Fn() -> Box<dyn FnOnce()> + Send + Sync>;
 
-pub(crate) struct Audit<Id> {
+pub(crate) struct Audit {
     pub manager: &'static str,
-    pub books: Arc<Books<Id>>,
+    pub books: Arc<Books>,
     /// Lists every session.
     pub list: Box<dyn Fn() -> Job<'static, Vec<Id>> + Send + Sync>,
     /// Set if other processes may use the same outside thing.
@@ -40,7 +40,7 @@ pub(crate) struct Audit<Id> {
     pub limit: Option<Duration>,
 }
 
-impl<Id: SessionId> Audit<Id> {
+impl Audit {
     /// `baseline` is what the manager lists before any test has used it.
     pub fn begin(&self, baseline: Vec<Id>) {
         let mut pages = self.books.lock();

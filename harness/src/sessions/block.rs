@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use futures_util::future::BoxFuture;
 
+use super::id::Id;
 use super::place::Place;
 use crate::fixtures::shared::SharedFixture;
 use crate::util::future::Job;
@@ -48,8 +49,8 @@ pub struct Access {
     /// Looks for the manager in a value, which may be a pointer to it or a lock around it.
     /// Functions have none, as they need no value.
     pub locate: Option<fn(&dyn Any) -> Option<Located>>,
-    /// A `Callbacks<Id>`.
-    pub callbacks: &'static (dyn Any + Sync),
+    pub id_type: fn() -> TypeId,
+    pub callbacks: Callbacks,
 }
 
 /// Where a value has a manager.
@@ -73,16 +74,16 @@ pub(crate) enum Shape {
 }
 
 /// The methods that the harness calls. Each gets a value in which `locate` has found the manager.
-pub struct Callbacks<Id> {
-    pub close: Option<CloseFn<Id>>,
-    pub exists: Option<ExistsFn<Id>>,
+pub struct Callbacks {
+    pub close: Option<CloseFn>,
+    pub exists: Option<ExistsFn>,
     /// The same for a caller whose future must stay `Send`. It cannot take a lock.
-    pub exists_sendable: Option<QuestionFn<Id>>,
+    pub exists_sendable: Option<QuestionFn>,
 }
 
-pub type CloseFn<Id> = for<'a> fn(&'a dyn Any, &'a Id) -> Job<'a>;
-pub type ExistsFn<Id> = for<'a> fn(&'a dyn Any, &'a Id) -> Job<'a, bool>;
-pub type QuestionFn<Id> = for<'a> fn(&'a dyn Any, &'a Id) -> Question<'a>;
+pub type CloseFn = for<'a> fn(&'a dyn Any, &'a Id) -> Job<'a>;
+pub type ExistsFn = for<'a> fn(&'a dyn Any, &'a Id) -> Job<'a, bool>;
+pub type QuestionFn = for<'a> fn(&'a dyn Any, &'a Id) -> Question<'a>;
 
 /// A call of `exists` that may move between threads.
 pub type Question<'a> = BoxFuture<'a, Result<bool, String>>;
@@ -112,8 +113,8 @@ pub(crate) fn all() -> &'static [&'static Block] {
 }
 
 impl Block {
-    pub(crate) fn has_id<Id: 'static>(&self) -> bool {
-        self.id.is_none_or(|id| id() == TypeId::of::<Id>())
+    pub(crate) fn has_id(&self, id_type: TypeId) -> bool {
+        self.id.is_none_or(|own| own() == id_type)
     }
 
     /// Whether a value at `place` may be this block's manager, or a lock around it.
@@ -146,8 +147,9 @@ impl Block {
 
     /// Returns the blocks of this one's manager and type of id, itself included. What one of them
     /// says of the manager holds for all.
-    pub(crate) fn family<Id: 'static>(&self) -> impl Iterator<Item = &'static Self> {
-        let is_related = |other: &&'static Self| self.is_beside(other) && other.has_id::<Id>();
+    pub(crate) fn family(&self, id_type: TypeId) -> impl Iterator<Item = &'static Self> {
+        let is_related =
+            move |other: &&'static Self| self.is_beside(other) && other.has_id(id_type);
         all().iter().copied().filter(is_related)
     }
 }

@@ -1,44 +1,46 @@
 //! All that is recorded about one kind of session on one manager, under one lock.
 
-use rustc_hash::FxHashMap;
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::collections::HashSet;
 use std::ptr;
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
 
 use super::external::External;
+use super::id::Id;
 use super::ledger::{Ledger, OwnerId};
-use super::method::SessionId;
 use super::torn_down::TornDown;
 use crate::process::state_dir::journal::{CreateMark, Journal};
 use crate::util::error::Error;
 use crate::util::test::TestId;
 
-pub(crate) struct Books<Id> {
+pub(crate) struct Books {
     /// How reports name the manager, for a test that holds no proxy of it.
     pub name: &'static str,
-    pages: Mutex<Pages<Id>>,
+    pub id_type: TypeId,
+    pages: Mutex<Pages>,
 }
 
 /// Never drop an account while this is locked, as it takes the lock to leave the ledger.
-pub(crate) struct Pages<Id> {
+pub(crate) struct Pages {
     pub ledger: Ledger<Id>,
     /// It is written under the ledger's lock, so that the two agree on the order of a close and a
     /// reuse of its id.
-    pub journal: Option<(Journal, External<Id>)>,
+    pub journal: Option<(Journal, External)>,
     /// Each owner's `Account`, whose type belongs to a higher module.
     pub accounts: FxHashMap<TestId, (OwnerId, Weak<dyn Any + Send + Sync>)>,
     /// Set if there is an audit: the ids that it is not to report, beside those in the ledger.
     pub excused: Option<HashSet<Id>>,
-    pub torn_down: TornDown<Id>,
+    pub torn_down: TornDown,
 }
 
-impl<Id: SessionId> Books<Id> {
-    pub fn new(name: &'static str) -> Arc<Self> {
+impl Books {
+    pub fn new(name: &'static str, id_type: TypeId) -> Arc<Self> {
         Arc::new(Self {
             name,
+            id_type,
             pages: Mutex::new(Pages {
                 ledger: Ledger::new(),
                 journal: None,
@@ -50,18 +52,16 @@ impl<Id: SessionId> Books<Id> {
     }
 
     /// Tells these books from all others, for as long as they last.
-    #[inline]
     pub fn address(&self) -> usize {
         ptr::from_ref(self).addr()
     }
 
-    #[inline]
-    pub fn lock(&self) -> MutexGuard<'_, Pages<Id>> {
+    pub fn lock(&self) -> MutexGuard<'_, Pages> {
         self.pages.lock()
     }
 }
 
-impl<Id: SessionId> Pages<Id> {
+impl Pages {
     pub fn excuse(&mut self, ids: impl IntoIterator<Item = Id>) {
         if let Some(excused) = &mut self.excused {
             excused.extend(ids);
@@ -69,13 +69,11 @@ impl<Id: SessionId> Pages<Id> {
     }
 
     /// Shows a create in flight to other processes, for as long as the result lasts.
-    #[inline]
     pub fn mark_create(&mut self) -> Option<CreateMark> {
         let (journal, _) = self.journal.as_mut()?;
         journal.mark_create()
     }
 
-    #[inline]
     pub fn add_to_journal(&mut self, id: &Id) -> Result<(), Error> {
         match &mut self.journal {
             Some((journal, external)) => journal.record(external.encode(id)?),
@@ -92,7 +90,6 @@ impl<Id: SessionId> Pages<Id> {
     }
 
     /// Does nothing if the id has a new owner already.
-    #[inline]
     pub fn erase_from_journal(&mut self, id: &Id) -> Result<(), Error> {
         match &mut self.journal {
             Some((journal, external)) if self.ledger.owned(id).is_none() => {

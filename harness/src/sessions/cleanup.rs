@@ -9,8 +9,8 @@ use futures_util::future::LocalBoxFuture;
 
 use super::account::Account;
 use super::hooks::Hooks;
+use super::id::Id;
 use super::ledger::{Session, SessionKey};
-use super::method::SessionId;
 use super::rivals::Rivals;
 use super::verify::Verification;
 use crate::process::alarm::{self, poll_until};
@@ -27,9 +27,9 @@ use crate::util::real_time;
 /// How long a cleanup leaves a session to a close that is already in flight.
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
-pub(super) struct Cleanup<Id: SessionId> {
-    account: Arc<Account<Id>>,
-    hooks: Hooks<Id>,
+pub(super) struct Cleanup {
+    account: Arc<Account>,
+    hooks: Hooks,
     key: SessionKey,
     id: Id,
 }
@@ -45,9 +45,9 @@ enum Presence {
 
 /// This still has its cleanup when it is dropped only if that has timed out. A task of the test may hold what the close
 /// needs, and only the end of the runtime stops that task.
-struct FirstTry<'a, Id: SessionId>(Option<&'a Cleanup<Id>>);
+struct FirstTry<'a>(Option<&'a Cleanup>);
 
-impl<Id: SessionId> Drop for FirstTry<'_, Id> {
+impl Drop for FirstTry<'_> {
     fn drop(&mut self) {
         let Some(Cleanup { account, key, .. }) = self.0 else {
             return;
@@ -70,9 +70,9 @@ impl<Id: SessionId> Drop for FirstTry<'_, Id> {
     }
 }
 
-impl<Id: SessionId> Cleanup<Id> {
+impl Cleanup {
     /// Returns `None` if nothing leads to a close for the session.
-    pub fn new(account: &Arc<Account<Id>>, key: SessionKey) -> Option<Self> {
+    pub fn new(account: &Arc<Account>, key: SessionKey) -> Option<Self> {
         let pages = account.lock();
         let session = pages.ledger.session(key);
         let (id, method, view) = (session.id.clone(), session.created_by.method, session.view);
@@ -191,7 +191,7 @@ impl<Id: SessionId> Cleanup<Id> {
         }
     }
 
-    fn label(&self) -> impl Fn() -> String + use<Id> {
+    fn label(&self) -> impl Fn() -> String + use<> {
         let manager = self.account.name();
         let id = self.id.clone();
         let (timing, call) = self.ask(|session| (session.timing, session.created_by.site()));

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::account::{Account, Hidden};
+use super::id::Id;
 use super::ledger::{Record, Session};
-use super::method::SessionId;
 use crate::report::{self, Fate, Report, SessionRow, callers};
 use crate::util::{panic, text};
 
@@ -12,7 +12,7 @@ use crate::util::{panic, text};
 const NAMED_SESSIONS: usize = 4;
 const NAMED_NEIGHBOURS: usize = 12;
 
-pub(super) fn calls_in_flight<Id: SessionId>(account: &Account<Id>) -> Vec<String> {
+pub(super) fn calls_in_flight(account: &Account) -> Vec<String> {
     let ledger = &account.lock().ledger;
     let mut calls = Vec::new();
     for create in ledger.creates_of(Some(account.owner)) {
@@ -33,10 +33,7 @@ pub(super) fn calls_in_flight<Id: SessionId>(account: &Account<Id>) -> Vec<Strin
 }
 
 /// Returns a line for each of the first few.
-pub(super) fn first_of<Id: SessionId>(
-    account: &Account<Id>,
-    sessions: &[&Session<Id>],
-) -> Vec<String> {
+pub(super) fn first_of(account: &Account, sessions: &[&Session<Id>]) -> Vec<String> {
     let mut lines = Vec::new();
     for session in sessions.iter().take(NAMED_SESSIONS) {
         let name = account.session_name(&session.id);
@@ -46,11 +43,7 @@ pub(super) fn first_of<Id: SessionId>(
 }
 
 /// `messages` are those of the test's failures.
-pub(super) fn add_to_report<Id: SessionId>(
-    account: &Account<Id>,
-    messages: &str,
-    report: &mut Report,
-) {
+pub(super) fn add_to_report(account: &Account, messages: &str, report: &mut Report) {
     let mut notes = Vec::new();
     for hidden in &account.remarks.lock().hidden {
         notes.push(hidden_note(hidden));
@@ -72,7 +65,7 @@ pub(super) fn add_to_report<Id: SessionId>(
         if let Some(id) = neighbour
             .ids
             .iter()
-            .find(|id| is_quoted(*id, messages) && !is_own(id))
+            .find(|id| is_quoted(id, messages) && !is_own(id))
         {
             notes.push(format!(
                 "the failure's message has the id of {}, which `{}` created",
@@ -95,11 +88,7 @@ pub(super) fn add_to_report<Id: SessionId>(
 }
 
 /// Returns whether anything has gone wrong with one of them.
-fn add_sessions<Id: SessionId>(
-    account: &Account<Id>,
-    record: &Record<Id>,
-    report: &mut Report,
-) -> bool {
+fn add_sessions(account: &Account, record: &Record<Id>, report: &mut Report) -> bool {
     let sessions = record
         .sessions
         .iter()
@@ -157,7 +146,7 @@ fn hidden_note(
 }
 
 /// Whether the id's text occurs in the messages, and not just as a part of a longer word or number.
-fn is_quoted<Id: SessionId>(id: &Id, messages: &str) -> bool {
+fn is_quoted(id: &Id, messages: &str) -> bool {
     let text = panic::catch(|| format!("{id:?}")).unwrap_or_default();
     let text = text.trim_matches('"');
     let continues =

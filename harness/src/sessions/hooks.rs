@@ -10,37 +10,38 @@ use futures_util::FutureExt;
 
 use super::account::{Account, Seat, View};
 use super::block::{Access, Block, Callbacks, Question};
+use super::id::Id;
 use super::instance::Pointer;
-use super::method::{Method, SessionId};
+use super::method::Method;
 use super::registry;
 use crate::fixtures::shared::Value;
 use crate::util::future::Job;
 
 /// The declarations that lead to a session's manager. It keeps that manager alive.
-pub(super) struct Hooks<Id: SessionId>(Vec<Hook<Id>>);
+pub(super) struct Hooks(Vec<Hook>);
 
-enum Hook<Id: SessionId> {
+enum Hook {
     /// The second is its manager.
     Proxy(
-        Seat<Id>,
+        Seat,
         #[expect(dead_code, reason = "it is only kept alive")] Value,
     ),
-    Tracked(TrackedHook<Id>),
+    Tracked(TrackedHook),
 }
 
 #[derive(Clone)]
-struct TrackedHook<Id: SessionId> {
-    callbacks: &'static Callbacks<Id>,
+struct TrackedHook {
+    callbacks: &'static Callbacks,
     pointer: Pointer,
     /// The level of the pointer that the callbacks take.
     depth: usize,
     needs_lock: bool,
 }
 
-impl<Id: SessionId> Hooks<Id> {
+impl Hooks {
     /// `method` has created the session, or is creating it, for the view with this number.
-    pub fn find(account: &Arc<Account<Id>>, method: &'static Method, view: usize) -> Self {
-        let seat = |(number, view): (usize, Arc<View<Id>>)| {
+    pub fn find(account: &Arc<Account>, method: &'static Method, view: usize) -> Self {
+        let seat = |(number, view): (usize, Arc<View>)| {
             let manager = view.hooks.manager()?;
             let account = Arc::clone(account);
             Some(Hook::Proxy(
@@ -70,8 +71,7 @@ impl<Id: SessionId> Hooks<Id> {
         if !account.has_view(|_| true) {
             for holder in account.instance.holders() {
                 if let Some(shared) = holder.view.get()
-                    && let Some(SharedView { view, books }) =
-                        shared.downcast_ref::<SharedView<Id>>()
+                    && let Some(SharedView { view, books }) = shared.downcast_ref::<SharedView>()
                     && *books == account.books.address()
                 {
                     hooks.extend(seat((0, Arc::clone(view))));
@@ -130,15 +130,18 @@ impl<Id: SessionId> Hooks<Id> {
 }
 
 /// The view that all tests have of a shared proxy, as its holder keeps it.
-pub(crate) struct SharedView<Id: SessionId> {
-    pub view: Arc<View<Id>>,
+pub(crate) struct SharedView {
+    pub view: Arc<View>,
     /// The address of the books that it is a view of.
     pub books: usize,
 }
 
-impl<Id: SessionId> TrackedHook<Id> {
-    fn find(account: &Account<Id>, block: &'static Block, access: &'static Access) -> Option<Self> {
-        let callbacks = <dyn Any>::downcast_ref(access.callbacks)?;
+impl TrackedHook {
+    fn find(account: &Account, block: &'static Block, access: &'static Access) -> Option<Self> {
+        let id_type = account.books.id_type;
+        if (access.id_type)() != id_type {
+            return None;
+        }
         for holder in account.instance.holders() {
             let found = match access.locate {
                 Some(_) => registry::locate(&holder.pointer, access)
@@ -147,10 +150,13 @@ impl<Id: SessionId> TrackedHook<Id> {
                 None => None,
             };
             if let Some((depth, needs_lock)) = found
-                && Arc::ptr_eq(&account.instance.books_of_block(block), &account.books)
+                && Arc::ptr_eq(
+                    &account.instance.books_of_block(block, id_type),
+                    &account.books,
+                )
             {
                 return Some(Self {
-                    callbacks,
+                    callbacks: &access.callbacks,
                     pointer: holder.pointer.clone(),
                     depth,
                     needs_lock,

@@ -8,7 +8,6 @@ use parking_lot::Mutex;
 
 use super::block::{self, Block};
 use super::books::Books;
-use super::method::SessionId;
 use super::place::{Level, Levels, Place};
 use crate::fixtures::shared::{SharedFixture, Value};
 use crate::scope::Scope;
@@ -23,12 +22,7 @@ pub(crate) struct Instance {
     is_shared: AtomicBool,
     /// Set by `#[shared(allow_strays)]`.
     pub allows_strays: AtomicBool,
-    /// For each type of id of which a session has been created for no test, what deals with those.
-    pub(super) stray_checks: Mutex<Vec<(TypeId, StrayCheck)>>,
 }
-
-/// An error fails the run.
-pub(super) type StrayCheck = fn(&Arc<Instance>) -> Result<(), String>;
 
 /// A value that leads to an instance, and keeps it alive.
 pub(crate) struct Holder {
@@ -65,8 +59,7 @@ trait Follow: Send + Sync {
 struct Kind {
     /// The names by which a declaration is known to mean this kind. It is empty until one has any.
     marks: Vec<&'static str>,
-    /// A `Books<Id>`.
-    books: Arc<dyn Any + Send + Sync>,
+    books: Arc<Books>,
 }
 
 impl Pointer {
@@ -130,18 +123,17 @@ impl Holder {
     }
 
     /// Returns a block with this type of id whose manager may be the one that is held.
-    pub fn block<Id: SessionId>(&self) -> Option<&'static Block> {
+    pub fn block(&self, id_type: TypeId) -> Option<&'static Block> {
         let mut blocks = block::all().iter().copied();
-        blocks.find(|block| block.has_id::<Id>() && self.is_for(block))
+        blocks.find(|block| block.has_id(id_type) && self.is_for(block))
     }
 
-    pub fn is_tracked<Id: SessionId>(&self) -> bool {
-        self.block::<Id>().is_some()
+    pub fn is_tracked(&self, id_type: TypeId) -> bool {
+        self.block(id_type).is_some()
     }
 }
 
 impl Instance {
-    #[inline]
     pub fn is_shared(&self) -> bool {
         self.is_shared.load(Ordering::SeqCst)
     }
@@ -153,7 +145,6 @@ impl Instance {
         self.holders.lock().push(Arc::clone(holder));
     }
 
-    #[inline]
     pub fn is_named(&self) -> bool {
         !self.holders.lock().is_empty()
     }
@@ -189,33 +180,32 @@ impl Instance {
             .any(|holder| holder.places.lock().iter().any(is_it))
     }
 
-    pub fn all_books<Id: SessionId>(&self) -> Vec<Arc<Books<Id>>> {
+    pub fn all_books(&self) -> Vec<Arc<Books>> {
         let kinds = self.kinds.lock();
-        let all = kinds.iter().map(|kind| Arc::clone(&kind.books));
-        all.filter_map(|books| books.downcast().ok()).collect()
+        kinds.iter().map(|kind| Arc::clone(&kind.books)).collect()
     }
 
     /// Returns the books that a block's methods write in.
-    #[inline]
-    pub fn books_of_block<Id: SessionId>(&self, block: &'static Block) -> Arc<Books<Id>> {
-        self.books(block.name, block.closes, block.is_own_kind)
+    pub fn books_of_block(&self, block: &'static Block, id_type: TypeId) -> Arc<Books> {
+        self.books(block.name, id_type, block.closes, block.is_own_kind)
     }
 
     /// Returns the books for the kind of session that `marks` stand for.
     ///
     /// Those are the books that have one of the marks, and otherwise the first. But a declaration that
     /// `is_own_kind` stays out of books whose marks are all different.
-    pub fn books<Id: SessionId>(
+    pub fn books(
         &self,
         name: &'static str,
+        id_type: TypeId,
         marks: &[&'static str],
         is_own_kind: bool,
-    ) -> Arc<Books<Id>> {
+    ) -> Arc<Books> {
         let is_own_kind = is_own_kind && !marks.is_empty();
         let mut kinds = self.kinds.lock();
         let mut chosen = None;
         for (position, kind) in kinds.iter().enumerate() {
-            if !kind.books.is::<Books<Id>>() {
+            if kind.books.id_type != id_type {
                 continue;
             }
             if kind.marks.iter().any(|mark| marks.contains(mark)) {
@@ -229,7 +219,7 @@ impl Instance {
         let position = chosen.unwrap_or_else(|| {
             kinds.push(Kind {
                 marks: Vec::new(),
-                books: Books::<Id>::new(name),
+                books: Books::new(name, id_type),
             });
             kinds.len() - 1
         });
@@ -237,7 +227,6 @@ impl Instance {
         if is_own_kind && kind.marks.is_empty() {
             kind.marks = marks.to_vec();
         }
-        let books = Arc::clone(&kind.books).downcast();
-        books.expect("only books with this type of id are chosen")
+        Arc::clone(&kind.books)
     }
 }

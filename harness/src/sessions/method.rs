@@ -1,20 +1,10 @@
 //! What the macros say about a method, and about one call of it.
 
-use std::fmt::Debug;
-use std::hash::Hash;
 use std::panic::Location;
 
 use super::block::{Access, Block, Lines};
+use super::id::Id;
 use crate::report::Site;
-
-/// What an id must be.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a session's id",
-    note = "an id is `Clone + Eq + Hash + Debug + Send + Sync`"
-)]
-pub trait SessionId: Clone + Eq + Hash + Debug + Send + Sync + 'static {}
-
-impl<T: Clone + Eq + Hash + Debug + Send + Sync + 'static> SessionId for T {}
 
 pub struct Method {
     pub name: &'static str,
@@ -83,7 +73,7 @@ pub(crate) struct Invocation {
 
 /// What is known before a call.
 #[derive(Debug)]
-pub struct Ids<Id> {
+pub struct Ids {
     /// The id that the caller of a create has chosen.
     pub claimed: Option<Id>,
     /// Whether that id is there already, if the method has had to ask `exists` itself.
@@ -118,7 +108,7 @@ impl Method {
     /// Returns how this call creates, if it does. One whose `claims` is `None` creates nothing, unless
     /// its result may still hold an id.
     #[inline]
-    pub(crate) fn creates<Id>(&self, ids: &Ids<Id>) -> Option<Creates> {
+    pub(crate) fn creates(&self, ids: &Ids) -> Option<Creates> {
         for role in self.roles {
             if let Role::Creates(creates) = role
                 && (creates.returns_id || ids.claimed.is_some())
@@ -178,7 +168,7 @@ impl Invocation {
     }
 }
 
-impl<Id> Ids<Id> {
+impl Ids {
     pub const NONE: Self = Self {
         claimed: None,
         exists_already: None,

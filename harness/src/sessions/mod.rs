@@ -7,6 +7,7 @@
 //!
 //! | File | Job |
 //! |---|---|
+//! | `id` | An id without its type |
 //! | `method`, `block` | What the macros say about a method, and about a tracked manager |
 //! | `place`, `borrow` | Whether a value is a certain manager, and how to call it then |
 //! | `ledger/` | Who owns which session, as a state machine without I/O |
@@ -35,6 +36,7 @@ mod early;
 mod enclosing;
 mod external;
 mod hooks;
+mod id;
 #[warn(missing_docs, missing_debug_implementations)]
 mod injection;
 mod instance;
@@ -67,11 +69,13 @@ pub use self::enclosing::{OwnMethod, seeing_everything_now};
 pub use self::external::External;
 pub(crate) use self::external::{Secret, sweep};
 pub(crate) use self::hooks::SharedView;
+pub(crate) use self::id::{Borrowed, Key};
+pub use self::id::{Id, SessionId};
 pub use self::injection::{ErrorType, Injected, Injection, InjectionTarget};
 pub(crate) use self::instance::Keeper;
 pub use self::instance::Pointer;
 pub(crate) use self::method::Invocation;
-pub use self::method::{CloseKind, Creates, Declarer, Ids, Method, Role, SessionId, Tracked};
+pub use self::method::{CloseKind, Creates, Declarer, Ids, Method, Role, Tracked};
 pub use self::naming::{Building, start_fixture, start_global};
 pub(crate) use self::naming::{
     Naming, name_fixture_that_is_a_handle, name_shared, start_globals, starting,

@@ -7,7 +7,7 @@
 //! | A test's fixture's value, or its proxy's manager | [`Building`] | The same |
 //! | Given to [`Scope::manage`] | That | All of the test's steps have run |
 
-use std::any::type_name;
+use std::any::{TypeId, type_name};
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::panic::Location;
@@ -311,13 +311,18 @@ impl Scope {
         let mut sessions = Vec::new();
         for account in self.parts.sessions.accounts() {
             let account: Value = account;
-            if let Some(account) = account.downcast_ref::<Account<Id>>() {
+            if let Some(account) = account.downcast_ref::<Account>()
+                && account.books.id_type == TypeId::of::<Id>()
+            {
                 let pages = account.lock();
                 let owned = pages.ledger.record(account.owner).owned();
                 sessions.extend(owned.map(|session| (session.order, session.id.clone())));
             }
         }
         sessions.sort_by_key(|(order, _)| *order);
-        sessions.into_iter().map(|(_, id)| id).collect()
+        sessions
+            .into_iter()
+            .map(|(_, id)| id.get::<Id>().clone())
+            .collect()
     }
 }

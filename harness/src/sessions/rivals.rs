@@ -8,9 +8,9 @@
 use std::time::Duration;
 
 use super::books::Books;
+use super::id::Id;
 use super::instance::Instance;
 use super::ledger::{CreateId, Ledger, OwnerId};
-use super::method::SessionId;
 use super::unplaced;
 use crate::process::alarm;
 use crate::process::state_dir::journal::ForeignCreates;
@@ -25,9 +25,9 @@ pub(super) struct Rivals {
 
 impl Rivals {
     /// Returns those in flight now for others than `owner`, be they tests or not.
-    pub fn find<Id: SessionId>(
+    pub fn find(
         instance: &Instance,
-        books: &Books<Id>,
+        books: &Books,
         owner: OwnerId,
         is_wanted: impl Fn(&Id) -> bool,
     ) -> Result<Self, Error> {
@@ -44,7 +44,7 @@ impl Rivals {
     }
 
     /// Returns those that the ledger knows of, whoever they are for.
-    pub fn in_ledger<Id: SessionId>(ledger: &Ledger<Id>, id: &Id) -> Self {
+    pub fn in_ledger(ledger: &Ledger<Id>, id: &Id) -> Self {
         Self {
             in_ledger: ledger.rival_creates(None, |claimed| claimed == id),
             ..Self::default()
@@ -58,11 +58,11 @@ impl Rivals {
         }
     }
 
-    pub fn have_ended<Id: SessionId>(&self, books: &Books<Id>) -> bool {
+    pub fn have_ended(&self, books: &Books) -> bool {
         self.have_ended_in_this_run(books) && self.in_other_runs.have_ended()
     }
 
-    pub fn have_ended_in_this_run<Id: SessionId>(&self, books: &Books<Id>) -> bool {
+    pub fn have_ended_in_this_run(&self, books: &Books) -> bool {
         if self.unplaced.iter().any(|create| !create.has_ended()) {
             return false;
         }
@@ -74,14 +74,14 @@ impl Rivals {
     }
 
     /// Returns false if they are still in flight at the limit, which is no evidence either way.
-    pub async fn wait<Id: SessionId>(&self, books: &Books<Id>, limit: Option<Duration>) -> bool {
+    pub async fn wait(&self, books: &Books, limit: Option<Duration>) -> bool {
         self.wait_unless(books, limit, || false).await
     }
 
     /// Also returns true as soon as they no longer matter.
-    pub async fn wait_unless<Id: SessionId>(
+    pub async fn wait_unless(
         &self,
-        books: &Books<Id>,
+        books: &Books,
         limit: Option<Duration>,
         is_moot: impl Fn() -> bool,
     ) -> bool {

@@ -8,9 +8,10 @@ use futures_util::FutureExt;
 use super::account::Account;
 use super::books::Books;
 use super::cleanup::Cleanup;
+use super::id::Id;
 use super::instance::Instance;
 use super::ledger::NewSession;
-use super::method::{Invocation, SessionId};
+use super::method::Invocation;
 use crate::report::{Fate, StepFailure};
 use crate::scope::{Privilege, Scope, ScopeConfig, Teardown, Timing};
 use crate::supervisor::{self, Steps};
@@ -19,18 +20,18 @@ use crate::util::{panic_hook, real_time};
 /// How many closes may hang before the rest are left. A test, or the end of the run, is waiting.
 const MOST_HANGS: u32 = 2;
 
-pub(crate) struct StandIn<Id: SessionId> {
-    pub account: Arc<Account<Id>>,
+pub(crate) struct StandIn {
+    pub account: Arc<Account>,
     /// How long the closes have taken that did not succeed.
     time_wasted: Duration,
 }
 
-impl<Id: SessionId> StandIn<Id> {
+impl StandIn {
     /// A cleanup calls the user's code, which may use `Scope::current()` as it does in a test.
     pub fn new(
         name: &str,
         instance: &Arc<Instance>,
-        books: &Arc<Books<Id>>,
+        books: &Arc<Books>,
         limit: Option<Duration>,
     ) -> Self {
         let scope = Scope::new(ScopeConfig::new(name, limit));

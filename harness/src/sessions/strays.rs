@@ -1,14 +1,13 @@
 //! Tracked sessions on a shared manager that have reached no test, and are open after the last one.
 
-use std::any::TypeId;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::books::Books;
 use super::creator::Blame;
+use super::id::Id;
 use super::instance::Instance;
 use super::ledger::Unowned;
-use super::method::SessionId;
 use super::stand_in::StandIn;
 use crate::process::announce::announce;
 use crate::process::exit::{self, HookOrder};
@@ -28,33 +27,16 @@ pub(crate) fn check_at_exit(instance: &Arc<Instance>) {
         if exit::is_cut_short() {
             return Ok(());
         }
-        let checks = instance.stray_checks.lock().clone();
-        let findings: Vec<_> = checks
-            .iter()
-            .filter_map(|(_, check)| check(&instance).err())
-            .collect();
-        if findings.is_empty() {
-            Ok(())
-        } else {
-            Err(findings.join("\n"))
-        }
+        check(&instance)
     });
 }
 
-/// Notes that a session with this type of id has been created for no test.
-pub(super) fn watch<Id: SessionId>(instance: &Instance) {
-    let mut checks = instance.stray_checks.lock();
-    if !checks.iter().any(|(id, _)| *id == TypeId::of::<Id>()) {
-        checks.push((TypeId::of::<Id>(), check::<Id>));
-    }
-}
-
-fn check<Id: SessionId>(instance: &Arc<Instance>) -> Result<(), String> {
+fn check(instance: &Arc<Instance>) -> Result<(), String> {
     if instance.allows_strays.load(Ordering::SeqCst) {
         return Ok(());
     }
     let mut findings = Vec::new();
-    for books in instance.all_books::<Id>() {
+    for books in instance.all_books() {
         let strays = take_strays(&books);
         if !strays.is_empty() {
             findings.extend(close(instance, &books, strays));
@@ -68,10 +50,10 @@ fn check<Id: SessionId>(instance: &Arc<Instance>) -> Result<(), String> {
 }
 
 /// Returns them oldest first. Those that may be strays and may not are announced, and left open.
-fn take_strays<Id: SessionId>(books: &Books<Id>) -> Vec<(Id, Unowned)> {
+fn take_strays(books: &Books) -> Vec<(Id, Unowned)> {
     let is_allowed = |session: &Unowned| {
         let block = session.call.method.block();
-        block.is_some_and(|block| block.family::<Id>().any(|block| block.allow_strays))
+        block.is_some_and(|block| block.family(books.id_type).any(|block| block.allow_strays))
     };
     // A shared task may be just about to close one, as when a test has dropped its connection.
     let has_settled = || {
@@ -116,9 +98,9 @@ fn take_strays<Id: SessionId>(books: &Books<Id>) -> Vec<(Id, Unowned)> {
 }
 
 /// Closes them newest first. Returns what fails the run, unless all have gone by themselves.
-fn close<Id: SessionId>(
+fn close(
     instance: &Arc<Instance>,
-    books: &Arc<Books<Id>>,
+    books: &Arc<Books>,
     strays: Vec<(Id, Unowned)>,
 ) -> Option<String> {
     let limit = settings::get()
@@ -157,7 +139,7 @@ fn close<Id: SessionId>(
     ))
 }
 
-fn describe<Id: SessionId>(books: &Books<Id>, id: &Id, session: &Unowned, outcome: &str) -> String {
+fn describe(books: &Books, id: &Id, session: &Unowned, outcome: &str) -> String {
     let Unowned { call, creator, .. } = session;
     let site = call.site();
     let place = match (&creator.suspect, creator.thread.name()) {

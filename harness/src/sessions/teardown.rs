@@ -9,14 +9,13 @@ use super::block::Block;
 use super::cleanup::Cleanup;
 use super::describe;
 use super::hooks::Hooks;
-use super::method::SessionId;
 use crate::process::announce::announce;
 use crate::report::{Failure, Fate, OutOfReach, Report};
 use crate::scope::{OwnedSessions, Timing};
 use crate::supervisor::Step;
 use crate::util::{panic, text};
 
-impl<Id: SessionId> OwnedSessions for Account<Id> {
+impl OwnedSessions for Account {
     fn cleanup_of(self: Arc<Self>, index: usize) -> Option<Step> {
         let key = self.key(index);
         let is_open = self.lock().ledger.session(key).fate.awaits_cleanup();
@@ -95,7 +94,10 @@ impl<Id: SessionId> OwnedSessions for Account<Id> {
                 // It has come after the last step, and is closed in the background.
                 continue;
             }
-            if block.family::<Id>().any(|block| block.ends_on_drop) {
+            if block
+                .family(self.books.id_type)
+                .any(|block| block.ends_on_drop)
+            {
                 self.lock().ledger.end_with_manager(key);
                 continue;
             }
@@ -150,7 +152,7 @@ impl<Id: SessionId> OwnedSessions for Account<Id> {
     }
 }
 
-impl<Id: SessionId> Account<Id> {
+impl Account {
     /// Whether a session is open in the ledger, and not known to have vanished.
     async fn has_live_session(self: &Arc<Self>) -> bool {
         let mut open = Vec::new();
@@ -208,7 +210,7 @@ impl<Id: SessionId> Account<Id> {
 }
 
 /// Returns the index of each, and the block whose method has created it.
-fn open_tracked_sessions<Id: SessionId>(account: &Account<Id>) -> Vec<(usize, &'static Block)> {
+fn open_tracked_sessions(account: &Account) -> Vec<(usize, &'static Block)> {
     let mut open = Vec::new();
     let pages = account.lock();
     for (index, session) in pages
@@ -227,13 +229,12 @@ fn open_tracked_sessions<Id: SessionId>(account: &Account<Id>) -> Vec<(usize, &'
     open
 }
 
-fn why_out_of_reach<Id: SessionId>(
-    account: &Account<Id>,
-    index: usize,
-    block: &Block,
-) -> OutOfReach {
+fn why_out_of_reach(account: &Account, index: usize, block: &Block) -> OutOfReach {
     let manager = block.name;
-    for shared in block.family::<Id>().filter_map(|block| block.shared) {
+    for shared in block
+        .family(account.books.id_type)
+        .filter_map(|block| block.shared)
+    {
         if let Some(Err(cause)) = shared().result_of_start() {
             let cause = cause.to_string();
             return OutOfReach::NotStarted { manager, cause };

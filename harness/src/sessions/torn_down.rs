@@ -4,14 +4,15 @@
 use rustc_hash::FxHashSet;
 use std::mem;
 
-use super::method::{Method, SessionId};
+use super::id::Id;
+use super::method::Method;
 use crate::process::origin::Origin;
 use crate::util::test::TestId;
 
 /// How many ids are kept at least. It is twice that at most.
 const KEPT: usize = 10_000;
 
-pub(crate) struct TornDown<Id> {
+pub(crate) struct TornDown {
     /// Each id, with the origin of its test's threads.
     newer: FxHashSet<(Origin, Id)>,
     older: FxHashSet<(Origin, Id)>,
@@ -19,7 +20,7 @@ pub(crate) struct TornDown<Id> {
     methods: Vec<(&'static str, bool)>,
 }
 
-impl<Id: SessionId> TornDown<Id> {
+impl TornDown {
     pub fn new() -> Self {
         Self {
             newer: FxHashSet::default(),

@@ -6,7 +6,7 @@
 //! A value also changes its address when it is moved. Its sessions follow it where that can be told:
 //! when the test closes one of them, and when the test gives the value to the harness.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::ptr;
 use std::sync::atomic::Ordering;
@@ -16,9 +16,9 @@ use parking_lot::Mutex;
 
 use super::account::Account;
 use super::block::Block;
+use super::id::Id;
 use super::instance::Instance;
 use super::ledger::NewSession;
-use super::method::SessionId;
 use super::place::{Place, Receiver};
 use crate::process::origin::Origin;
 use crate::process::running;
@@ -33,7 +33,7 @@ pub(super) struct Unnamed(Mutex<HashMap<(usize, &'static str), Entry>>);
 struct Entry {
     place: Place,
     instance: Arc<Instance>,
-    accounts: Vec<Weak<dyn AnyAccount>>,
+    accounts: Vec<Weak<Account>>,
 }
 
 /// How a value that is being named may have come from another address.
@@ -46,20 +46,15 @@ pub(super) enum Moved {
     FromAFunctionSince(u64),
 }
 
-trait AnyAccount: Any + Send + Sync {
-    /// Returns the order of its newest open session, if that may be one of a value that has moved so.
-    fn newest_if(&self, moved: Moved) -> Option<u64>;
-    fn move_sessions_to(self: Arc<Self>, instance: &Arc<Instance>);
-}
-
 impl Unnamed {
-    pub fn open_account<Id: SessionId>(
+    pub fn open_account(
         test: &Scope,
         receiver: &Receiver,
         block: &'static Block,
-    ) -> Arc<Account<Id>> {
+        id_type: TypeId,
+    ) -> Arc<Account> {
         Self::with_entry(test, receiver, |entry| {
-            let books = entry.instance.books_of_block(block);
+            let books = entry.instance.books_of_block(block, id_type);
             let account = Account::open(test, &entry.instance, &books);
             entry.add(&account);
             account
@@ -67,7 +62,7 @@ impl Unnamed {
     }
 
     /// Remembers an account on an instance that only other tests have named, as they may end first.
-    pub fn remember<Id: SessionId>(receiver: &Receiver, account: &Arc<Account<Id>>) {
+    pub fn remember(receiver: &Receiver, account: &Arc<Account>) {
         Self::with_entry(&account.scope, receiver, |entry| entry.add(account));
     }
 
@@ -86,7 +81,6 @@ impl Unnamed {
         }))
     }
 
-    #[inline]
     fn is_empty_for(test: &Scope) -> bool {
         !test
             .parts
@@ -109,24 +103,20 @@ fn key_of(place: &Place) -> (usize, &'static str) {
 }
 
 impl Entry {
-    fn add<Id: SessionId>(&mut self, account: &Arc<Account<Id>>) {
+    fn add(&mut self, account: &Arc<Account>) {
         let is_it = |known: &Weak<_>| ptr::addr_eq(known.as_ptr(), Arc::as_ptr(account));
         if !self.accounts.iter().any(is_it) {
             self.accounts.retain(|known| known.strong_count() > 0);
-            self.accounts.push(Arc::<Account<Id>>::downgrade(account));
+            self.accounts.push(Arc::downgrade(account));
         }
     }
 
-    fn accounts(&self) -> impl Iterator<Item = Arc<dyn AnyAccount>> {
+    fn accounts(&self) -> impl Iterator<Item = Arc<Account>> {
         self.accounts.iter().filter_map(Weak::upgrade)
     }
 
-    fn owner_of<Id: SessionId>(&self, block: &Block, id: &Id) -> Option<Arc<Account<Id>>> {
-        let accounts = self
-            .accounts()
-            .map(|account| account as Arc<dyn Any + Send + Sync>);
-        let mut accounts = accounts.filter_map(|account| account.downcast::<Account<Id>>().ok());
-        accounts.find(|account| {
+    fn owner_of(&self, block: &Block, id: &Id) -> Option<Arc<Account>> {
+        self.accounts().find(|account| {
             let ledger = &account.lock().ledger;
             let creator = ledger
                 .owned(id)
@@ -138,12 +128,7 @@ impl Entry {
 
 /// Returns the account that has the session which a test is closing through `account`, if the manager
 /// was elsewhere when it created that, or had a name that teardown has taken away since.
-#[inline]
-pub(super) fn earlier_account<Id: SessionId>(
-    account: &Account<Id>,
-    block: &Block,
-    id: &Id,
-) -> Option<Arc<Account<Id>>> {
+pub(super) fn earlier_account(account: &Account, block: &Block, id: &Id) -> Option<Arc<Account>> {
     if Unnamed::is_empty_for(&account.scope) || account.lock().ledger.latest(id).is_some() {
         return None;
     }
@@ -154,11 +139,11 @@ pub(super) fn earlier_account<Id: SessionId>(
     }
     let accounts = account.scope.parts.sessions.accounts().into_iter();
     let accounts = accounts.map(|other| other as Arc<dyn Any + Send + Sync>);
-    let mut accounts = accounts.filter_map(|other| other.downcast::<Account<Id>>().ok());
+    let mut accounts = accounts.filter_map(|other| other.downcast::<Account>().ok());
     accounts.find(|other| !other.instance.is_named() && has_been_left_to_teardown(other, block, id))
 }
 
-fn has_been_left_to_teardown<Id: SessionId>(account: &Account<Id>, block: &Block, id: &Id) -> bool {
+fn has_been_left_to_teardown(account: &Account, block: &Block, id: &Id) -> bool {
     let ledger = &account.lock().ledger;
     let Some(session) = ledger.latest(id).map(|key| ledger.session(key)) else {
         return false;
@@ -168,11 +153,7 @@ fn has_been_left_to_teardown<Id: SessionId>(account: &Account<Id>, block: &Block
 }
 
 /// Returns the account that has a session which is touched for no test, on an unnamed instance.
-pub(super) fn find_owner<Id: SessionId>(
-    receiver: &Receiver,
-    block: &Block,
-    id: &Id,
-) -> Option<Arc<Account<Id>>> {
+pub(super) fn find_owner(receiver: &Receiver, block: &Block, id: &Id) -> Option<Arc<Account>> {
     let origin = Origin::of_this_thread();
     let mut tests = running::under_way();
     // Two tests may have had the address in turn. Then the one that has started this thread is meant.
@@ -221,7 +202,8 @@ pub(crate) fn take_over_earlier_sessions(test: &Scope, instance: &Arc<Instance>)
     move_sessions(test, instance, Moved::No);
 }
 
-impl<Id: SessionId> AnyAccount for Account<Id> {
+impl Account {
+    /// Returns the order of its newest open session, if that may be one of a value that has moved so.
     fn newest_if(&self, moved: Moved) -> Option<u64> {
         let pages = self.lock();
         let newest = pages.ledger.record(self.owner).owned().last()?;
@@ -232,7 +214,7 @@ impl<Id: SessionId> AnyAccount for Account<Id> {
                 let (method, caller) = (newest.created_by.method, newest.created_by.caller?);
                 method
                     .block()?
-                    .family::<Id>()
+                    .family(self.books.id_type)
                     .any(|block| block.lines.contain(caller))
             }
         };
@@ -268,7 +250,8 @@ impl<Id: SessionId> AnyAccount for Account<Id> {
             let Some(block) = new.created_by.method.block() else {
                 continue;
             };
-            let account = Self::open(&self.scope, instance, &instance.books_of_block(block));
+            let books = instance.books_of_block(block, self.books.id_type);
+            let account = Self::open(&self.scope, instance, &books);
             new.view = account.default_view();
             let mut pages = account.lock();
             if let Some(key) = pages.ledger.take_over(account.owner, id.clone(), new) {

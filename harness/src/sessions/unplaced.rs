@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use super::block::{self, Block};
 use super::early::{self, EarlyCreate};
+use super::id::Id;
 use super::instance::Instance;
-use super::method::SessionId;
 use super::place::{Place, Receiver};
 use super::registry;
 
@@ -75,7 +75,7 @@ impl UnplacedCreate {
     }
 
     /// If the instance has a name by now, tells its ledger that the id is no longer an earlier owner's.
-    pub fn forget_owner<Id: SessionId>(&self, id: &Id) {
+    pub fn forget_owner(&self, id: &Id) {
         let receiver = Receiver {
             itself: self.place,
             shared: None,
@@ -83,7 +83,7 @@ impl UnplacedCreate {
         if let Some(found) = registry::find(&receiver, None) {
             found
                 .instance
-                .books_of_block(self.block)
+                .books_of_block(self.block, id.value_type())
                 .lock()
                 .ledger
                 .forget_owner(id);

@@ -13,8 +13,9 @@ use std::sync::atomic::Ordering;
 
 use super::account::Account;
 use super::hooks::Hooks;
+use super::id::Id;
 use super::ledger::SessionKey;
-use super::method::{Invocation, Method, SessionId};
+use super::method::{Invocation, Method};
 use crate::process::alarm::{self, Backoff};
 use crate::process::announce::announce;
 use crate::process::settings;
@@ -28,10 +29,10 @@ use crate::util::{panic, real_time};
 const MOST_GRACES: u32 = 3;
 
 /// A close that has yet to be verified. Dropping it leaves that to teardown.
-pub(super) struct Unverified<Id: SessionId>(Option<Box<Verification<Id>>>);
+pub(super) struct Unverified(Option<Box<Verification>>);
 
-pub(super) struct Verification<Id: SessionId> {
-    account: Arc<Account<Id>>,
+pub(super) struct Verification {
+    account: Arc<Account>,
     id: Id,
     key: SessionKey,
     view: usize,
@@ -50,11 +51,11 @@ enum Progress {
     NotNow,
 }
 
-impl<Id: SessionId> Unverified<Id> {
+impl Unverified {
     /// Returns `None` if the close is not strict, and there is no `exists` to ask.
     #[inline]
     pub fn new(
-        account: &Arc<Account<Id>>,
+        account: &Arc<Account>,
         id: Id,
         key: SessionKey,
         call: Invocation,
@@ -97,7 +98,7 @@ impl<Id: SessionId> Unverified<Id> {
     }
 }
 
-impl<Id: SessionId> Drop for Unverified<Id> {
+impl Drop for Unverified {
     fn drop(&mut self) {
         if let Some(verification) = self.0.take() {
             verification.leave_to_teardown();
@@ -105,8 +106,8 @@ impl<Id: SessionId> Drop for Unverified<Id> {
     }
 }
 
-impl<Id: SessionId> Verification<Id> {
-    pub fn of_cleanup(account: &Arc<Account<Id>>, id: Id, key: SessionKey) -> Self {
+impl Verification {
+    pub fn of_cleanup(account: &Arc<Account>, id: Id, key: SessionKey) -> Self {
         Self {
             account: Arc::clone(account),
             id,
@@ -136,7 +137,7 @@ impl<Id: SessionId> Verification<Id> {
         cleanups.push_in(Some(group), Undo::Step(step));
     }
 
-    fn hooks(&self) -> Hooks<Id> {
+    fn hooks(&self) -> Hooks {
         let creator = || -> &'static Method {
             self.account
                 .lock()
@@ -161,8 +162,8 @@ impl<Id: SessionId> Verification<Id> {
     /// Returns `None` if there is no `exists` that this caller could ask.
     async fn ask<Q>(
         &self,
-        hooks: &Hooks<Id>,
-        ask: fn(&Hooks<Id>, &Id) -> Option<Q>,
+        hooks: &Hooks,
+        ask: fn(&Hooks, &Id) -> Option<Q>,
     ) -> Option<Result<bool, String>>
     where
         Q: Future<Output = Result<bool, String>>,
@@ -237,7 +238,7 @@ impl<Id: SessionId> Verification<Id> {
         false
     }
 
-    async fn run<Q>(&self, ask: fn(&Hooks<Id>, &Id) -> Option<Q>) -> Progress
+    async fn run<Q>(&self, ask: fn(&Hooks, &Id) -> Option<Q>) -> Progress
     where
         Q: Future<Output = Result<bool, String>>,
     {
@@ -250,10 +251,7 @@ impl<Id: SessionId> Verification<Id> {
         }
     }
 
-    async fn ask_past_rivals<Q>(
-        &self,
-        ask: fn(&Hooks<Id>, &Id) -> Option<Q>,
-    ) -> Result<Progress, Error>
+    async fn ask_past_rivals<Q>(&self, ask: fn(&Hooks, &Id) -> Option<Q>) -> Result<Progress, Error>
     where
         Q: Future<Output = Result<bool, String>>,
     {

@@ -19,27 +19,27 @@ use crate::scope::{Privilege, Timing};
 use crate::sessions::block::Question;
 use crate::sessions::enclosing::{self, EnclosingCall, Frame};
 use crate::sessions::hooks::Hooks;
+use crate::sessions::id::Id;
 use crate::sessions::injection::Effects;
 use crate::sessions::ledger::Closer;
-use crate::sessions::method::{CloseKind, Creates, Ids, Role, SessionId};
+use crate::sessions::method::{CloseKind, Creates, Ids, Role};
 use crate::util::future::block_on;
 
 pub(super) type Admitted = Result<(), Stopped>;
 
 /// What is left of admission once all that need not wait is done.
-pub(super) enum Rest<Id> {
+pub(super) enum Rest {
     Nothing,
     /// A claim waits for `exists`.
     Answer(Question<'static>),
     /// A late create pauses, and is then entered with these.
-    Late(Box<Ids<Id>>),
+    Late(Box<Ids>),
     /// The call is not to reach the manager, as it is a late create or is to fail.
     Stop,
 }
 
-impl<Id: SessionId> TestCall<Id> {
-    #[inline]
-    pub fn admit(&mut self, ids: Ids<Id>) -> Either<Ready<Admitted>, BoxFuture<'_, Admitted>> {
+impl TestCall {
+    pub fn admit(&mut self, ids: Ids) -> Either<Ready<Admitted>, BoxFuture<'_, Admitted>> {
         // The rare ways that can wait are boxed, so that they do not make every future larger.
         let rest = match self.begin_admission() {
             Ok(None) => self.enter(ids, true),
@@ -53,8 +53,7 @@ impl<Id: SessionId> TestCall<Id> {
         }
     }
 
-    #[inline]
-    pub fn admit_blocking(&mut self, ids: Ids<Id>) -> Admitted {
+    pub fn admit_blocking(&mut self, ids: Ids) -> Admitted {
         if let Some(effects) = self.begin_admission()? {
             effects.apply_blocking().map_err(Stopped::Injected)?;
         }
@@ -70,13 +69,13 @@ impl<Id: SessionId> TestCall<Id> {
         }
     }
 
-    async fn admit_after(&mut self, effects: Effects, ids: Ids<Id>) -> Admitted {
+    async fn admit_after(&mut self, effects: Effects, ids: Ids) -> Admitted {
         effects.apply().await.map_err(Stopped::Injected)?;
         let rest = self.enter(ids, true)?;
         self.complete(rest).await
     }
 
-    pub async fn complete(&mut self, mut rest: Rest<Id>) -> Admitted {
+    pub async fn complete(&mut self, mut rest: Rest) -> Admitted {
         loop {
             rest = match rest {
                 Rest::Nothing => return Ok(()),
@@ -98,7 +97,6 @@ impl<Id: SessionId> TestCall<Id> {
     }
 
     /// Checks exclusivity. Returns what the test has injected into this call, if anything.
-    #[inline]
     pub fn begin_admission(&mut self) -> Result<Option<Effects>, Stopped> {
         let account = &self.account;
         if self.method.has(Role::Exclusive) && !self.may_affect_every_session() {
@@ -161,8 +159,7 @@ impl<Id: SessionId> TestCall<Id> {
     }
 
     /// Enters the call as a create and as a close in flight, as far as it is one.
-    #[inline]
-    pub fn enter(&mut self, ids: Ids<Id>, may_pause: bool) -> Result<Rest<Id>, Stopped> {
+    pub fn enter(&mut self, ids: Ids, may_pause: bool) -> Result<Rest, Stopped> {
         if let Some(kind) = self.method.creates(&ids) {
             match self.begin_create(kind, may_pause) {
                 Ruling::Admit => {}
@@ -195,7 +192,6 @@ impl<Id: SessionId> TestCall<Id> {
     }
 
     /// The create is in flight only if this returns [`Ruling::Admit`].
-    #[inline]
     fn begin_create(&mut self, mut kind: Creates, may_pause: bool) -> Ruling {
         let account = &*self.account;
         let scope = &account.scope;
@@ -244,7 +240,6 @@ impl<Id: SessionId> TestCall<Id> {
         }
     }
 
-    #[inline]
     fn begin_close(&mut self, id: Id, mut kind: CloseKind, has_stand_in: bool) -> Admitted {
         let account = &self.account;
         // A proxy's cleanup may hand the close to a task. The application's own close may come while
@@ -296,7 +291,6 @@ impl<Id: SessionId> TestCall<Id> {
     }
 
     /// Says, for the calls inside this one, what it is doing.
-    #[inline]
     fn fill_frame(&mut self) {
         let manager = self.tracked_caller().map_or("", |caller| caller.manager);
         self.frame = Frame::of_method(self.method, manager, self.create.is_some());
@@ -325,7 +319,7 @@ impl<Id: SessionId> TestCall<Id> {
         &mut self,
         id: Id,
         exists_already: Option<Result<bool, String>>,
-    ) -> Result<Rest<Id>, Stopped> {
+    ) -> Result<Rest, Stopped> {
         let account = &self.account;
         let pages = account.lock();
         let checked = pages.ledger.check(account.owner, &id);

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use crate::report::Failure;
 use crate::sessions::account::Account;
 use crate::sessions::enclosing::EnclosingCall;
+use crate::sessions::id::Id;
 use crate::sessions::ledger::{CloseTicket, Closer, Ledger, SessionKey};
-use crate::sessions::method::{CloseKind, Invocation, SessionId};
+use crate::sessions::method::{CloseKind, Invocation};
 use crate::sessions::verify::Unverified;
 
 /// A close in flight. It must end with [`end`](Self::end).
-pub(super) struct Close<Id> {
+pub(super) struct Close {
     id: Id,
     ticket: CloseTicket,
     kind: CloseKind,
     closer: Closer,
 }
 
-impl<Id: SessionId> Close<Id> {
+impl Close {
     /// `session` is the one that it is for, if a running test owns it.
     ///
     /// Of a close and a suspension of one session, the outer call says which it is. So this returns
     /// `None` for the inner one.
-    #[inline]
     pub fn begin(
         ledger: &mut Ledger<Id>,
         id: Id,
@@ -45,7 +45,6 @@ impl<Id: SessionId> Close<Id> {
         })
     }
 
-    #[inline]
     pub fn as_enclosing(&self) -> Option<(SessionKey, CloseKind)> {
         match self.ticket {
             CloseTicket::Owned(key) => Some((key, self.kind)),
@@ -55,13 +54,12 @@ impl<Id: SessionId> Close<Id> {
 
     /// Ends the close of a session that is the account's, or nobody's. Returns what is left to do, if
     /// it has to be verified.
-    #[inline]
     pub fn end(
         self,
-        account: &Arc<Account<Id>>,
+        account: &Arc<Account>,
         has_succeeded: bool,
         call: Invocation,
-    ) -> Option<Unverified<Id>> {
+    ) -> Option<Unverified> {
         let parts = &*account.scope.parts;
         let mut outcome = None;
         if has_succeeded {
@@ -105,12 +103,7 @@ impl<Id: SessionId> Close<Id> {
 }
 
 /// Returns the kind of a tracked close. A proxy of the owner may declare the method with `verify`.
-#[inline]
-pub(super) fn kind_for<Id: SessionId>(
-    owner: &Account<Id>,
-    name: &'static str,
-    kind: CloseKind,
-) -> CloseKind {
+pub(super) fn kind_for(owner: &Account, name: &'static str, kind: CloseKind) -> CloseKind {
     let verified = (name, CloseKind::Verified);
     if kind == CloseKind::Close && owner.has_view(|view| view.closes.contains(&verified)) {
         CloseKind::Verified

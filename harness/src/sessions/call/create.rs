@@ -7,12 +7,13 @@ use crate::report::{Failure, Refusal, callers};
 use crate::scope::Timing;
 use crate::sessions::account::{Account, Seat};
 use crate::sessions::enclosing::{self, EnclosingCreate};
+use crate::sessions::id::Id;
 use crate::sessions::ledger::{Added, CreateTicket, NewSession};
-use crate::sessions::method::{Creates, Invocation, SessionId};
+use crate::sessions::method::{Creates, Invocation};
 use crate::util::error::Error;
 
 /// A create in flight. It must end with [`finish`](Self::finish) or [`abandon`](Self::abandon).
-pub(super) struct Create<Id> {
+pub(super) struct Create {
     ticket: CreateTicket,
     pub call: Invocation,
     pub kind: Creates,
@@ -22,11 +23,10 @@ pub(super) struct Create<Id> {
     mark: Option<CreateMark>,
 }
 
-impl<Id: SessionId> Create<Id> {
+impl Create {
     /// The test's scope must have counted it, with this `timing`.
-    #[inline]
     pub fn begin(
-        account: &Account<Id>,
+        account: &Account,
         call: Invocation,
         kind: Creates,
         timing: Timing,
@@ -46,8 +46,7 @@ impl<Id: SessionId> Create<Id> {
         }
     }
 
-    #[inline]
-    pub fn as_enclosing(&self, account: &Account<Id>) -> EnclosingCreate {
+    pub fn as_enclosing(&self, account: &Account) -> EnclosingCreate {
         EnclosingCreate {
             ticket: self.ticket,
             owner: Some(account.owner),
@@ -58,12 +57,7 @@ impl<Id: SessionId> Create<Id> {
 
     /// Keeps other tests off `id`, or fails if it is theirs. An id that exists already and is
     /// nobody's stays nobody's.
-    pub fn claim(
-        &self,
-        account: &Account<Id>,
-        id: &Id,
-        exists_already: bool,
-    ) -> Result<(), Refusal> {
+    pub fn claim(&self, account: &Account, id: &Id, exists_already: bool) -> Result<(), Refusal> {
         let ledger = &mut account.lock().ledger;
         let own = ledger.check(account.owner, id)?;
         if exists_already && own.is_none() {
@@ -75,8 +69,7 @@ impl<Id: SessionId> Create<Id> {
 
     /// Makes the test the owner of `id`, in the same step as the create ends. An error is the journal's.
     /// If the id's own code panics, the create is still to be abandoned.
-    #[inline]
-    pub fn finish(&mut self, account: &Arc<Account<Id>>, id: Id, view: usize) -> Result<(), Error> {
+    pub fn finish(&mut self, account: &Arc<Account>, id: Id, view: usize) -> Result<(), Error> {
         let parts = &*account.scope.parts;
         let order = parts.sessions.next_order();
         let new = NewSession {
@@ -111,7 +104,7 @@ impl<Id: SessionId> Create<Id> {
     }
 
     /// Ends a create that has given no session. `leak` is the failure if it may have left one.
-    pub fn abandon(self, account: &Account<Id>, leak: Option<Failure>) {
+    pub fn abandon(self, account: &Account, leak: Option<Failure>) {
         let mut pages = account.lock();
         pages.ledger.failed_creates += 1;
         if !pages.ledger.end_create(self.ticket) {
@@ -129,7 +122,7 @@ impl<Id: SessionId> Create<Id> {
 /// Makes the test the owner of a session that exists already.
 ///
 /// It goes through a claim, so that of two tests that adopt one session at once, one is refused.
-pub(crate) fn adopt<Id: SessionId>(seat: &Seat<Id>, id: Id, call: Invocation, timing: Timing) {
+pub(crate) fn adopt(seat: &Seat, id: Id, call: Invocation, timing: Timing) {
     let account = &seat.account;
     let scope = &account.scope;
     scope.parts.sessions.begin_create(|| timing);

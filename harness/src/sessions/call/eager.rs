@@ -12,40 +12,40 @@ use super::protocol::Call;
 use super::refusal::Stopped;
 use super::route::Route;
 use crate::sessions::injection::Effects;
-use crate::sessions::method::{Ids, SessionId};
+use crate::sessions::method::Ids;
 
 /// A call on which the manager has not been called yet.
-pub struct EagerCall<Id: SessionId> {
-    call: Call<Id>,
-    ids: Ids<Id>,
+pub struct EagerCall {
+    call: Call,
+    ids: Ids,
     effects: Effects,
     refusal: Option<Stopped>,
 }
 
 /// An eager call that is ready to be polled. `F` is the manager's future.
-pub struct BuiltCall<Id: SessionId, F> {
-    work: Stage<Id, F>,
-    call: Call<Id>,
+pub struct BuiltCall<F> {
+    work: Stage<F>,
+    call: Call,
     effects: Effects,
 }
 
-enum Stage<Id, F> {
+enum Stage<F> {
     Refused(Stopped),
     /// `future` is `None` if the call is to fail, or has come too late.
     Entered {
         future: Option<F>,
-        rest: Rest<Id>,
+        rest: Rest,
     },
     Later {
-        ids: Ids<Id>,
+        ids: Ids,
         call_manager: Box<dyn FnOnce() -> F + Send>,
     },
 }
 
-impl<Id: SessionId> EagerCall<Id> {
+impl EagerCall {
     #[inline]
     #[must_use]
-    pub fn new(call: Call<Id>, ids: Ids<Id>) -> Self {
+    pub fn new(call: Call, ids: Ids) -> Self {
         let mut eager = Self {
             call,
             ids,
@@ -69,7 +69,7 @@ impl<Id: SessionId> EagerCall<Id> {
 
     /// Calls the manager, unless the call is stopped.
     #[inline]
-    pub fn call_now<F>(self, call_manager: impl FnOnce() -> F) -> BuiltCall<Id, F> {
+    pub fn call_now<F>(self, call_manager: impl FnOnce() -> F) -> BuiltCall<F> {
         let Self {
             mut call,
             ids,
@@ -103,7 +103,7 @@ impl<Id: SessionId> EagerCall<Id> {
     pub(crate) fn call_later<F>(
         self,
         call_manager: impl FnOnce() -> F + Send + 'static,
-    ) -> BuiltCall<Id, F> {
+    ) -> BuiltCall<F> {
         let work = Stage::Later {
             ids: self.ids,
             call_manager: Box::new(call_manager),
@@ -116,11 +116,11 @@ impl<Id: SessionId> EagerCall<Id> {
     }
 }
 
-fn enter_without_waiting<Id: SessionId>(
-    call: &mut TestCall<Id>,
-    ids: Ids<Id>,
+fn enter_without_waiting(
+    call: &mut TestCall,
+    ids: Ids,
     effects: &Effects,
-) -> Result<Rest<Id>, Stopped> {
+) -> Result<Rest, Stopped> {
     let mut rest = call.enter(ids, false)?;
     // A sync `exists` answers here. An async one at least begins before the manager acts.
     if let Rest::Answer(question) = &mut rest
@@ -139,9 +139,9 @@ fn enter_without_waiting<Id: SessionId>(
     Ok(rest)
 }
 
-impl<Id: SessionId, F> BuiltCall<Id, F> {
+impl<F> BuiltCall<F> {
     /// Does the rest of admission, and returns the call with the future that it is to run.
-    pub async fn admit(self) -> Result<(Call<Id>, F), Stopped> {
+    pub async fn admit(self) -> Result<(Call, F), Stopped> {
         let Self {
             work,
             mut call,

@@ -19,10 +19,10 @@ use crate::sessions::account::Account;
 use crate::sessions::books::Books;
 use crate::sessions::creator::Creator;
 use crate::sessions::enclosing::{self, EnclosingCall, EnclosingCreate, Frame, Sight};
+use crate::sessions::id::Id;
 use crate::sessions::instance::Instance;
 use crate::sessions::ledger::{Closer, CreateTicket};
-use crate::sessions::method::{Ids, Invocation, Role, SessionId};
-use crate::sessions::strays;
+use crate::sessions::method::{Ids, Invocation, Role};
 
 thread_local! {
     static SHARED_MANAGER: Cell<Option<&'static str>> = const { Cell::new(None) };
@@ -34,9 +34,9 @@ pub(crate) fn take_shared_manager() -> Option<&'static str> {
     SHARED_MANAGER.take()
 }
 
-pub(super) struct OutsideCall<Id: SessionId> {
+pub(super) struct OutsideCall {
     instance: Arc<Instance>,
-    books: Arc<Books<Id>>,
+    books: Arc<Books>,
     call: Invocation,
     /// The full name of the manager's type.
     manager: &'static str,
@@ -45,15 +45,15 @@ pub(super) struct OutsideCall<Id: SessionId> {
     frame: Frame,
     pub claimed: Option<Id>,
     create: Option<(CreateTicket, Option<CreateMark>)>,
-    close: Option<Close<Id>>,
+    close: Option<Close>,
     /// The running test whose session it closes or uses.
-    owner: Option<Arc<Account<Id>>>,
+    owner: Option<Arc<Account>>,
 }
 
-impl<Id: SessionId> OutsideCall<Id> {
+impl OutsideCall {
     pub fn new(
         instance: Arc<Instance>,
-        books: Arc<Books<Id>>,
+        books: Arc<Books>,
         call: Invocation,
         manager: &'static str,
     ) -> Box<Self> {
@@ -71,7 +71,7 @@ impl<Id: SessionId> OutsideCall<Id> {
         })
     }
 
-    pub fn admit(&mut self, ids: Ids<Id>) -> Result<(), Stopped> {
+    pub fn admit(&mut self, ids: Ids) -> Result<(), Stopped> {
         let method = self.call.method;
         if self.repeats_a_teardown(&ids) {
             return Err(refusal::keep_back(None));
@@ -133,7 +133,7 @@ impl<Id: SessionId> OutsideCall<Id> {
 
     /// The thread may be a pool's, which closes the id for its new owner. That cannot be told, so the
     /// session is left, and its owner is told. But only one such close is kept back.
-    fn repeats_a_teardown(&self, ids: &Ids<Id>) -> bool {
+    fn repeats_a_teardown(&self, ids: &Ids) -> bool {
         let Some(id) = &ids.closed else {
             return false;
         };
@@ -215,7 +215,6 @@ impl<Id: SessionId> OutsideCall<Id> {
         };
         let mut creator = None;
         if self.instance.is_shared() {
-            strays::watch::<Id>(&self.instance);
             creator = Some(Creator::of_this_thread());
         }
         let mut pages = self.books.lock();
@@ -245,7 +244,7 @@ impl<Id: SessionId> OutsideCall<Id> {
     }
 }
 
-impl<Id: SessionId> Drop for OutsideCall<Id> {
+impl Drop for OutsideCall {
     fn drop(&mut self) {
         self.end_close(false);
         if let Some((ticket, _mark)) = self.create.take() {

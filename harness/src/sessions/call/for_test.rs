@@ -17,7 +17,8 @@ use crate::report::Failure;
 use crate::scope::{Awaited, AwaitedGuard, Privilege, Timing};
 use crate::sessions::account::{Account, View};
 use crate::sessions::enclosing::{self, EnclosingCall, Frame, Sight};
-use crate::sessions::method::{Declarer, Invocation, Method, SessionId};
+use crate::sessions::id::Id;
+use crate::sessions::method::{Declarer, Invocation, Method};
 use crate::sessions::unplaced::UnplacedCreate;
 use crate::sessions::verify::Unverified;
 use crate::supervisor;
@@ -26,9 +27,9 @@ use crate::util::future::block_on;
 /// What a call's result has to wait for before it is returned.
 pub type Pause = BoxFuture<'static, ()>;
 
-pub(super) struct TestCall<Id: SessionId> {
-    pub account: Arc<Account<Id>>,
-    pub way: Way<Id>,
+pub(super) struct TestCall {
+    pub account: Arc<Account>,
+    pub way: Way,
     /// The number of the account's view for which it runs.
     pub view: usize,
     pub method: &'static Method,
@@ -38,15 +39,15 @@ pub(super) struct TestCall<Id: SessionId> {
     pub enclosing: Option<EnclosingCall>,
     pub frame: Frame,
     /// Set while this is in the ledger as a create in flight.
-    pub create: Option<Create<Id>>,
+    pub create: Option<Create>,
     pub unplaced: Option<UnplacedCreate>,
     /// Set while this is in the ledger as a close in flight.
-    pub close: Option<Close<Id>>,
-    unverified: Option<Unverified<Id>>,
+    pub close: Option<Close>,
+    unverified: Option<Unverified>,
     pub hold_after: Option<Gate>,
     /// For a listing, the ledger's count when it was admitted.
     pub earlier_failed_creates: u64,
-    undecided: Option<Box<Undecided<Id>>>,
+    undecided: Option<Box<Undecided>>,
     /// Whether the manager has begun and not finished, so that a drop now is a drop in flight.
     pub is_under_way: bool,
     /// Whether it is a late create that has had its pause, and so is admitted.
@@ -56,8 +57,8 @@ pub(super) struct TestCall<Id: SessionId> {
 }
 
 /// How a call has come to the manager.
-pub(super) enum Way<Id: SessionId> {
-    Proxy(Arc<View<Id>>),
+pub(super) enum Way {
+    Proxy(Arc<View>),
     Tracked(TrackedCaller),
 }
 
@@ -72,12 +73,11 @@ pub(super) struct TrackedCaller {
     pub is_spared: bool,
 }
 
-impl<Id: SessionId> TestCall<Id> {
+impl TestCall {
     /// `view` is set for a call through a proxy.
-    #[inline]
     pub fn new(
-        account: Arc<Account<Id>>,
-        way: Way<Id>,
+        account: Arc<Account>,
+        way: Way,
         mut call: Invocation,
         view: Option<usize>,
     ) -> Box<Self> {
@@ -114,7 +114,6 @@ impl<Id: SessionId> TestCall<Id> {
         })
     }
 
-    #[inline]
     pub fn tracked_caller(&self) -> Option<TrackedCaller> {
         match self.way {
             Way::Proxy(_) => None,
@@ -126,7 +125,6 @@ impl<Id: SessionId> TestCall<Id> {
         self.tracked_caller().is_some_and(|caller| caller.is_locked)
     }
 
-    #[inline]
     pub fn spares_caller(&self) -> bool {
         self.tracked_caller().is_some_and(|caller| caller.is_spared)
     }
@@ -139,7 +137,6 @@ impl<Id: SessionId> TestCall<Id> {
         }
     }
 
-    #[inline]
     pub fn poll_work<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
         // A panic in the manager is a failed create, and not a dropped one.
         self.is_under_way = false;
@@ -151,14 +148,12 @@ impl<Id: SessionId> TestCall<Id> {
         poll
     }
 
-    #[inline]
     pub fn run_blocking<T>(&mut self, work: impl FnOnce() -> T) -> T {
         self.list_as_awaited();
         self.within(work)
     }
 
     /// Runs the manager's code as part of the test, and of this call.
-    #[inline]
     fn within<T>(&mut self, work: impl FnOnce() -> T) -> T {
         // A create that began in time may finish after the seal, and make the calls that this takes.
         let privilege = match &self.create {
@@ -179,7 +174,6 @@ impl<Id: SessionId> TestCall<Id> {
     }
 
     /// Records that the manager's method has succeeded, and the session that it created, if any.
-    #[inline]
     pub fn succeeded(&mut self, created: Option<Id>) {
         // The close comes first, because a method may close a session and reuse its id.
         self.end_close(true);
@@ -271,7 +265,7 @@ impl<Id: SessionId> TestCall<Id> {
             return false;
         };
         // Through `dyn`, the line that is known is the method's own.
-        let mut family = tracked.block.family::<Id>();
+        let mut family = tracked.block.family(self.account.books.id_type);
         !tracked.lines.contain(caller) && family.any(|block| block.lines.contain(caller))
     }
 
@@ -292,7 +286,6 @@ impl<Id: SessionId> TestCall<Id> {
     /// Ends the call. Returns what its result has to wait for, if anything.
     ///
     /// A caller that cannot await gets nothing: the result would make its future `!Send`.
-    #[inline]
     pub fn leave(&mut self, can_await: bool) -> Option<Pause> {
         self.end_without_success();
         self.awaited = None;
@@ -310,7 +303,6 @@ impl<Id: SessionId> TestCall<Id> {
         None
     }
 
-    #[inline]
     pub fn leave_blocking(&mut self) {
         if self.unverified.is_some() {
             self.verify_without_waiting();
@@ -329,7 +321,7 @@ impl<Id: SessionId> TestCall<Id> {
         }
     }
 
-    fn take_verifiable(&mut self) -> Option<Unverified<Id>> {
+    fn take_verifiable(&mut self) -> Option<Unverified> {
         let unverified = self.unverified.take()?;
         if self.is_locked() || (!unverified.is_strict() && self.may_hold_what_exists_needs()) {
             None
@@ -366,7 +358,6 @@ impl<Id: SessionId> TestCall<Id> {
     }
 
     /// Names the call in the report of a timeout. The ledger does that for creates and closes.
-    #[inline]
     fn list_as_awaited(&mut self) {
         let is_forwarded = !std::ptr::eq(self.call.method, self.method);
         if self.create.is_none() && self.close.is_none() && self.awaited.is_none() && !is_forwarded
@@ -380,7 +371,6 @@ impl<Id: SessionId> TestCall<Id> {
     }
 
     /// Takes out of the ledger whatever `succeeded` has not.
-    #[inline]
     fn end_without_success(&mut self) {
         self.end_close(false);
         if let Some(create) = self.create.take() {
@@ -396,7 +386,6 @@ impl<Id: SessionId> TestCall<Id> {
         }
     }
 
-    #[inline]
     fn end_close(&mut self, has_succeeded: bool) {
         if let Some(close) = self.close.take() {
             self.unverified = close.end(&self.account, has_succeeded, self.call);
@@ -404,8 +393,7 @@ impl<Id: SessionId> TestCall<Id> {
     }
 }
 
-impl<Id: SessionId> Drop for TestCall<Id> {
-    #[inline]
+impl Drop for TestCall {
     fn drop(&mut self) {
         self.end_without_success();
         if shared_panics::count() != self.earlier_shared_panics {

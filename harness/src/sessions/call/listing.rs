@@ -12,7 +12,7 @@ use crate::process::background;
 use crate::report::{Failure, Site};
 use crate::scope::Awaited;
 use crate::sessions::account::{Account, Hidden};
-use crate::sessions::method::SessionId;
+use crate::sessions::id::Id;
 use crate::sessions::rivals::Rivals;
 use crate::util::error::Error;
 use crate::util::future::block_on;
@@ -42,8 +42,8 @@ pub(super) enum Shown {
     AllButOthers,
 }
 
-pub(super) struct Listing<'a, Id: SessionId> {
-    account: &'a Account<Id>,
+pub(super) struct Listing<'a> {
+    account: &'a Account,
     shown: Shown,
     hidden: Hidden,
     /// The listed ids that the test has closed.
@@ -51,13 +51,13 @@ pub(super) struct Listing<'a, Id: SessionId> {
 }
 
 /// Those ids, and the creates that may have been given one of them.
-pub(super) struct Undecided<Id> {
+pub(super) struct Undecided {
     ids: HashSet<Id>,
     rivals: Rivals,
 }
 
-impl<'a, Id: SessionId> Listing<'a, Id> {
-    pub fn new(account: &'a Account<Id>, shown: Shown, call: Site) -> Self {
+impl<'a> Listing<'a> {
+    pub fn new(account: &'a Account, shown: Shown, call: Site) -> Self {
         Self {
             account,
             shown,
@@ -101,7 +101,7 @@ impl<'a, Id: SessionId> Listing<'a, Id> {
         false
     }
 
-    pub fn finish(self) -> Option<Box<Undecided<Id>>> {
+    pub fn finish(self) -> Option<Box<Undecided>> {
         let account = self.account;
         if self.hidden.count > 0 {
             let all = &mut account.remarks.lock().hidden;
@@ -118,8 +118,8 @@ impl<'a, Id: SessionId> Listing<'a, Id> {
     }
 }
 
-impl<Id: SessionId> Undecided<Id> {
-    pub fn await_decision(&self, account: &Arc<Account<Id>>) -> impl Future<Output = ()> + use<Id> {
+impl Undecided {
+    pub fn await_decision(&self, account: &Arc<Account>) -> impl Future<Output = ()> + use<> {
         let account = Arc::clone(account);
         let rivals = self.rivals.clone();
         async move {
@@ -133,7 +133,7 @@ impl<Id: SessionId> Undecided<Id> {
         }
     }
 
-    pub fn await_decision_blocking(&self, account: &Arc<Account<Id>>) {
+    pub fn await_decision_blocking(&self, account: &Arc<Account>) {
         if self.rivals.have_ended(&account.books) {
             return;
         }
@@ -149,7 +149,7 @@ impl<Id: SessionId> Undecided<Id> {
     /// Returns the ids that are another test's, or may have been.
     pub fn into_left_out(
         self,
-        account: &Account<Id>,
+        account: &Account,
         call: Site,
         earlier_failed_creates: u64,
     ) -> HashSet<Id> {
@@ -179,12 +179,7 @@ impl<Id: SessionId> Undecided<Id> {
     }
 }
 
-fn announce_left_out<Id: SessionId>(
-    account: &Account<Id>,
-    call: Site,
-    ids: &HashSet<Id>,
-    state_of_create: &str,
-) {
+fn announce_left_out(account: &Account, call: Site, ids: &HashSet<Id>, state_of_create: &str) {
     let sessions = text::list(ids.iter().map(|id| account.session_name(id)), 8, ids.len());
     announce(format_args!(
         "`{}`: {call} has left out {sessions}: the test has closed that id, and another test's \
@@ -194,7 +189,7 @@ fn announce_left_out<Id: SessionId>(
 }
 
 /// Records the error, which fails the test, and lets the listing go on.
-fn fail_later<Id: SessionId, T: Default>(account: &Account<Id>, error: Error) -> T {
+fn fail_later<T: Default>(account: &Account, error: Error) -> T {
     account.record_failure(Failure::Harness(error));
     T::default()
 }

@@ -1,5 +1,6 @@
 //! [`Call`], whose stages generated code drives. Each goes on to the route that the call has taken.
 
+use std::any::TypeId;
 use std::future::{self, Ready};
 use std::panic::Location;
 use std::pin::Pin;
@@ -14,19 +15,20 @@ use super::listing::Collection;
 use super::route::{Request, Route};
 use crate::process::running;
 use crate::sessions::account::Seat;
-use crate::sessions::method::{Ids, Invocation, Method, SessionId};
+use crate::sessions::id::{Id, SessionId};
+use crate::sessions::method::{Ids, Invocation, Method};
 use crate::sessions::place::Receiver;
 use crate::sessions::unplaced::UnplacedCreate;
 
-pub struct Call<Id: SessionId>(pub(super) Route<Id>);
+pub struct Call(pub(super) Route);
 
-impl<Id: SessionId> Call<Id> {
+impl Call {
     const UNTOUCHED: Self = Self(Route::Untouched);
 
     #[inline]
     #[must_use]
     pub fn through_proxy(
-        seat: &Seat<Id>,
+        seat: &Seat,
         method: &'static Method,
         caller: Option<&'static Location<'static>>,
     ) -> Self {
@@ -61,12 +63,12 @@ impl<Id: SessionId> Call<Id> {
 
     /// `owner` returns the text of the method's `owner` expression, if it has one.
     #[inline]
-    pub fn tracked(
+    pub fn tracked<T: SessionId>(
         method: &'static Method,
         caller: Option<&'static Location<'static>>,
         receiver: &Receiver,
         owner: impl FnOnce() -> Option<String>,
-        ids: &Ids<Id>,
+        ids: &Ids,
     ) -> Self {
         let Some(block) = method.block() else {
             return Self::UNTOUCHED;
@@ -74,6 +76,7 @@ impl<Id: SessionId> Call<Id> {
         let request = Request {
             call: Invocation { method, caller },
             block,
+            id_type: TypeId::of::<T>(),
             receiver,
             ids,
         };
@@ -90,7 +93,7 @@ impl<Id: SessionId> Call<Id> {
     }
 
     #[inline]
-    pub fn admit(&mut self, ids: Ids<Id>) -> Either<Ready<Admitted>, BoxFuture<'_, Admitted>> {
+    pub fn admit(&mut self, ids: Ids) -> Either<Ready<Admitted>, BoxFuture<'_, Admitted>> {
         match &mut self.0 {
             Route::ForTest(call) => call.admit(ids),
             Route::ForNobody(call) => Either::Left(future::ready(call.admit(ids))),
@@ -99,7 +102,7 @@ impl<Id: SessionId> Call<Id> {
     }
 
     #[inline]
-    pub fn admit_blocking(&mut self, ids: Ids<Id>) -> Admitted {
+    pub fn admit_blocking(&mut self, ids: Ids) -> Admitted {
         match &mut self.0 {
             Route::ForTest(call) => call.admit_blocking(ids),
             Route::ForNobody(call) => call.admit(ids),

@@ -13,7 +13,6 @@ use crate::report::Failure;
 use crate::scope::Scope;
 use crate::sessions::account::Account;
 use crate::sessions::injection::Injected;
-use crate::sessions::method::SessionId;
 use crate::util::panic::{self, RecordedFailure};
 use crate::util::test::TestId;
 
@@ -40,11 +39,7 @@ enum Kind {
 
 /// Fails the test. Returns only if the caller is to be spared.
 #[cold]
-pub(super) fn refuse<Id: SessionId>(
-    account: &Account<Id>,
-    failure: Failure,
-    spares_caller: bool,
-) -> Stopped {
+pub(super) fn refuse(account: &Account, failure: Failure, spares_caller: bool) -> Stopped {
     let scope = account.scope.clone();
     let earlier_refusals = account.refusals.fetch_add(1, Ordering::Relaxed);
     if !spares_caller || earlier_refusals >= MOST_SPARED_REFUSALS {

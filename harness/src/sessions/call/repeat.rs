@@ -13,12 +13,13 @@
 use crate::process::origin::Origin;
 use crate::process::settings;
 use crate::sessions::books::Books;
+use crate::sessions::id::Id;
 use crate::sessions::ledger::SessionKey;
-use crate::sessions::method::{Method, SessionId};
+use crate::sessions::method::Method;
 use crate::sessions::rivals::Rivals;
 use crate::util::future::block_on;
 
-pub(super) struct Repeat<'a, Id> {
+pub(super) struct Repeat<'a> {
     /// That of the test for which the caller works, or from which its thread descends.
     pub origin: Origin,
     pub id: &'a Id,
@@ -27,9 +28,9 @@ pub(super) struct Repeat<'a, Id> {
     pub would_harm_caller: bool,
 }
 
-impl<Id: SessionId> Repeat<'_, Id> {
+impl Repeat<'_> {
     /// May block for a grace.
-    pub fn is_kept_back(&self, books: &Books<Id>) -> bool {
+    pub fn is_kept_back(&self, books: &Books) -> bool {
         let pages = books.lock();
         let ledger = &pages.ledger;
         let is_own =

@@ -10,6 +10,7 @@
 //! Calls nest, as a proxy calls its manager and the manager calls itself. Each is routed and recorded
 //! like any other, so no session is missed, and the ledger counts a session once.
 
+use std::any::TypeId;
 use std::sync::Arc;
 use std::thread;
 
@@ -21,32 +22,33 @@ use crate::scope::{Caller, Scope};
 use crate::sessions::account::Account;
 use crate::sessions::block::{Block, Subject};
 use crate::sessions::instance::{Instance, Keeper};
-use crate::sessions::method::{Ids, Invocation, Role, SessionId};
+use crate::sessions::method::{Ids, Invocation, Role};
 use crate::sessions::place::Receiver;
 use crate::sessions::unnamed::{self, Unnamed};
 use crate::sessions::unplaced::UnplacedCreate;
 use crate::sessions::{enclosing, registry};
 
-pub(super) enum Route<Id: SessionId> {
+pub(super) enum Route {
     Untouched,
     /// A create for no test, on an instance that nothing has named.
     Unplaced(UnplacedCreate),
-    ForTest(Box<TestCall<Id>>),
-    ForNobody(Box<OutsideCall<Id>>),
+    ForTest(Box<TestCall>),
+    ForNobody(Box<OutsideCall>),
 }
 
 /// A tracked call whose route is being decided.
-pub(super) struct Request<'a, Id> {
+pub(super) struct Request<'a> {
     pub call: Invocation,
     pub block: &'static Block,
+    pub id_type: TypeId,
     pub receiver: &'a Receiver,
-    pub ids: &'a Ids<Id>,
+    pub ids: &'a Ids,
 }
 
-impl<Id: SessionId> Request<'_, Id> {
+impl Request<'_> {
     /// `owner` returns the text of the method's `owner` expression, if it has one.
     #[inline(never)]
-    pub fn route(&self, owner: impl FnOnce() -> Option<String>) -> Route<Id> {
+    pub fn route(&self, owner: impl FnOnce() -> Option<String>) -> Route {
         if let Subject::Generic = self.block.subject
             && let Some(access) = self
                 .call
@@ -83,13 +85,13 @@ impl<Id: SessionId> Request<'_, Id> {
         self.call.method.creates(self.ids).is_some()
     }
 
-    fn for_test(&self, test: &Scope, serves_other_tests: bool) -> Route<Id> {
+    fn for_test(&self, test: &Scope, serves_other_tests: bool) -> Route {
         let found = registry::find(self.receiver, Some(test));
         let is_locked = found.as_ref().is_some_and(|found| found.is_locked);
         let mut unplaced = None;
         let mut account = match found {
             Some(found) => {
-                let books = found.instance.books_of_block(self.block);
+                let books = found.instance.books_of_block(self.block, self.id_type);
                 let account = Account::open(test, &found.instance, &books);
                 if !account.is_held() {
                     Unnamed::remember(self.receiver, &account);
@@ -98,7 +100,7 @@ impl<Id: SessionId> Request<'_, Id> {
             }
             None => {
                 unplaced = self.unplaced_create();
-                Unnamed::open_account(test, self.receiver, self.block)
+                Unnamed::open_account(test, self.receiver, self.block, self.id_type)
             }
         };
         if let Some(id) = &self.ids.closed
@@ -122,7 +124,7 @@ impl<Id: SessionId> Request<'_, Id> {
         Route::ForTest(call)
     }
 
-    fn without_test(&self) -> Route<Id> {
+    fn without_test(&self) -> Route {
         let touched = self
             .ids
             .closed
@@ -139,7 +141,7 @@ impl<Id: SessionId> Request<'_, Id> {
             {
                 return self.for_test(&test, true);
             }
-            let books = found.instance.books_of_block(self.block);
+            let books = found.instance.books_of_block(self.block, self.id_type);
             let mut call = OutsideCall::new(found.instance, books, self.call, manager);
             call.is_locked = found.is_locked;
             return Route::ForNobody(call);

@@ -4,12 +4,12 @@ use serde_core::Serialize;
 use serde_core::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::sessions::method::SessionId;
+use crate::sessions::id::{Id, SessionId};
 use crate::util::error::Error;
 
 /// How to name an outside thing, and to store the ids of its sessions.
 #[derive(Debug)]
-pub struct External<Id> {
+pub struct External {
     pub(crate) name: fn() -> String,
     /// The package, file and module in which the proxy's constructor stands.
     declared_in: [&'static str; 3],
@@ -17,18 +17,19 @@ pub struct External<Id> {
     pub(crate) decode: fn(&Value) -> serde_json::Result<Id>,
 }
 
-impl<Id: Serialize + DeserializeOwned> External<Id> {
-    pub const fn new(name: fn() -> String, declared_in: [&'static str; 3]) -> Self {
+impl External {
+    pub const fn new<T: SessionId + Serialize + DeserializeOwned>(
+        name: fn() -> String,
+        declared_in: [&'static str; 3],
+    ) -> Self {
         Self {
             name,
             declared_in,
-            encode: |id| serde_json::to_value(id),
-            decode: |value| Id::deserialize(value),
+            encode: |id| serde_json::to_value(id.get::<T>()),
+            decode: |value| T::deserialize(value).map(Id::new),
         }
     }
-}
 
-impl<Id: SessionId> External<Id> {
     /// Returns what tells `proxy` from others of its name. The crate's name is left out, so that
     /// all the test binaries that include one module sweep for each other.
     pub(crate) fn declaration(&self, proxy: &'static str) -> [&'static str; 4] {

@@ -10,7 +10,8 @@ use crate::process::announce::announce;
 use crate::process::state_dir::journal::{Entry, JournalDir, JournalReader, SweepResult};
 use crate::process::state_dir::runs::Run;
 use crate::report::Fate;
-use crate::sessions::method::{Invocation, Method, SessionId};
+use crate::sessions::id::Id;
+use crate::sessions::method::{Invocation, Method};
 use crate::sessions::stand_in::StandIn;
 use crate::util::text;
 
@@ -18,9 +19,9 @@ use crate::util::text;
 const MOST_TRIES: u8 = 3;
 
 /// Call it during a turn in `dir`. No failure here is this run's, so none fails it.
-pub(crate) fn sweep<Id: SessionId>(
+pub(crate) fn sweep(
     dir: &JournalDir,
-    stand_in: impl FnOnce() -> StandIn<Id>,
+    stand_in: impl FnOnce() -> StandIn,
     decode: fn(&Value) -> serde_json::Result<Id>,
     secret: Secret,
 ) {
@@ -73,11 +74,11 @@ pub(crate) fn sweep<Id: SessionId>(
     }
 }
 
-struct Sweep<'a, Id: SessionId> {
+struct Sweep<'a> {
     dir: &'a JournalDir,
     orphan_paths: HashSet<PathBuf>,
     reader: JournalReader,
-    stand_in: StandIn<Id>,
+    stand_in: StandIn,
     decode: fn(&Value) -> serde_json::Result<Id>,
     secret: Secret,
     /// The JSON text of each id so far. Two dead runs may have had the same one.
@@ -92,7 +93,7 @@ struct Tally {
     postponed: usize,
 }
 
-impl<Id: SessionId> Sweep<'_, Id> {
+impl Sweep<'_> {
     fn sweep_entry(&mut self, entry: &Entry) -> SweepResult {
         if !self.seen.insert(entry.id.to_string()) {
             return SweepResult::Done;

@@ -6,7 +6,8 @@ use std::hash::Hash;
 use super::machine::{Ledger, OwnerId, SessionKey};
 use crate::report::Fate;
 use crate::scope::Stamp;
-use crate::sessions::method::{CloseKind, SessionId};
+use crate::sessions::id::SessionId;
+use crate::sessions::method::CloseKind;
 
 /// A close or suspension that has begun.
 #[derive(Clone, Copy, Debug)]

@@ -8,7 +8,8 @@ use super::record::Session;
 use crate::report::{Fate, Refusal};
 use crate::scope::{Stamp, Timing};
 use crate::sessions::creator::Creator;
-use crate::sessions::method::{Creates, Invocation, SessionId};
+use crate::sessions::id::SessionId;
+use crate::sessions::method::{Creates, Invocation};
 
 /// A create that has begun.
 #[derive(Clone, Copy, Debug)]

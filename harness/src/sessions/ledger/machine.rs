@@ -8,7 +8,8 @@ use super::record::{Record, Session};
 use crate::report::Refusal;
 use crate::scope::Timing;
 use crate::sessions::creator::Creator;
-use crate::sessions::method::{Creates, Invocation, SessionId};
+use crate::sessions::id::SessionId;
+use crate::sessions::method::{Creates, Invocation};
 use crate::util::test::Test;
 
 /// How many owners that have left can still be named in a neighbour's report.
