@@ -140,7 +140,7 @@ fn run_body(
     };
     let value = match sig.asyncness {
         Some(_) => quote!(#context.block_on::<#output>(#future)),
-        None => quote!(::core::option::Option::Some(#private::call::<#output>(|| #body))),
+        None => quote!(#context.call::<#output>(|| #body)),
     };
 
     let mut statements = TokenStream::new();

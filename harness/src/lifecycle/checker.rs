@@ -24,6 +24,8 @@ const ORDERS_IF_SLOW: usize = 16;
 const LEAST_ORDERS: usize = 4;
 const REPEATS: usize = 5;
 const OVERLAPS: usize = 100;
+/// For a pair that contends for one slot, name or session. A gap between two locks may be met in one try of a hundred.
+const OVERLAPS_IF_CONTENDED: usize = 400;
 const SHORT_TRY: Duration = Duration::from_millis(1);
 
 struct Checker<'a, M, Id> {
@@ -257,11 +259,16 @@ impl<M: Manager, Id: Identifier> Checker<'_, M, Id> {
             self.usual_limit(model)
         };
         let started = real_time::now();
+        let enough = if pair.is_contended(self.bench.traits.limit()) {
+            OVERLAPS_IF_CONTENDED
+        } else {
+            OVERLAPS
+        };
         let mut overlaps = 0;
         let mut tries = 0;
         while match self.bench.subject.bounds.tries {
             Some(wanted) => tries < wanted,
-            None => overlaps < OVERLAPS && real_time::since(started) < settings::grace(),
+            None => overlaps < enough && real_time::since(started) < settings::grace(),
         } {
             tries += 1;
             let how = format!(

@@ -169,3 +169,12 @@ impl fmt::Display for Outcome {
         Ok(())
     }
 }
+
+impl Pair {
+    /// Whether both calls want the same thing, which only one can have.
+    pub fn is_contended(&self, limit: Option<usize>) -> bool {
+        let is_for_last_slot = matches!(self.actions, [Action::Create(_), Action::Create(_)])
+            && limit == Some(self.open + 1);
+        is_for_last_slot || self.actions[0] == self.actions[1]
+    }
+}

@@ -54,6 +54,10 @@ fn users_locations(text: &str) -> Vec<&str> {
         .filter_map(|line| line.trim().strip_prefix("at "))
     {
         let path = Path::new(location);
+        // What has called the body is generated code, whose line is that of the attribute.
+        if in_full(path).starts_with(own_source.join("runner")) {
+            break;
+        }
         let is_of_a_library = path.has_root()
             && path
                 .iter()

@@ -94,6 +94,11 @@ impl Body<'_> {
         output
     }
 
+    /// Runs a sync body that returns something. Its frame tells a report where the body's frames end.
+    pub fn call<T>(&self, body: impl FnOnce() -> T) -> Option<T> {
+        Some(body())
+    }
+
     #[must_use]
     pub fn marker(&self) -> Marker<'_> {
         Marker(self.scope)

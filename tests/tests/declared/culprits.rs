@@ -93,6 +93,40 @@ fn with_backtraces_a_report_has_the_tests_own_line() {
     launch().run().omits("called from");
 }
 
+const DEEP_LINE: u32 = line!() + 13;
+
+fn enter_through(wrappers: u32) {
+    match wrappers {
+        0 => drop(enter("deep")),
+        1 => enter_through(0),
+        _ => enter_through(wrappers - 1),
+    }
+}
+
+#[session_test(deny_leaks)]
+#[ignore = "a subject"]
+fn leaks_far_down() -> std::io::Result<()> {
+    enter_through(2);
+    Ok(())
+}
+
+#[test]
+fn the_outermost_line_is_the_bodys_and_not_the_attributes() {
+    for (subject, line, attribute) in [
+        ("culprits::leaks_far_down", DEEP_LINE, DEEP_LINE - 3),
+        (
+            "culprits::leaks_through_wrappers",
+            LEAKING_LINE,
+            LEAKING_LINE - 4,
+        ),
+    ] {
+        let launch = Sandbox::new().launch(&[subject]);
+        let run = launch.env("RUST_BACKTRACE", "1").run();
+        run.says(&format!("culprits.rs:{line}:"));
+        run.omits(&format!("culprits.rs:{attribute}:"));
+    }
+}
+
 /// Gives out its lowest free id.
 struct Slots(Mutex<BTreeSet<u32>>);
 
