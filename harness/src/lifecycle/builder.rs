@@ -111,7 +111,8 @@ impl<'a, M: Manager + 'a, Id: Identifier + 'a> Lifecycle<'a, M, Id> {
     }
 
     /// Sets how often each pair is tried on two threads. The default is until its calls have overlapped
-    /// 100 times, or 400 if they want the same slot, name or session, and at most for a second.
+    /// 100 times, and at most for a second. It is 400 times for two creates of the last slot or of one name, two
+    /// closes of one session, and an operation.
     pub fn tries(mut self, count: usize) -> Self {
         self.bounds.tries = Some(count);
         self

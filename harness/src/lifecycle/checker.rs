@@ -24,7 +24,7 @@ const ORDERS_IF_SLOW: usize = 16;
 const LEAST_ORDERS: usize = 4;
 const REPEATS: usize = 5;
 const OVERLAPS: usize = 100;
-/// For a pair that contends for one slot, name or session. A gap between two locks may be met in one try of a hundred.
+/// For the pairs that most often race. A gap between two locks may be met in one try of a hundred.
 const OVERLAPS_IF_CONTENDED: usize = 400;
 const SHORT_TRY: Duration = Duration::from_millis(1);
 

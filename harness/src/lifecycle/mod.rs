@@ -12,6 +12,7 @@
 //! | `builder`, `subject` | [`Lifecycle`], and the user's closures |
 //! | `launch`, `watch` | The check's own threads and runtime, and how a stuck one is noticed |
 //! | `survey`, `pace` | What a fresh manager does, and so how long it is waited for |
+//! | `sharing` | Whether it is fresh at all, or the one that other tests use |
 //! | `pair`, `trial`, `laws` | The calls, one manager's life, and what must hold at its end |
 //! | `serial`, `stepping`, `threads` | The three ways to make a pair of calls |
 //! | `judge`, `checker` | What is made of a pair, and the order of all that |
@@ -27,6 +28,7 @@ mod laws;
 mod pace;
 mod pair;
 mod serial;
+mod sharing;
 mod stepping;
 mod subject;
 mod survey;

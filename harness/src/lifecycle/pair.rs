@@ -109,6 +109,15 @@ pub(super) fn describe_set_up(open: usize) -> String {
 }
 
 impl Pair {
+    /// Whether it is two creates for the last slot or of one name, two closes of one session, or has an operation.
+    pub fn is_contended(&self, limit: Option<usize>) -> bool {
+        match self.actions {
+            [first, second] if first == second => true,
+            [Action::Create(_), Action::Create(_)] => limit == Some(self.open + 1),
+            [_, second] => matches!(second, Action::Operate(_)),
+        }
+    }
+
     /// A create may wait for a slot, and an operation for its session. A close has nothing to wait for.
     pub fn has_stuck_close(&self, outcome: &Outcome) -> bool {
         let mut calls = self.actions.iter().zip(&outcome.endings);
@@ -167,14 +176,5 @@ impl fmt::Display for Outcome {
             write!(f, "; {gauge}")?;
         }
         Ok(())
-    }
-}
-
-impl Pair {
-    /// Whether both calls want the same thing, which only one can have.
-    pub fn is_contended(&self, limit: Option<usize>) -> bool {
-        let is_for_last_slot = matches!(self.actions, [Action::Create(_), Action::Create(_)])
-            && limit == Some(self.open + 1);
-        is_for_last_slot || self.actions[0] == self.actions[1]
     }
 }

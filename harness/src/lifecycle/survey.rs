@@ -12,10 +12,10 @@ use tokio::time::Instant;
 use super::finding::{self, Finding};
 use super::pace::{Patience, Traits, unless_quiet};
 use super::pair;
+use super::sharing;
 use super::subject::{Identifier, Manager};
 use super::trial::{Bench, Trial, cannot_check};
 use super::watch;
-use crate::sessions;
 use crate::util::error::Error;
 use crate::util::{panic, real_time, text};
 
@@ -93,8 +93,6 @@ async fn fill<M: Manager, Id: Identifier>(
 ) -> Result<(), Error> {
     let Bench { subject, watch, .. } = trial.bench;
     traits.capacity = None;
-    // `new` may have opened a session that the fresh manager needs.
-    sessions::take_shared_manager();
     for session in 1..=subject.bounds.most_sessions + 1 {
         watch.go_on()?;
         let limit = match session {
@@ -113,19 +111,6 @@ async fn fill<M: Manager, Id: Identifier>(
             poll
         });
         let created = measure(trial, &mut measured, limit, timed).await;
-        if let Some(shared) = sessions::take_shared_manager()
-            && watch.has_neighbours
-        {
-            trial
-                .open
-                .extend(created.and_then(|created| created.ok()?.ok()));
-            trial.is_shared = true;
-            return Err(Error::new(format_args!(
-                "this lifecycle check would fill {}, which other tests share, and close their sessions; \
-                 write `#[session_test(exclusive)]`, or have `new` build a manager",
-                text::short_type_name(shared)
-            )));
-        }
         let id = match created {
             Some(Ok(Ok(id))) => id,
             Some(Err(caught)) => {
@@ -135,8 +120,11 @@ async fn fill<M: Manager, Id: Identifier>(
                 ));
             }
             Some(Ok(Err(error))) if session == 1 => {
+                // Other tests may have filled it.
+                trial.is_shared = !trial.preexisting.is_empty();
+                let hint = if trial.is_shared { sharing::HINT } else { "" };
                 return Err(cannot_check(format!(
-                    "the first create fails with {}",
+                    "the first create fails with {}{hint}",
                     text::line(&error, 400)
                 )));
             }
@@ -161,6 +149,9 @@ async fn fill<M: Manager, Id: Identifier>(
         };
         *traits = measured;
         trial.open.push(id.clone());
+        if session == 1 {
+            sharing::refuse_a_shared_manager(trial, &id).await?;
+        }
 
         let listed = await_listing(trial, |ids| ids.contains(&id), traits.patience()).await;
         let Some(listed) = listed.map_err(|cause| broken(session, cause))? else {

@@ -28,8 +28,8 @@ pub(super) struct Trial<'a, M, Id> {
     pub bench: &'a Bench<'a, M, Id>,
     pub manager: Arc<M>,
     /// What the fresh manager lists. Those are not the check's to close.
-    preexisting: Vec<Id>,
-    /// If so, neither is anything else that the check has not opened itself.
+    pub preexisting: Vec<Id>,
+    /// Set if other tests may use the manager. Then only the sessions in `open` are closed.
     pub is_shared: bool,
     pub first_gauges: Vec<String>,
     /// The sessions of the set-up.

@@ -48,14 +48,16 @@ pub(crate) fn lines(trace: Option<&Backtrace>, site: Site) -> Vec<String> {
 /// Reads std's text of a backtrace, and leaves out the frames of std, of dependencies and of this crate.
 fn users_locations(text: &str) -> Vec<&str> {
     let own_source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let runner = own_source.join("runner");
     let mut locations = Vec::new();
     for location in text
         .lines()
         .filter_map(|line| line.trim().strip_prefix("at "))
     {
         let path = Path::new(location);
+        let full_path = in_full(path);
         // What has called the body is generated code, whose line is that of the attribute.
-        if in_full(path).starts_with(own_source.join("runner")) {
+        if full_path.starts_with(&runner) {
             break;
         }
         let is_of_a_library = path.has_root()
@@ -64,7 +66,7 @@ fn users_locations(text: &str) -> Vec<&str> {
                 .any(|part| LIBRARY_DIRS.iter().any(|dir| part == *dir));
         // The C library has lines too, where its debug information is installed.
         let is_rust = location.contains(".rs:");
-        if is_rust && !is_of_a_library && !in_full(path).starts_with(&own_source) {
+        if is_rust && !is_of_a_library && !full_path.starts_with(&own_source) {
             locations.push(location);
         }
     }

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::thread;
 
+use tokio::runtime::{self, Handle};
+
 use crate::process::origin::Origin;
 use crate::process::selection;
 use crate::report::callers;
@@ -24,6 +26,7 @@ pub(crate) struct Creator {
     /// The test that has started the thread, or an ancestor of it.
     pub suspect: Option<Arc<str>>,
     pub trace: Option<Box<Backtrace>>,
+    pub runtime: Option<runtime::Id>,
     origin: Option<Origin>,
     thread_life: Weak<()>,
     was_something_starting: bool,
@@ -49,6 +52,7 @@ impl Creator {
             thread: thread::current(),
             suspect: origin.and_then(Origin::test).map(|test| test.name),
             trace: callers::capture(CREATES_SO_FAR.fetch_add(1, Ordering::Relaxed) as u64),
+            runtime: Handle::try_current().ok().map(|runtime| runtime.id()),
             origin,
             thread_life: THREAD_LIFE.try_with(Arc::downgrade).unwrap_or_default(),
             was_something_starting: STARTS.load(Ordering::SeqCst) > 0,

@@ -45,7 +45,7 @@ impl Id {
 
     /// # Panics
     ///
-    /// If it has another type. Books hold ids of one type, and so do the callbacks that are chosen for them.
+    /// If it has another type. Each ledger holds ids of one type, and only code for that type is given them.
     #[must_use]
     pub fn get<T: 'static>(&self) -> &T {
         let value: &dyn Any = &*self.value;

@@ -62,8 +62,8 @@ pub use self::block::{
 };
 pub(crate) use self::books::Books;
 pub use self::borrow::{borrow, locate, without_lock};
+pub(crate) use self::call::adopt;
 pub use self::call::{BuiltCall, Call, EagerCall, Pause, Refused, Shield, Stopped};
-pub(crate) use self::call::{adopt, take_shared_manager};
 pub(crate) use self::enclosing::seeing_everything;
 pub use self::enclosing::{OwnMethod, seeing_everything_now};
 pub use self::external::External;
@@ -81,7 +81,7 @@ pub(crate) use self::naming::{
     Naming, name_fixture_that_is_a_handle, name_shared, start_globals, starting,
 };
 pub use self::place::{Level, Levels, Place, Receiver};
-pub(crate) use self::registry::Named;
+pub(crate) use self::registry::{Named, shared_manager_used_by};
 pub(crate) use self::stand_in::StandIn;
 pub(crate) use self::strays::check_at_exit as check_strays_at_exit;
 pub(crate) use self::unit_only::blind_check;

@@ -7,6 +7,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
+use tokio::runtime;
 
 use super::block::{self, Access, Block, Located};
 use super::instance::{Holder, Instance, Keeper, Pointer};
@@ -204,4 +205,20 @@ pub(crate) fn find(receiver: &Receiver, test: Option<&Scope>) -> Option<Callee> 
         }
     }
     found
+}
+
+/// Returns the name of a shared manager on which code in this runtime has a session open for no test.
+pub(crate) fn shared_manager_used_by(runtime: runtime::Id) -> Option<&'static str> {
+    let mut instances = Vec::new();
+    for entry in BY_ADDRESS.read().values().flatten() {
+        instances.push(Arc::clone(&entry.named.instance));
+    }
+    for books in instances.iter().flat_map(|instance| instance.all_books()) {
+        let ledger = &books.lock().ledger;
+        let mut sessions = ledger.unowned();
+        if sessions.any(|(_, session)| session.creator.runtime == Some(runtime)) {
+            return Some(books.name);
+        }
+    }
+    None
 }

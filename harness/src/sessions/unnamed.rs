@@ -137,6 +137,7 @@ pub(super) fn earlier_account(account: &Account, block: &Block, id: &Id) -> Opti
     if before_move.is_some() || account.instance.is_named() || !account.scope.parts.seal.is_set() {
         return before_move;
     }
+    // An account with another type of id does not have this one.
     let accounts = account.scope.parts.sessions.accounts().into_iter();
     let accounts = accounts.map(|other| other as Arc<dyn Any + Send + Sync>);
     let mut accounts = accounts.filter_map(|other| other.downcast::<Account>().ok());

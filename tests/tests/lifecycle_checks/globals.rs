@@ -45,7 +45,36 @@ async fn it_is_refused_and_closes_only_its_own_session(scope: Scope) {
     });
     let error = beside.check().await.unwrap_err();
     assert_has_all(error, &["Rooms", "#[session_test(exclusive)]"]);
-    assert_eq!(ROOMS.all(), ["lobby"]);
+    let open = ROOMS.all();
+    assert!(open.contains(&"lobby".to_owned()), "{open:?}");
+    assert!(!open.contains(&"session1".to_owned()), "{open:?}");
+}
+
+#[session_test]
+async fn it_is_refused_if_a_blocking_task_creates() {
+    let blocking = check_of_the_global().create(async |rooms, name| {
+        let (rooms, name) = (*rooms, format!("blocking {name}"));
+        let opened = tokio::task::spawn_blocking(move || rooms.open(&name));
+        opened.await.unwrap().ok_or("taken")
+    });
+    let error = blocking.check().await.unwrap_err();
+    assert_has_all(error, &["Rooms", "#[session_test(exclusive)]"]);
+}
+
+#[session_test]
+async fn any_test_may_check_a_manager_that_is_built_on_it() -> Result<(), Error> {
+    Lifecycle::new(async || Mutex::new(BTreeSet::new()))
+        .create(async |calls, _| {
+            let room = ROOMS.open(&format!("call {}", fastrand::u64(..)));
+            let room = room.ok_or("taken")?;
+            calls.lock().unwrap().insert(room.clone());
+            Ok::<_, &str>(room)
+        })
+        .close(async |calls, id| calls.lock().unwrap().remove(&id) && ROOMS.close(&id))
+        .list(async |calls| calls.lock().unwrap().iter().cloned().collect())
+        .tries(5)
+        .check()
+        .await
 }
 
 #[session_test(exclusive)]

@@ -62,6 +62,18 @@ async fn managers_that_share_their_sessions_are_checked_all_the_same() {
 }
 
 #[session_test]
+async fn a_manager_that_others_have_filled_gets_a_hint() {
+    let table: Table = Table::default();
+    while table.create(&fastrand::u64(..).to_string()).await.is_ok() {}
+    let checked = Lifecycle::new(async || &table)
+        .create(async |table, name| table.create(name).await)
+        .close(async |table, id| table.close(id).await)
+        .list(async |table| table.list().await)
+        .check();
+    assert_has(checked.await.unwrap_err(), "#[session_test(exclusive)]");
+}
+
+#[session_test]
 async fn a_create_that_blocks_at_the_limit_is_refused() {
     let blocking = lifecycle::<Table>().create(async |table, name| {
         let created = table.create(name).await;

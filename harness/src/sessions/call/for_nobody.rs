@@ -4,7 +4,6 @@
 //! A session that it closes is closed for its owner, and one that it closes or uses lends it the
 //! owner's clock and logs. An id that it creates is no longer that of whoever had it before.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::thread;
 
@@ -23,16 +22,6 @@ use crate::sessions::id::Id;
 use crate::sessions::instance::Instance;
 use crate::sessions::ledger::{Closer, CreateTicket};
 use crate::sessions::method::{Ids, Invocation, Role};
-
-thread_local! {
-    static SHARED_MANAGER: Cell<Option<&'static str>> = const { Cell::new(None) };
-}
-
-/// Returns the type of the shared manager whose create this thread has called for no test, if it has
-/// done so since it last asked.
-pub(crate) fn take_shared_manager() -> Option<&'static str> {
-    SHARED_MANAGER.take()
-}
 
 pub(super) struct OutsideCall {
     instance: Arc<Instance>,
@@ -81,9 +70,6 @@ impl OutsideCall {
         }
         let enclosing = enclosing::call_in(self.books.address());
         let creates = method.creates(&ids);
-        if creates.is_some() && self.instance.is_shared() {
-            SHARED_MANAGER.set(Some(self.manager));
-        }
 
         let mut pages = self.books.lock();
         // A call has one owner at most. If it closes a session, that is the one.

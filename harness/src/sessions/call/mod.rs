@@ -43,7 +43,6 @@ mod shield;
 
 pub(crate) use self::create::adopt;
 pub use self::eager::{BuiltCall, EagerCall};
-pub(crate) use self::for_nobody::take_shared_manager;
 pub use self::for_test::Pause;
 pub use self::protocol::Call;
 pub use self::refusal::{Refused, Stopped};
