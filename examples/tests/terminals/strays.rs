@@ -36,8 +36,14 @@ fn a_session_that_reaches_no_test_fails_the_run(project: ProjectDir) -> Result<(
 
     assert!(summary.contains("2 passed; 0 failed"), "{summary}");
     assert!(!run.status.success());
-    let finding = r#"Manager "pty-1", from `open` at examples/src/pty/connection.rs"#;
-    assert!(report.contains(finding), "{report}");
+    assert!(
+        report.contains(r#"Manager "pty-1", from `open`"#),
+        "{report}"
+    );
+    assert!(
+        report.contains("examples/src/pty/connection.rs"),
+        "{report}"
+    );
     assert!(!report.contains("pty-2"), "{report}");
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 use std::any::{Any, TypeId};
 use std::panic::Location;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use futures_util::future::BoxFuture;
@@ -155,7 +156,24 @@ impl Block {
 }
 
 impl Lines {
+    /// Rust 1.90 gives a location the full path of its file, if another crate has instantiated its code.
     pub(crate) fn contain(&self, location: &Location<'_>) -> bool {
-        (self.first..=self.last).contains(&location.line()) && self.file == location.file()
+        (self.first..=self.last).contains(&location.line())
+            && Path::new(location.file()).ends_with(self.file)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_location_may_have_a_longer_path_than_its_lines() {
+        let has_this_line = |file| {
+            let (first, last) = (1, u32::MAX);
+            Lines { file, first, last }.contain(Location::caller())
+        };
+        assert!(has_this_line("sessions/block.rs"));
+        assert!(!has_this_line("lock.rs"));
     }
 }
