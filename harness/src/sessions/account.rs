@@ -158,6 +158,16 @@ impl Account {
             .collect()
     }
 
+    /// Returns the test's accounts on all managers, oldest first.
+    pub(super) fn all_of(test: &Scope) -> Vec<Arc<Self>> {
+        let mut accounts = Vec::new();
+        for account in test.parts.sessions.accounts() {
+            let account: Arc<dyn Any + Send + Sync> = account;
+            accounts.extend(account.downcast().ok());
+        }
+        accounts
+    }
+
     fn upgrade(erased: &Weak<dyn Any + Send + Sync>) -> Option<Arc<Self>> {
         erased.upgrade()?.downcast().ok()
     }

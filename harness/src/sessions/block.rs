@@ -170,8 +170,12 @@ mod tests {
     #[test]
     fn a_location_may_have_a_longer_path_than_its_lines() {
         let has_this_line = |file| {
-            let (first, last) = (1, u32::MAX);
-            Lines { file, first, last }.contain(Location::caller())
+            let lines = Lines {
+                file,
+                first: 1,
+                last: u32::MAX,
+            };
+            lines.contain(Location::caller())
         };
         assert!(has_this_line("sessions/block.rs"));
         assert!(!has_this_line("lock.rs"));

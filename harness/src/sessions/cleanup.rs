@@ -75,7 +75,9 @@ impl Cleanup {
     pub fn new(account: &Arc<Account>, key: SessionKey) -> Option<Self> {
         let pages = account.lock();
         let session = pages.ledger.session(key);
-        let (id, method, view) = (session.id.clone(), session.created_by.method, session.view);
+        let id = session.id.clone();
+        let method = session.created_by.method;
+        let view = session.view;
         drop(pages);
         let hooks = Hooks::find(account, method, view);
         if !hooks.can_close() {

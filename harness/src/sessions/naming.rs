@@ -309,11 +309,8 @@ impl Scope {
             self.fail(failure);
         }
         let mut sessions = Vec::new();
-        for account in self.parts.sessions.accounts() {
-            let account: Value = account;
-            if let Some(account) = account.downcast_ref::<Account>()
-                && account.books.id_type == TypeId::of::<Id>()
-            {
+        for account in Account::all_of(self) {
+            if account.books.id_type == TypeId::of::<Id>() {
                 let pages = account.lock();
                 let owned = pages.ledger.record(account.owner).owned();
                 sessions.extend(owned.map(|session| (session.order, session.id.clone())));

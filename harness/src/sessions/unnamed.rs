@@ -6,7 +6,7 @@
 //! A value also changes its address when it is moved. Its sessions follow it where that can be told:
 //! when the test closes one of them, and when the test gives the value to the harness.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::collections::HashMap;
 use std::ptr;
 use std::sync::atomic::Ordering;
@@ -138,9 +138,7 @@ pub(super) fn earlier_account(account: &Account, block: &Block, id: &Id) -> Opti
         return before_move;
     }
     // An account with another type of id does not have this one.
-    let accounts = account.scope.parts.sessions.accounts().into_iter();
-    let accounts = accounts.map(|other| other as Arc<dyn Any + Send + Sync>);
-    let mut accounts = accounts.filter_map(|other| other.downcast::<Account>().ok());
+    let mut accounts = Account::all_of(&account.scope).into_iter();
     accounts.find(|other| !other.instance.is_named() && has_been_left_to_teardown(other, block, id))
 }
 
@@ -212,9 +210,9 @@ impl Account {
             Moved::No => false,
             Moved::FromAFunctionSince(order) => newest.order >= order,
             Moved::FromItsConstructor => {
-                let (method, caller) = (newest.created_by.method, newest.created_by.caller?);
-                method
-                    .block()?
+                let caller = newest.created_by.caller?;
+                let own_block = newest.created_by.method.block()?;
+                own_block
                     .family(self.books.id_type)
                     .any(|block| block.lines.contain(caller))
             }

@@ -88,24 +88,19 @@ fn sigkill_reaches_through_an_isolated_test() {
     family::dies_out(&sandbox.outside());
 }
 
+async fn pause_once_ready(scope: &Scope, command: &mut Command) {
+    let child = scope.spawn_child(command.current_dir(outside())).unwrap();
+    let ready = child.wait_for_line("ready").timeout(WAIT_LIMIT);
+    ready.await.unwrap();
+    pause("started").await;
+}
+
 #[session_test]
 #[ignore = "a subject"]
 async fn has_a_wrapper(scope: Scope) {
     let script =
         "trap 'echo asked >> log' TERM; echo $$ wrapper > members; echo ready; while :; do :; done";
-    let child = scope
-        .spawn_child(
-            Command::new("sh")
-                .args(["-c", script])
-                .current_dir(outside()),
-        )
-        .unwrap();
-    child
-        .wait_for_line("ready")
-        .timeout(WAIT_LIMIT)
-        .await
-        .unwrap();
-    pause("started").await;
+    pause_once_ready(&scope, Command::new("sh").args(["-c", script])).await;
 }
 
 #[test]
@@ -127,19 +122,7 @@ async fn has_a_breeder(scope: Scope) {
                  done";
     let script = r#"trap "$0" TERM; echo $$ breeder > members; echo ready; sleep 120 & wait"#;
     let mut command = Command::new("setsid");
-    let child = scope
-        .spawn_child(
-            command
-                .args(["--wait", "sh", "-c", script, breed])
-                .current_dir(outside()),
-        )
-        .unwrap();
-    child
-        .wait_for_line("ready")
-        .timeout(WAIT_LIMIT)
-        .await
-        .unwrap();
-    pause("started").await;
+    pause_once_ready(&scope, command.args(["--wait", "sh", "-c", script, breed])).await;
 }
 
 #[test]
